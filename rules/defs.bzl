@@ -1,0 +1,17 @@
+"""Rules that embed GPU kernels in C++ libraries. docs/reference.md describes each."""
+
+load("//rules/private:conditions.bzl", _arch_condition = "arch_condition")
+load("//rules/private:generated_kernels.bzl", _generated_kernels = "generated_kernels")
+load("//rules/private:hsa_code_object.bzl", _hsa_code_object = "hsa_code_object")
+load("//rules/private:maps.bzl", _embedded_hsa_library = "embedded_hsa_library", _kernel_map = "kernel_map")
+load("//rules/private:select_archs.bzl", _select_archs = "select_archs")
+load("//rules/private:with_archs.bzl", _with_archs = "with_archs", _with_archs_binary = "with_archs_binary")
+
+embedded_hsa_library = _embedded_hsa_library
+kernel_map = _kernel_map
+select_archs = _select_archs
+arch_condition = _arch_condition
+with_archs = _with_archs
+with_archs_binary = _with_archs_binary
+hsa_code_object = _hsa_code_object
+generated_kernels = _generated_kernels

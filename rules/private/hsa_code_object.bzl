@@ -1,0 +1,73 @@
+"""hsa_code_object."""
+
+load(":archs.bzl", "wanted_archs")
+load(":flags.bzl", "ARCHS_ATTR", "listed_devices")
+load(":generator.bzl", "GENERATOR", "problem", "refuse", "run_generator")
+
+visibility("//rules/...")
+
+_COMPILER = Label("//rules:amdgpu_toolchain_type")
+
+_NO_COMPILER = problem(
+    "found no compiler for AMD GPUs",
+    "install ROCm or clang 17 or later, and register local_amdgpu_toolchain (docs/compiling.md)",
+)
+
+def _repository_root(file):
+    return "/".join([part for part in (file.root.path, file.owner.workspace_root) if part]) or "."
+
+def _hsa_code_object_impl(ctx):
+    compiler = ctx.toolchains[_COMPILER]
+    outputs = []
+    for arch in wanted_archs(ctx, listed_devices(ctx)):
+        output = ctx.actions.declare_file("%s/%s/%s.hsaco" % (ctx.label.name, arch, ctx.label.name.rpartition("/")[2]))
+        outputs.append(output)
+        if not arch.startswith("gfx"):
+            refuse(ctx, ctx.label, [problem("`archs` has %s, which is not AMD's" % arch, "build it with generated_kernels")], [output])
+        elif not compiler:
+            refuse(ctx, ctx.label, [_NO_COMPILER], [output])
+        else:
+            inputs = ctx.files.srcs + ctx.files.hdrs
+            run_generator(
+                ctx,
+                "compile",
+                ctx.label,
+                {
+                    "arch": arch,
+                    "clang": compiler.clang,
+                    "copt": compiler.copts + ctx.attr.copts,
+                    "output": output,
+                    "root": (inputs, _repository_root),
+                    "src": ctx.files.srcs,
+                    "version": compiler.version,
+                },
+                inputs = inputs,
+                outputs = [output],
+                tools = compiler.tools,
+                mnemonic = "HsaCompile",
+                progress_message = "Compiling %%{label} for %s" % arch,
+            )
+    return [DefaultInfo(files = depset(outputs))]
+
+hsa_code_object = rule(
+    doc = """Compiles kernels to one AMD code object per wanted arch, keyed `<name>/<arch>/<name>.hsaco`.
+
+The result goes in the `srcs` of a map. docs/compiling.md says how to register the compiler.""",
+    implementation = _hsa_code_object_impl,
+    attrs = {
+        "archs": attr.string_list(
+            doc = "Target IDs to build for, such as `gfx942` or `gfx90a:xnack-`. The arch flag narrows them.",
+            mandatory = True,
+            allow_empty = False,
+        ),
+        "copts": attr.string_list(doc = "Compiler options, one per item. They follow `-O2` and the toolchain's."),
+        "hdrs": attr.label_list(doc = "Headers, included by their path from the repository root.", allow_files = True),
+        "srcs": attr.label_list(
+            doc = "HIP (`.hip`, `.cu`, `.cc`, `.cpp`), OpenCL C (`.cl`) or assembly (`.s`, `.S`), linked together.",
+            allow_files = [".hip", ".cu", ".cc", ".cpp", ".cl", ".s", ".S"],
+            mandatory = True,
+            allow_empty = False,
+        ),
+    } | ARCHS_ATTR,
+    toolchains = [GENERATOR, config_common.toolchain_type(_COMPILER, mandatory = False)],
+)

@@ -1,0 +1,48 @@
+"""select_archs."""
+
+load(":archs.bzl", "canonical")
+load(":conditions.bzl", "condition_name")
+
+visibility("//rules/...")
+
+def _condition(arch):
+    if type(arch) == "Label" or arch.startswith((":", "//", "@")):
+        return native.package_relative_label(arch)
+    if arch.startswith("new:"):
+        fail("select_archs: '%s' has no condition of ours. Declare one with arch_condition, and use its label as the key." % arch)
+    return Label("//rules/arch:" + condition_name(canonical(arch, "select_archs")))
+
+def select_archs(by_arch):
+    """Gives the items of all wanted archs, each once and in the order written.
+
+    ```starlark
+    srcs = select_archs({"sm_90": ["gemm.cubin"], ("gfx942", "gfx950"): ["gemm.hsaco"]})
+    ```
+
+    Args:
+      by_arch: Maps an arch, the label of an `arch_condition`, or a tuple of those, to a list.
+
+    Returns:
+      A configurable list.
+    """
+    wanting = {}
+    for archs, items in by_arch.items():
+        conditions = {_condition(arch): None for arch in (archs if type(archs) == "tuple" else [archs])}
+        if type(items) != "list":
+            fail("select_archs: the value for %s is a %s. Give a list." % (repr(archs), type(items)))
+        for item in items:
+            # ":a.co" and "a.co" are one file.
+            identity = item.removeprefix(":") if type(item) == "string" else item
+            wanting.setdefault(identity, (item, {}))[1].update(conditions)
+
+    runs = []
+    for item, conditions in wanting.values():
+        if not runs or runs[-1][0] != conditions:
+            runs.append((conditions, []))
+        runs[-1][1].append(item)
+
+    # Several branches of a select() may match at once if their values are equal.
+    result = []
+    for conditions, items in runs:
+        result += select({condition: items for condition in conditions} | {"//conditions:default": []})
+    return result

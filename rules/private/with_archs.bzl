@@ -1,0 +1,61 @@
+"""Rules that build a target for a given arch list."""
+
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load(":archs.bzl", "parse_devices")
+
+visibility("//rules/...")
+
+_FLAG = str(Label("//rules:archs"))
+
+def _set_archs(_settings, attr):
+    parse_devices(attr.archs, "%s: archs" % attr.name)
+    return {_FLAG: attr.archs}
+
+_archs_transition = transition(implementation = _set_archs, inputs = [], outputs = [_FLAG])
+
+_ATTRS = {
+    "archs": attr.string_list(
+        doc = "The devices, as for the flag `//rules:archs`, whose value this replaces.",
+        mandatory = True,
+    ),
+    "target": attr.label(doc = "What to build.", cfg = _archs_transition, mandatory = True),
+}
+
+def _link(ctx, file, name):
+    """A link under our own name, since the real output lies in a folder named by a hash."""
+    declare = ctx.actions.declare_directory if file.is_directory else ctx.actions.declare_file
+    link = declare("%s/%s" % (ctx.label.name, name))
+    ctx.actions.symlink(output = link, target_file = file)
+    return link
+
+def _with_archs_impl(ctx):
+    (target,) = ctx.attr.target
+    files = target[DefaultInfo].files.to_list()
+    clash = len({file.basename: None for file in files}) < len(files)
+    links = [_link(ctx, f, f.short_path.removeprefix("../") if clash else f.basename) for f in files]
+    default = DefaultInfo(files = depset(links), runfiles = target[DefaultInfo].default_runfiles)
+    return [default] + ([target[CcInfo]] if CcInfo in target else [])
+
+with_archs = rule(
+    doc = """Builds any target for the given devices, with its files in the folder `<name>/`.
+
+It passes on the target's runfiles and C++ library. One binary can link a map for one list only.""",
+    implementation = _with_archs_impl,
+    attrs = _ATTRS,
+)
+
+def _with_archs_binary_impl(ctx):
+    (target,) = ctx.attr.target
+    program = target[DefaultInfo].files_to_run.executable
+    if not program:
+        fail("%s: %s is no executable. Use with_archs for it." % (ctx.label, target.label))
+    environment = [target[RunEnvironmentInfo]] if RunEnvironmentInfo in target else []
+    link = _link(ctx, program, program.basename)
+    return [DefaultInfo(executable = link, runfiles = target[DefaultInfo].default_runfiles)] + environment
+
+with_archs_binary = rule(
+    doc = "Like `with_archs`, for an executable that `bazel run` should be able to start.",
+    implementation = _with_archs_binary_impl,
+    attrs = _ATTRS,
+    executable = True,
+)

@@ -1,0 +1,8 @@
+"""For rules of your own that read maps or the arch flag."""
+
+load("//rules/private:aspect.bzl", _kernel_map_aspect = "kernel_map_aspect")
+load("//rules/private:providers.bzl", _ArchsInfo = "ArchsInfo", _KernelMapInfo = "KernelMapInfo")
+
+ArchsInfo = _ArchsInfo
+KernelMapInfo = _KernelMapInfo
+kernel_map_aspect = _kernel_map_aspect

@@ -1,0 +1,86 @@
+// The read-only part of std::unordered_map<std::string, std::string_view>, as AITER uses it, with
+// nothing built at start-up. `kernel-embed aiter` copies this file, so it includes none of ours.
+#ifndef KERNEL_EMBED_AITER_H_
+#define KERNEL_EMBED_AITER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace kernel_embed {
+
+// A string_view that also does what callers ask of the std::string that it stands in for.
+struct AiterKey : std::string_view {
+  const char* c_str() const noexcept { return data(); }
+  operator std::string() const { return {data(), size()}; }
+};
+
+// `Entries` has static size(), position(key), key(position) and bytes(position).
+template <typename Entries>
+class AiterMap {
+ public:
+  using key_type = AiterKey;
+  using mapped_type = std::string_view;
+  using value_type = std::pair<AiterKey, std::string_view>;
+  using size_type = std::size_t;
+
+  // The pair lives in the iterator. The bytes that it points to stay valid.
+  class const_iterator {
+   public:
+    using iterator_category = std::input_iterator_tag;
+    using value_type = AiterMap::value_type;
+    using difference_type = std::ptrdiff_t;
+    using pointer = const value_type*;
+    using reference = const value_type&;
+
+    explicit const_iterator(size_type position = 0) noexcept : position_(position) {}
+
+    reference operator*() const noexcept {
+      pair_ = {AiterKey{Entries::key(position_)}, Entries::bytes(position_)};
+      return pair_;
+    }
+    pointer operator->() const noexcept { return &**this; }
+    const_iterator& operator++() noexcept {
+      ++position_;
+      return *this;
+    }
+    const_iterator operator++(int) noexcept { return const_iterator(position_++); }
+    bool operator==(const const_iterator& other) const noexcept {
+      return position_ == other.position_;
+    }
+    bool operator!=(const const_iterator& other) const noexcept { return !(*this == other); }
+
+   private:
+    size_type position_;
+    mutable value_type pair_;
+  };
+  using iterator = const_iterator;
+
+  size_type size() const noexcept { return Entries::size(); }
+  bool empty() const noexcept { return size() == 0; }
+  iterator begin() const noexcept { return iterator(0); }
+  iterator end() const noexcept { return iterator(size()); }
+  iterator cbegin() const noexcept { return begin(); }
+  iterator cend() const noexcept { return end(); }
+  iterator find(std::string_view key) const noexcept { return iterator(Entries::position(key)); }
+  bool contains(std::string_view key) const noexcept { return find(key) != end(); }
+  size_type count(std::string_view key) const noexcept { return contains(key); }
+
+  // For a missing key, throws std::out_of_range, or with exceptions off gives null data.
+  std::string_view at(std::string_view key) const {
+    const iterator found = find(key);
+    if (found != end()) return found->second;
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+    throw std::out_of_range("no embedded kernel has the key " + std::string(key));
+#else
+    return {};
+#endif
+  }
+};
+
+}  // namespace kernel_embed
+
+#endif  // KERNEL_EMBED_AITER_H_

@@ -1,0 +1,42 @@
+// Reads a blob into device memory: through cuFile where that works, and else by a copy. Linux only.
+#ifndef KERNEL_EMBED_CUDA_FILE_H_
+#define KERNEL_EMBED_CUDA_FILE_H_
+
+#include "kernel_embed/cuda.h"
+#include "kernel_embed/internal/direct_read.h"
+
+#if __has_include(<cufile.h>)
+#include <cufile.h>
+#endif
+
+namespace kernel_embed::cuda {
+
+#if __has_include(<cufile.h>)
+struct FileApi {
+  using Description = CUfileDescr_t;
+  using Handle = CUfileHandle_t;
+  using Register = decltype(&cuFileHandleRegister);
+  using Deregister = decltype(&cuFileHandleDeregister);
+  using Read = decltype(&cuFileRead);
+  static constexpr auto kDescriptorType = CU_FILE_HANDLE_TYPE_OPAQUE_FD;
+  static constexpr auto kSuccess = CU_FILE_SUCCESS;
+  static constexpr const char* kLibrary = "libcufile.so.0";
+  static constexpr const char* kRegister = "cuFileHandleRegister";
+  static constexpr const char* kDeregister = "cuFileHandleDeregister";
+  static constexpr const char* kRead = "cuFileRead";
+};
+constexpr bool (*kDirectRead)(const FileRange&, void*) = internal::read_direct<FileApi>;
+#else
+constexpr bool (*kDirectRead)(const FileRange&, void*) = nullptr;
+#endif
+
+using Read = internal::Read<Driver>;
+
+// The direct path needs data in a side-car, a 4096-aligned destination, and room for padded_size.
+inline Read read_to_device(const Blob& blob, CUdeviceptr destination, std::size_t capacity) {
+  return internal::read_to_device<Driver>(blob, reinterpret_cast<void*>(destination), capacity, kDirectRead);
+}
+
+}  // namespace kernel_embed::cuda
+
+#endif  // KERNEL_EMBED_CUDA_FILE_H_

@@ -1,0 +1,59 @@
+// Name in, launchable function out, for the current HIP device. Needs HIP's headers and libamdhip64.
+//
+//   static kernel_embed::hip::Loader loader(mine::kernels());
+//   if (auto gemm = loader.get("gemm")) hipModuleLaunchKernel(gemm.function, ...);
+//   else report(gemm.error, gemm.message);
+#ifndef KERNEL_EMBED_HIP_H_
+#define KERNEL_EMBED_HIP_H_
+
+#if !defined(__HIP_PLATFORM_AMD__) && !defined(__HIP_PLATFORM_NVIDIA__)
+#define __HIP_PLATFORM_AMD__
+#endif
+#include <hip/hip_runtime_api.h>
+
+#include "kernel_embed/internal/loader.h"
+
+namespace kernel_embed::hip {
+
+struct Driver {
+  using Error = hipError_t;
+  using Module = hipModule_t;
+  using Function = hipFunction_t;
+  static constexpr Error kSuccess = hipSuccess;
+  static constexpr Error kNoKernel = hipErrorNoBinaryForGpu;
+  static constexpr Error kNoBytes = hipErrorFileNotFound;
+  static constexpr Error kBadArgument = hipErrorInvalidValue;
+
+  static Error current(std::uint64_t& id) {
+    int device = 0;
+    const Error error = hipGetDevice(&device);
+    id = static_cast<std::uint64_t>(device);
+    return error;
+  }
+
+  static Error arch(std::string& name) {
+    int device = 0;
+    hipDeviceProp_t properties = {};
+    Error error = hipGetDevice(&device);
+    if (error == kSuccess) error = hipGetDeviceProperties(&properties, device);
+    if (error == kSuccess) name = properties.gcnArchName;
+    return error;
+  }
+
+  static Error load(Module& module, const char* image) { return hipModuleLoadData(&module, image); }
+  static Error unload(Module module) { return hipModuleUnload(module); }
+  static Error function(Function& function, Module module, const char* name) {
+    return hipModuleGetFunction(&function, module, name);
+  }
+  static Error copy(void* device, const char* host, std::size_t size) {
+    return hipMemcpy(device, host, size, hipMemcpyHostToDevice);
+  }
+  static const char* describe(Error error) { return hipGetErrorString(error); }
+};
+
+using Loaded = internal::Loaded<Driver>;
+using Loader = internal::Loader<Driver>;
+
+}  // namespace kernel_embed::hip
+
+#endif  // KERNEL_EMBED_HIP_H_

@@ -1,0 +1,42 @@
+// Reads a blob into device memory: through hipFile where that works, and else by a copy. Linux only.
+#ifndef KERNEL_EMBED_HIP_FILE_H_
+#define KERNEL_EMBED_HIP_FILE_H_
+
+#include "kernel_embed/hip.h"
+#include "kernel_embed/internal/direct_read.h"
+
+#if __has_include(<hipfile.h>)
+#include <hipfile.h>
+#endif
+
+namespace kernel_embed::hip {
+
+#if __has_include(<hipfile.h>)
+struct FileApi {
+  using Description = hipFileDescr_t;
+  using Handle = hipFileHandle_t;
+  using Register = decltype(&hipFileHandleRegister);
+  using Deregister = decltype(&hipFileHandleDeregister);
+  using Read = decltype(&hipFileRead);
+  static constexpr auto kDescriptorType = hipFileHandleTypeOpaqueFD;
+  static constexpr auto kSuccess = hipFileSuccess;
+  static constexpr const char* kLibrary = "libhipfile.so.0";
+  static constexpr const char* kRegister = "hipFileHandleRegister";
+  static constexpr const char* kDeregister = "hipFileHandleDeregister";
+  static constexpr const char* kRead = "hipFileRead";
+};
+constexpr bool (*kDirectRead)(const FileRange&, void*) = internal::read_direct<FileApi>;
+#else
+constexpr bool (*kDirectRead)(const FileRange&, void*) = nullptr;
+#endif
+
+using Read = internal::Read<Driver>;
+
+// The direct path needs data in a side-car, a 4096-aligned destination, and room for padded_size.
+inline Read read_to_device(const Blob& blob, void* destination, std::size_t capacity) {
+  return internal::read_to_device<Driver>(blob, destination, capacity, kDirectRead);
+}
+
+}  // namespace kernel_embed::hip
+
+#endif  // KERNEL_EMBED_HIP_FILE_H_

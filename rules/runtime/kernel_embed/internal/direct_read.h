@@ -1,0 +1,75 @@
+// What hip_file.h and cuda_file.h share. Not for direct use.
+#ifndef KERNEL_EMBED_INTERNAL_DIRECT_READ_H_
+#define KERNEL_EMBED_INTERNAL_DIRECT_READ_H_
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "kernel_embed/internal/loader.h"
+#include "kernel_embed/sidecar.h"
+
+namespace kernel_embed::internal {
+
+template <typename Driver>
+struct Read : Status<Driver> {
+  // Whether the bytes went from the file to the device through hipFile or cuFile.
+  bool direct = false;
+};
+
+// hipFile and cuFile have calls of one shape. They are loaded on demand, so that a program still
+// starts on a machine without them.
+template <typename Api>
+bool read_direct(const FileRange& range, void* destination) {
+  static void* const library = dlopen(Api::kLibrary, RTLD_NOW | RTLD_LOCAL);
+  if (!library) return false;
+  const auto attach = reinterpret_cast<typename Api::Register>(dlsym(library, Api::kRegister));
+  const auto detach = reinterpret_cast<typename Api::Deregister>(dlsym(library, Api::kDeregister));
+  const auto read = reinterpret_cast<typename Api::Read>(dlsym(library, Api::kRead));
+  const int file = attach && detach && read ? open(range.path, O_RDONLY | O_DIRECT | O_CLOEXEC) : -1;
+  if (file < 0) return false;
+
+  typename Api::Description description = {};
+  description.type = Api::kDescriptorType;
+  description.handle.fd = file;
+  typename Api::Handle handle = {};
+  std::uint64_t done = 0;
+  if (attach(&handle, &description).err == Api::kSuccess) {
+    while (done < range.padded_size) {
+      const auto count = read(handle, destination, range.padded_size - done,
+                              static_cast<off_t>(range.offset + done), static_cast<off_t>(done));
+      if (count <= 0) break;
+      done += static_cast<std::uint64_t>(count);
+    }
+    detach(handle);
+  }
+  close(file);
+  return done == range.padded_size;
+}
+
+// `direct` is null where the library's header was not found.
+template <typename Driver>
+Read<Driver> read_to_device(const Blob& blob, void* destination, std::size_t capacity,
+                            bool (*direct)(const FileRange&, void*)) {
+  Read<Driver> result;
+  const std::string key(blob.key());
+  if (capacity < blob.size()) {
+    result.refuse(Driver::kBadArgument, key + " needs " + std::to_string(blob.size()) + " bytes");
+    return result;
+  }
+  const std::optional<FileRange> range = direct ? file_range(blob) : std::nullopt;
+  result.direct = range && range->padded_size <= capacity &&
+                  reinterpret_cast<std::uintptr_t>(destination) % 4096 == 0 &&
+                  direct(*range, destination);
+  if (result.direct) return result;
+  if (const char* bytes = blob.data()) {
+    result.check(Driver::copy(destination, bytes, blob.size()), "copying " + key);
+  } else {
+    result.refuse(Driver::kNoBytes, blob.error());
+  }
+  return result;
+}
+
+}  // namespace kernel_embed::internal
+
+#endif  // KERNEL_EMBED_INTERNAL_DIRECT_READ_H_

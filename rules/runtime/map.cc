@@ -1,0 +1,162 @@
+// Lookup by key and by name.
+#include <initializer_list>
+
+#include "kernel_embed/kernel_embed.h"
+#include "target.h"
+
+namespace kernel_embed {
+namespace internal {
+namespace {
+
+u64 word_at(const char* bytes) noexcept {
+  u64 word;
+  std::memcpy(&word, bytes, sizeof word);
+  return word;
+}
+
+// Must equal key_hash in tools/kernel_embed/pack/layout.py.
+u32 key_hash(std::string_view key) noexcept {
+  constexpr u64 k1 = 0x9E3779B97F4A7C15, k2 = 0xC2B2AE3D27D4EB4F;
+  u64 state = key.size();
+  const auto mix = [&state](const char* block) {
+    state = (state ^ word_at(block)) * k1 + word_at(block + 8) * k2;
+    state ^= state >> 32;
+  };
+  if (key.size() >= 16) {
+    const char* last = key.data() + key.size() - 16;
+    for (const char* block = key.data(); block < last; block += 16) mix(block);
+    mix(last);
+  } else {
+    char padded[16] = {};
+    for (std::size_t i = 0; i < key.size(); ++i) padded[i] = key[i];
+    mix(padded);
+  }
+  return static_cast<u32>(state * k1 >> 32);
+}
+
+// Null if the member is a shared library that was replaced by another build of it.
+const Source* member_source(const Source& source, u32 member) noexcept {
+  if (member == 0) return &source;
+  const Source& other = Access::source(*source.member(member - 1));
+  const Index& index = source.index();
+  return other.index().header.id == index.rows(index.members)[member - 1] ? &other : nullptr;
+}
+
+constexpr char kStale[] = "a map in deps is from another build; install the matching libraries";
+
+const char* load_stale(const Source&, u32, std::string* error) {
+  if (error) error->assign(kStale);
+  return nullptr;
+}
+
+// All zeros is an index whose first entry has no key and no size.
+constexpr Index kBlankIndex = {};
+constexpr Source kStaleSource = {&kBlankIndex, nullptr, nullptr, load_stale, nullptr, nullptr};
+
+// The kernels of one name, in key order, each ranked for a device.
+class Search {
+ public:
+  Search(const Source& source, std::string_view name, std::string_view device,
+         std::string_view key_prefix) noexcept
+      : source_(source), device_(device), key_prefix_(key_prefix) {
+    const Index& index = source.index();
+    const NameRow* const last = index.rows(index.names) + index.names.count;
+    begin_ = index.rows(index.names);
+    for (const NameRow* high = last; begin_ < high;) {
+      const NameRow* middle = begin_ + (high - begin_) / 2;
+      if (index.string(middle->name) < name) {
+        begin_ = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    for (end_ = begin_; end_ < last && index.string(end_->name) == name; ++end_) {
+      if (!member_source(source, end_->member)) stale = true;
+    }
+    if (stale) end_ = begin_;
+    for (const NameRow* row = begin_; row < end_; ++row) {
+      const int score = rank_of(kernel(*row)).score;
+      if (score > best_score) {
+        best_score = score;
+        best = row;
+        ties = 0;
+      } else if (score && score == best_score) {
+        ++ties;
+      }
+    }
+  }
+
+  const NameRow* begin() const noexcept { return begin_; }
+  const NameRow* end() const noexcept { return end_; }
+
+  Kernel kernel(const NameRow& row) const noexcept {
+    return Access::make<Kernel>(*member_source(source_, row.member), row.kernel);
+  }
+
+  Rank rank_of(const Kernel& kernel) const noexcept {
+    if (kernel.blob().key().rfind(key_prefix_, 0) != 0) return {0, "outside the key prefix"};
+    return rank(Target(kernel.target()), device_);
+  }
+
+  const NameRow* best = nullptr;
+  int best_score = 0, ties = 0;
+  bool stale = false;
+
+ private:
+  const Source& source_;
+  const Target device_;
+  const std::string_view key_prefix_;
+  const NameRow *begin_, *end_;
+};
+
+}  // namespace
+}  // namespace internal
+
+using namespace internal;
+
+std::size_t Map::position(std::string_view key) const noexcept {
+  const Index& index = source_.index();
+  const SlotRow* slots = index.rows(index.slots);
+  const u32 mask = index.slots.count - 1;
+  for (u32 at = key_hash(key) & mask; slots[at].position; at = (at + 1) & mask) {
+    if (index.string(slots[at].key) == key) return slots[at].position - 1;
+  }
+  return size();
+}
+
+Blob Map::member_blob(const OrderRow& row) const noexcept {
+  const Source* owner = member_source(source_, row.member);
+  return owner ? Access::make<Blob>(*owner, row.entry) : Access::make<Blob>(kStaleSource, 0);
+}
+
+std::optional<Kernel> Map::resolve(std::string_view name, std::string_view device,
+                                   std::string_view key_prefix) const noexcept {
+  const Search search(source_, name, device, key_prefix);
+  if (!search.best || search.ties) return std::nullopt;
+  return search.kernel(*search.best);
+}
+
+void Map::explain_to(std::string_view name, std::string_view device, std::string_view key_prefix,
+                     void* out, void (*append)(void*, std::string_view)) const {
+  const auto say = [=](std::initializer_list<std::string_view> pieces) {
+    for (std::string_view piece : pieces) append(out, piece);
+  };
+  const Search search(source_, name, device, key_prefix);
+  if (search.stale) return say({kStale});
+  if (search.begin() == search.end()) return say({"no kernel is named '", name, "'"});
+  say({"'", name, "' on '", device, "' ",
+       !search.best  ? "has no code that runs there:"
+       : search.ties ? "is ambiguous:"
+                     : "resolves:"});
+  for (const NameRow& row : search) {
+    const Kernel kernel = search.kernel(row);
+    const Rank ranked = search.rank_of(kernel);
+    say({"\n  ", kernel.blob().key(), " (", kernel.target(), "): ",
+         !ranked.score                      ? ranked.reason
+         : ranked.score < search.best_score ? "runs, but another suits the device better"
+         : search.ties                      ? "ties with another; a key prefix picks one"
+                                            : "chosen"});
+  }
+}
+
+}  // namespace kernel_embed

@@ -1,0 +1,144 @@
+// What side-cars need of the operating system. Paths are UTF-8.
+#ifndef KERNEL_EMBED_SYSTEM_H_
+#define KERNEL_EMBED_SYSTEM_H_
+
+#include <cerrno>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+
+#ifdef _WIN32
+#ifndef NOMINMAX
+#define NOMINMAX
+#endif
+#include <windows.h>
+#else
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#endif
+#ifdef __APPLE__
+#include <mach-o/dyld.h>
+#endif
+
+namespace kernel_embed::internal {
+namespace {
+
+constexpr std::size_t kMaxPath = 4096;
+
+// On the stack, so that finding a file needs no allocation and cannot throw.
+struct Path {
+  char text[kMaxPath] = {};
+};
+
+// `bytes` is null for a missing or unreadable file, and `failure` null for a missing one.
+struct Mapping {
+  const char* bytes;
+  std::uint64_t size;
+  const char* failure;
+};
+
+#ifdef _WIN32
+
+Mapping map_file(const char* path) {
+  wchar_t wide[kMaxPath];
+  if (!MultiByteToWideChar(CP_UTF8, 0, path, -1, wide, kMaxPath)) return {};
+  HANDLE file = CreateFileW(wide, GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_DELETE, nullptr,
+                            OPEN_EXISTING, 0, nullptr);
+  if (file == INVALID_HANDLE_VALUE) {
+    return {nullptr, 0, GetLastError() == ERROR_ACCESS_DENIED ? "cannot be opened" : nullptr};
+  }
+  LARGE_INTEGER size = {};
+  GetFileSizeEx(file, &size);
+  HANDLE mapping = CreateFileMappingW(file, nullptr, PAGE_READONLY, 0, 0, nullptr);
+  CloseHandle(file);
+  if (!mapping) return {nullptr, 0, size.QuadPart ? "cannot be mapped" : "is truncated"};
+  const void* view = MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, 0);
+  CloseHandle(mapping);
+  return {static_cast<const char*>(view), static_cast<std::uint64_t>(size.QuadPart),
+          view ? nullptr : "cannot be mapped"};
+}
+
+void unmap(const Mapping& mapping) { UnmapViewOfFile(mapping.bytes); }
+
+Path module_file_name(HMODULE module) {
+  Path path;
+  wchar_t wide[kMaxPath];
+  if (GetModuleFileNameW(module, wide, kMaxPath)) {
+    WideCharToMultiByte(CP_UTF8, 0, wide, -1, path.text, kMaxPath - 1, nullptr, nullptr);
+  }
+  for (char& c : path.text) c = c == '\\' ? '/' : c;
+  return path;
+}
+
+Path executable_path() { return module_file_name(nullptr); }
+
+Path library_path(const void* address) {
+  HMODULE module = nullptr;
+  GetModuleHandleExW(
+      GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT,
+      static_cast<LPCWSTR>(address), &module);
+  return module_file_name(module);
+}
+
+Path real_path(const Path& path) { return path; }
+
+#else
+
+Mapping map_file(const char* path) {
+  const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (file < 0) return {nullptr, 0, errno == ENOENT || errno == ENOTDIR ? nullptr : "cannot be opened"};
+  struct stat status = {};
+  Mapping mapping = {nullptr, 0, "is no regular file"};
+  if (fstat(file, &status) == 0 && S_ISREG(status.st_mode)) {
+    const auto size = static_cast<std::size_t>(status.st_size);
+    void* bytes = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+    mapping = bytes == MAP_FAILED ? Mapping{nullptr, 0, size ? "cannot be mapped" : "is truncated"}
+                                  : Mapping{static_cast<const char*>(bytes), size, nullptr};
+  }
+  close(file);
+  return mapping;
+}
+
+void unmap(const Mapping& mapping) {
+  munmap(const_cast<char*>(mapping.bytes), static_cast<std::size_t>(mapping.size));
+}
+
+Path real_path(const Path& path) {
+  Path real;
+  if (char* resolved = realpath(path.text, nullptr)) {
+    std::strncpy(real.text, resolved, kMaxPath - 1);
+    std::free(resolved);
+  }
+  return real;
+}
+
+Path executable_path() {
+  Path path;
+#ifdef __APPLE__
+  std::uint32_t size = kMaxPath;
+  _NSGetExecutablePath(path.text, &size);
+#else
+  if (readlink("/proc/self/exe", path.text, kMaxPath - 1) < 0) return {};
+#endif
+  return path;
+}
+
+// For the program itself, glibc gives argv[0], which need not be a path.
+Path library_path(const void* address) {
+  Path path;
+  Dl_info info;
+  if (dladdr(address, &info) && info.dli_fname && std::strchr(info.dli_fname, '/')) {
+    std::strncpy(path.text, info.dli_fname, kMaxPath - 1);
+  }
+  return path;
+}
+
+#endif
+
+}  // namespace
+}  // namespace kernel_embed::internal
+
+#endif  // KERNEL_EMBED_SYSTEM_H_

@@ -1,0 +1,82 @@
+"""The one table of architectures. tools/update_generated copies it to Starlark and C++.
+
+AMD's rows follow LLVM's AMDGPUUsage, and a test holds them to clang.
+"""
+
+from __future__ import annotations
+
+_NONE: tuple[str, ...] = ()
+_XNACK = ("xnack",)
+_BOTH = ("sramecc", "xnack")
+
+# Processor: (EF_AMDGPU_MACH, target features, the generic processor whose code it also runs).
+AMD: dict[str, tuple[int, tuple[str, ...], str]] = {
+    "gfx600": (0x20, _NONE, ""),
+    "gfx601": (0x21, _NONE, ""),
+    "gfx602": (0x3A, _NONE, ""),
+    "gfx700": (0x22, _NONE, ""),
+    "gfx701": (0x23, _NONE, ""),
+    "gfx702": (0x24, _NONE, ""),
+    "gfx703": (0x25, _NONE, ""),
+    "gfx704": (0x26, _NONE, ""),
+    "gfx705": (0x3B, _NONE, ""),
+    "gfx801": (0x28, _XNACK, ""),
+    "gfx802": (0x29, _NONE, ""),
+    "gfx803": (0x2A, _NONE, ""),
+    "gfx805": (0x3C, _NONE, ""),
+    "gfx810": (0x2B, _XNACK, ""),
+    "gfx900": (0x2C, _XNACK, "gfx9-generic"),
+    "gfx902": (0x2D, _XNACK, "gfx9-generic"),
+    "gfx904": (0x2E, _XNACK, "gfx9-generic"),
+    "gfx906": (0x2F, _BOTH, "gfx9-generic"),
+    "gfx908": (0x30, _BOTH, ""),
+    "gfx909": (0x31, _XNACK, "gfx9-generic"),
+    "gfx90a": (0x3F, _BOTH, ""),
+    "gfx90c": (0x32, _XNACK, "gfx9-generic"),
+    "gfx940": (0x40, _BOTH, ""),
+    "gfx941": (0x4B, _BOTH, ""),
+    "gfx942": (0x4C, _BOTH, "gfx9-4-generic"),
+    "gfx950": (0x4F, _BOTH, "gfx9-4-generic"),
+    "gfx1010": (0x33, _XNACK, "gfx10-1-generic"),
+    "gfx1011": (0x34, _XNACK, "gfx10-1-generic"),
+    "gfx1012": (0x35, _XNACK, "gfx10-1-generic"),
+    "gfx1013": (0x42, _XNACK, "gfx10-1-generic"),
+    "gfx1030": (0x36, _NONE, "gfx10-3-generic"),
+    "gfx1031": (0x37, _NONE, "gfx10-3-generic"),
+    "gfx1032": (0x38, _NONE, "gfx10-3-generic"),
+    "gfx1033": (0x39, _NONE, "gfx10-3-generic"),
+    "gfx1034": (0x3E, _NONE, "gfx10-3-generic"),
+    "gfx1035": (0x3D, _NONE, "gfx10-3-generic"),
+    "gfx1036": (0x45, _NONE, "gfx10-3-generic"),
+    "gfx1100": (0x41, _NONE, "gfx11-generic"),
+    "gfx1101": (0x46, _NONE, "gfx11-generic"),
+    "gfx1102": (0x47, _NONE, "gfx11-generic"),
+    "gfx1103": (0x44, _NONE, "gfx11-generic"),
+    "gfx1150": (0x43, _NONE, "gfx11-generic"),
+    "gfx1151": (0x4A, _NONE, "gfx11-generic"),
+    "gfx1152": (0x55, _NONE, "gfx11-generic"),
+    "gfx1153": (0x58, _NONE, "gfx11-generic"),
+    "gfx1200": (0x48, _NONE, "gfx12-generic"),
+    "gfx1201": (0x4E, _NONE, "gfx12-generic"),
+    "gfx1250": (0x49, _BOTH, ""),
+    "gfx1251": (0x5A, _BOTH, ""),
+    "gfx9-4-generic": (0x5F, _BOTH, ""),
+    "gfx9-generic": (0x51, _XNACK, ""),
+    "gfx10-1-generic": (0x52, _XNACK, ""),
+    "gfx10-3-generic": (0x53, _NONE, ""),
+    "gfx11-generic": (0x54, _NONE, ""),
+    "gfx12-generic": (0x59, _NONE, ""),
+}
+
+# Compute capability, times ten: the suffixes that its code can carry.
+NVIDIA: dict[int, str] = {
+    **dict.fromkeys((35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89), ""),
+    90: "a",
+    **dict.fromkeys((100, 101, 103, 110, 120, 121), "af"),
+}
+
+# A family is a major version, but for these. CUDA 13 renamed 10.1 to 11.0.
+NVIDIA_FAMILY_EXCEPTIONS: dict[int, int] = {101: 11}
+
+# Devices whose code has no architecture.
+APIS = ("metal", "opencl", "vulkan")

@@ -1,0 +1,76 @@
+"""The kernel-embed command. Each subcommand is a module with `add_arguments` and `run`."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+
+from .. import __version__
+from ..errors import InputError, InputErrors, Reporter
+
+_COMMANDS = {
+    "aiter": "write AITER's embedded map, in place of PyTorch's script",
+    "embed": "turn kernels into a header and files to compile, for any build system",
+    "inspect": "show what a kernel file, a pack or a binary holds",
+    "extract": "write the embedded files back out",
+    "diff": "show which kernels differ between two builds",
+    "verify": "check a pack's checksums",
+    "export": "write a map's Metal kernels as a TVM module",
+    "path": "print where the C++ runtime or the CMake module is",
+}
+_EXAMPLES = """examples:
+  kernel-embed aiter --hsa-dir aiter/hsa --output aiter_embedded_hsa.h
+  kernel-embed inspect libmine.so --device gfx942:xnack-
+  kernel-embed extract libmine.so --output-dir kernels
+
+Exit status: 0 for success, 1 for bad input, 2 for bad usage. diff has its own."""
+
+
+def _parser(chosen: str) -> argparse.ArgumentParser:
+    raw = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(
+        prog="kernel-embed",
+        description="Embeds GPU kernels in C++ programs, and shows what a program holds.",
+        epilog=_EXAMPLES,
+        formatter_class=raw,
+    )
+    parser.add_argument("--version", action="version", version=f"kernel-embed {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, formatter_class=raw)
+        # Only the chosen one is imported: start-up is a good part of a small run.
+        if name == chosen:
+            module = importlib.import_module(f"{__name__}.{name}")
+            command.description, _, command.epilog = (module.__doc__ or "").partition("\n\n")
+            command.set_defaults(run=module.run, failure_status=1)
+            module.add_arguments(command)
+    return parser
+
+
+def main() -> int:
+    # `bazel run` starts us in the runfiles, but the user's paths are relative to their shell.
+    if "KERNEL_EMBED_ZSTD_HELPER" in os.environ and "BUILD_WORKING_DIRECTORY" in os.environ:
+        os.environ["KERNEL_EMBED_ZSTD_HELPER"] = os.path.abspath(os.environ["KERNEL_EMBED_ZSTD_HELPER"])
+        os.chdir(os.environ["BUILD_WORKING_DIRECTORY"])
+    # As an exception, so that temporary files are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    reporter = Reporter("kernel-embed")
+    try:
+        try:
+            arguments = _parser(sys.argv[1] if len(sys.argv) > 1 else "").parse_args()
+            status: int = arguments.run(arguments, reporter)
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # Or Python complains when it flushes again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except (InputError, InputErrors, OSError) as failure:
+        reporter.fail(failure)
+        return int(arguments.failure_status)
+    return status

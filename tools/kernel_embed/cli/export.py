@@ -1,0 +1,58 @@
+"""Writes a map's Metal kernels as TVM's serialised Metal module.
+
+example:
+  kernel-embed export libmine.so --layout 0.24 --output kernels.tvm
+"""
+
+from __future__ import annotations
+
+import argparse
+
+from .. import files, manifest
+from ..errors import InputError, Reporter
+from ..formats import tvm
+from ..model import Entry, Kernel
+from . import opening
+from .common import show
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    opening.add_arguments(parser)
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the module to write")
+    parser.add_argument(
+        "--layout",
+        choices=tvm.LAYOUTS,
+        default=tvm.LAYOUTS[-1],
+        help="0.20 for TVM up to 0.20, 0.21 for 0.21 to 0.23, 0.24 (default) for later ones",
+    )
+    parser.add_argument("--key-prefix", default="", metavar="TEXT", help="only keys that start so")
+
+
+def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
+    packs = opening.open_packs(arguments, reporter, sidecars=True)
+    entries = [e for _, e in manifest.offered(packs.indexes) if e.key.startswith(arguments.key_prefix)]
+    try:
+        format, chosen = _metal_kernels(entries)
+        module = tvm.write_metal(format, [(k, packs.read(e)) for k, e in chosen], arguments.layout)
+    except InputError as error:
+        raise error.in_file(arguments.file) from None
+    with files.Outputs() as outputs:
+        outputs.write(arguments.output, module)
+    show(f"{arguments.output}: {len(chosen)} kernels")
+    return 0
+
+
+def _metal_kernels(entries: list[Entry]) -> tuple[str, list[tuple[Kernel, Entry]]]:
+    narrow = "choose with --key-prefix or --map"
+    chosen: dict[str, tuple[Kernel, Entry]] = {}
+    for entry in entries:
+        for kernel in entry.kernels if entry.format in ("metal", "metallib") else ():
+            _, first = chosen.setdefault(kernel.name, (kernel, entry))
+            if first is not entry:
+                raise InputError(f"{first.key} and {entry.key} both have {kernel.name}", narrow)
+    formats = {entry.format for _, entry in chosen.values()}
+    if not formats:
+        raise InputError("holds no Metal kernel", "see what it holds with `kernel-embed inspect`")
+    if len(formats) > 1:
+        raise InputError("has Metal source and metallibs, but a TVM module is of one format", narrow)
+    return formats.pop(), [chosen[name] for name in sorted(chosen)]

@@ -1,0 +1,24 @@
+"""Prints where the C++ runtime's sources are, or the CMake module.
+
+example:
+  runtime=$(kernel-embed path runtime)
+  c++ -std=c++17 -I"$runtime" "$runtime/map.cc" gen/fmha.cc gen/fmha.o app.cc
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from ..emit import runtime_dir
+from ..errors import Reporter
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("what", choices=("runtime", "cmake"))
+
+
+def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
+    folder = runtime_dir()
+    print(folder if arguments.what == "runtime" else os.path.join(folder, "KernelEmbed.cmake"))
+    return 0

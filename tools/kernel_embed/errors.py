@@ -1,0 +1,85 @@
+"""The errors that users see, and how they are printed."""
+
+from __future__ import annotations
+
+import sys
+
+_MOST_SHOWN = 200
+
+
+class InputError(Exception):
+    """Bad input: its cause, the fix, and the file once that is known."""
+
+    def __init__(self, cause: str, fix: str, file: str = "") -> None:
+        super().__init__(cause, fix, file)
+        self.cause = cause
+        self.fix = fix
+        self.file = file
+
+    def in_file(self, file: str) -> InputError:
+        """The same error, naming `file` unless it names one already."""
+        return InputError(self.cause, self.fix, self.file or file)
+
+    def __str__(self) -> str:
+        where = f"{self.file}: " if self.file else ""
+        return f"{where}{self.cause}\n  fix: {self.fix}"
+
+
+class InputErrors(Exception):
+    """Everything that one run found wrong."""
+
+    def __init__(self, errors: list[InputError]) -> None:
+        super().__init__(errors)
+        self.errors = errors
+
+
+def truncated(what: str, end: int, size: int) -> InputError:
+    return InputError(
+        f"truncated: {what} ends at byte {end}, but there are only {size}",
+        "copy or build the file again",
+    )
+
+
+def malformed(cause: str) -> InputError:
+    return InputError(f"malformed: {cause}", "copy or build the file again")
+
+
+def printable(text: str) -> str:
+    """`text` with control characters escaped, since names from files reach terminals."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+class Reporter:
+    """Prints warnings and errors under the name of a target or command."""
+
+    def __init__(self, subject: str) -> None:
+        self._subject = subject
+        self._warnings = 0
+
+    def warn(self, message: str) -> None:
+        self._warnings += 1
+        if self._warnings <= _MOST_SHOWN:
+            self._print("warning", message)
+        elif self._warnings == _MOST_SHOWN + 1:
+            self._print("warning", "further warnings are not shown")
+
+    def fail(self, failure: InputError | InputErrors | OSError) -> int:
+        """Prints the failure, and returns the exit status."""
+        if isinstance(failure, OSError):
+            failure = from_os_error(failure)
+        for error in failure.errors if isinstance(failure, InputErrors) else [failure]:
+            self._print("error", str(error))
+        return 1
+
+    def _print(self, level: str, message: str) -> None:
+        print(printable(f"{self._subject}: {level}: {message}"), file=sys.stderr)
+
+
+def from_os_error(error: OSError) -> InputError:
+    return InputError(
+        error.strerror or str(error),
+        "check the path, its permissions and the free space",
+        str(error.filename or ""),
+    )

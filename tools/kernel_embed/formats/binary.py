@@ -1,0 +1,86 @@
+"""Bounds-checked reads. Every length is held against the data before anything is allocated."""
+
+from __future__ import annotations
+
+import struct
+
+from ..errors import InputError, malformed, truncated
+from ..model import U32_MAX, decode
+
+# The most that a compressed part of a kernel file may claim to hold.
+MAX_INFLATED = 1 << 30
+
+
+def unpack(layout: str, data: bytes, offset: int, what: str) -> tuple[int, ...]:
+    end = offset + struct.calcsize(layout)
+    if offset < 0 or end > len(data):
+        raise truncated(what, end, len(data))
+    return struct.unpack_from(layout, data, offset)
+
+
+def span(data: bytes, offset: int, size: int, what: str) -> bytes:
+    if offset + size > len(data):
+        raise truncated(what, offset + size, len(data))
+    return data[offset : offset + size]
+
+
+def c_string(table: bytes, offset: int) -> str:
+    end = table.find(b"\0", offset)
+    if end < 0:
+        raise malformed("a name lies outside its string table")
+    return decode(table[offset:end])
+
+
+def u32(value: object, what: str) -> int:
+    if type(value) is not int or not 0 <= value <= U32_MAX:
+        raise malformed(f"{what} is no 32-bit count")
+    return value
+
+
+def check_inflated_size(size: int) -> None:
+    if size > MAX_INFLATED:
+        raise InputError(
+            f"claims to decompress to {size} bytes, over the limit of {MAX_INFLATED}",
+            "split the file, or build it again if it is damaged",
+        )
+
+
+class Budget:
+    """Bounds the bytes that a file's tables may point at, so that overlaps cannot multiply work."""
+
+    def __init__(self, size: int) -> None:
+        self._left = size
+
+    def spend(self, size: int) -> None:
+        self._left -= size
+        if self._left < 0:
+            raise malformed("its parts add up to more than the whole")
+
+
+class Cursor:
+    """Reads fields one after another."""
+
+    def __init__(self, data: bytes, offset: int = 0) -> None:
+        self.data = data
+        self.offset = offset
+
+    @property
+    def left(self) -> int:
+        return len(self.data) - self.offset
+
+    def unpack(self, layout: str, what: str) -> tuple[int, ...]:
+        values = unpack(layout, self.data, self.offset, what)
+        self.offset += struct.calcsize(layout)
+        return values
+
+    def take(self, size: int, what: str) -> bytes:
+        taken = span(self.data, self.offset, size, what)
+        self.offset += size
+        return taken
+
+    def count(self, layout: str, least_item_size: int, what: str) -> int:
+        """A count of items that can all fit in what is left."""
+        (count,) = self.unpack(layout, what)
+        if count * least_item_size > self.left:
+            raise truncated(what, self.offset + count * least_item_size, len(self.data))
+        return count

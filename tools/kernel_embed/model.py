@@ -1,0 +1,166 @@
+"""What readers find in a file, and what a pack records. Zero and "" mean "the format does not say"."""
+
+from __future__ import annotations
+
+U32_MAX = 0xFFFFFFFF
+
+
+class Arg:
+    """One kernel argument: a range of the argument buffer, or a binding."""
+
+    __slots__ = ("binding", "kind", "name", "offset", "set", "size", "type")
+
+    def __init__(
+        self,
+        name: str = "",
+        kind: str = "",
+        type: str = "",
+        offset: int = 0,
+        size: int = 0,
+        set: int = 0,
+        binding: int = 0,
+    ) -> None:
+        self.name = name
+        self.kind = kind
+        self.type = type
+        self.offset = offset
+        self.size = size
+        self.set = set
+        self.binding = binding
+
+
+ARG_TEXTS = ("name", "kind", "type")
+ARG_NUMBERS = ("offset", "size", "set", "binding")
+
+
+class Kernel:
+    """One entry point, as built for one target."""
+
+    # Class-level defaults keep the many kernels that say little small.
+    aliases: tuple[str, ...] = ()
+    args: tuple[Arg, ...] = ()
+    launch_tags: tuple[str, ...] = ()
+    workgroup_size: tuple[int, ...] = (0, 0, 0)
+    args_size = 0
+    max_workgroup_size = 0
+    shared_bytes = 0
+    dynamic_shared_bytes = 0
+    private_bytes = 0
+    wavefront_size = 0
+    scalar_registers = 0
+    vector_registers = 0
+
+    def __init__(self, name: str, target: str) -> None:
+        self.name = name
+        self.target = target
+
+
+KERNEL_NUMBERS = (
+    "args_size",
+    "max_workgroup_size",
+    "shared_bytes",
+    "dynamic_shared_bytes",
+    "private_bytes",
+    "wavefront_size",
+    "scalar_registers",
+    "vector_registers",
+)
+
+
+class Code:
+    """Bytes that a driver loads, and what a reader learnt of them.
+
+    `name` tells apart the several that a container holds. `notes` become warnings.
+    """
+
+    __slots__ = ("archs", "data", "format", "kernels", "name", "notes")
+
+    def __init__(
+        self, format: str, data: bytes, archs: tuple[str, ...], kernels: list[Kernel]
+    ) -> None:
+        self.format = format
+        self.data = data
+        self.archs = archs
+        self.kernels = kernels
+        self.name = ""
+        self.notes: list[str] = []
+
+    def key(self, file_key: str, ordinal: int, count: int) -> str:
+        """A file's only code takes its key. Several sit under it, as under a folder."""
+        return file_key if count == 1 else f"{file_key}/{self.name or ordinal}"
+
+
+class Extent:
+    """Where some bytes lie in a shard. `dictionary` is the extent that they were compressed against."""
+
+    __slots__ = ("codec", "crc", "dictionary", "offset", "shard", "size", "stored_crc", "stored_size")
+
+    def __init__(self, shard: Shard, offset: int, size: int, crc: int) -> None:
+        self.shard = shard
+        self.offset = offset
+        self.size = self.stored_size = size
+        self.crc = self.stored_crc = crc
+        self.codec = 0
+        self.dictionary: Extent | None = None
+
+
+class Shard:
+    """A run of blobs: linked in, or in the side-car called `file`."""
+
+    __slots__ = ("file", "id", "size")
+
+    def __init__(self, file: str = "", id: int = 0, size: int = 0) -> None:
+        self.file = file
+        self.id = id
+        self.size = size
+
+
+class Entry:
+    """A keyed blob. `origin` names its source file in messages, and stays out of linked packs."""
+
+    __slots__ = ("alignment", "archs", "extent", "format", "kernels", "key", "origin")
+    extent: Extent
+
+    def __init__(
+        self,
+        key: str,
+        format: str,
+        archs: tuple[str, ...],
+        kernels: list[Kernel],
+        alignment: int,
+        origin: str,
+    ) -> None:
+        self.key = key
+        self.format = format
+        self.archs = archs
+        self.kernels = kernels
+        self.alignment = alignment
+        self.origin = origin
+
+
+class Index:
+    """A map's own entries and shards.
+
+    `members` are the ids of the maps whose entries it also offers. `namespace` holds its accessor.
+    """
+
+    __slots__ = ("entries", "id", "label", "members", "namespace", "shards")
+
+    def __init__(
+        self, label: str, entries: list[Entry], shards: list[Shard], namespace: str = ""
+    ) -> None:
+        self.label = label
+        self.namespace = namespace
+        self.entries = entries
+        self.shards = shards
+        self.id = 0
+        self.members: list[int] = []
+
+
+def encode(text: str) -> bytes:
+    """Keys and names are bytes in a pack; whatever is not UTF-8 survives the round trip."""
+    return text.encode("utf-8", "surrogateescape")
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")

@@ -1,0 +1,171 @@
+"""Reads and checks sources, and packs the wanted ones into a shard."""
+
+from __future__ import annotations
+
+import os
+
+from . import archs, files, formats
+from .errors import InputError, InputErrors, from_os_error
+from .model import Entry, Index, encode
+from .pack.layout import PAGE
+from .pack.shard_writer import ShardWriter
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import BinaryIO
+
+    from .codec import Zstd
+    from .errors import Reporter
+    from .model import Code
+    from .sources import Collector, Source
+
+DEFAULT_ALIGNMENT = 64
+MAX_ALIGNMENT = 1 << 21
+# x86-64's default code model reaches 2 GiB, and the rest of the program needs some of that.
+MAX_EMBEDDED = 1792 << 20
+
+
+class Options:
+    """A map's attributes, as far as packing needs them."""
+
+    alignment = 0
+    amd_only = False
+    codec: Zstd | None = None
+    compress = False
+    devices: tuple[str, ...] = ()
+    sidecar = ""
+    progress: Callable[[int, int], None] | None = None
+
+
+def pack(out: BinaryIO, collected: Collector, options: Options, reporter: Reporter) -> Index:
+    """Writes one shard and returns its contents, or raises InputErrors with every bad file."""
+    return _Packer(out, options, reporter).pack(collected.sources, list(collected.errors))
+
+
+def too_large(size: int) -> InputError:
+    return InputError(
+        f"would embed at least {size >> 20} MiB, and more than {MAX_EMBEDDED >> 20} MiB does not link",
+        'set storage = "sidecar" (docs/storage.md), or compress, or build for fewer archs',
+    )
+
+
+class _Packer:
+    def __init__(self, out: BinaryIO, options: Options, reporter: Reporter) -> None:
+        self._options = options
+        self._reporter = reporter
+        self._devices = [archs.Target(device) for device in options.devices]
+        self._writer = ShardWriter(out, options.sidecar, options.codec if options.compress else None)
+        self._entries: list[Entry] = []
+        # Thousands of files share a few folders and archs, so each pair is judged once.
+        self._verdicts: dict[tuple[str, tuple[str, ...]], tuple[bool, tuple[str, ...]]] = {}
+        self._arch_folders: dict[str, list[str]] = {}
+
+    def pack(self, sources: list[Source], errors: list[InputError]) -> Index:
+        sources.sort(key=lambda source: encode(source.key))
+        for done, source in enumerate(sources):
+            if self._options.progress:
+                self._options.progress(done, len(sources))
+            try:
+                self._add(source)
+            except InputError as error:
+                errors.append(error.in_file(source.origin))
+            except OSError as error:
+                if error.filename is None:  # Writing failed, not reading.
+                    raise
+                errors.append(from_os_error(error))
+            if self._writer.size > MAX_EMBEDDED and not self._options.sidecar:
+                raise InputErrors([*errors, too_large(self._writer.size)])
+        if errors:
+            raise InputErrors(errors)
+        self._writer.finish()
+        return Index("", self._entries, [self._writer.shard])
+
+    def _add(self, source: Source) -> None:
+        folder = source.key.rpartition("/")[0]
+        if folder not in self._arch_folders:
+            self._arch_folders[folder] = archs.arch_folders(folder)
+        if not all(archs.is_wanted((name,), self._devices) for name in self._arch_folders[folder]):
+            return
+        if source.is_data:
+            self._add_data(source)
+            return
+        codes = formats.read(files.read(source.path), self._options.codec)
+        entries = [self._entry(source, folder, code, i, len(codes)) for i, code in enumerate(codes)]
+        if source.info:
+            from . import info
+
+            info.apply(info.load(source.info), [entry for entry in entries if entry])
+        for code, entry in zip(codes, entries):
+            if entry:
+                self._entries.append(entry)
+                self._writer.add(entry, code.data)
+
+    def _add_data(self, source: Source) -> None:
+        size = os.path.getsize(source.path)
+        if size > MAX_EMBEDDED and not (self._options.sidecar or self._options.compress):
+            raise too_large(size)
+        alignment = self._options.alignment or DEFAULT_ALIGNMENT
+        entry = Entry(source.key, "data", (), [], alignment, source.origin)
+        self._writer.add_data(entry, _data_pieces(source.path))
+        self._entries.append(entry)
+
+    def _entry(self, source: Source, folder: str, code: Code, ordinal: int, count: int) -> Entry | None:
+        is_amd = code.format in formats.AMD_FORMATS
+        if self._options.amd_only and not is_amd:
+            raise InputError(f"is {code.format}, not an AMD code object", "use kernel_map for it")
+        if (folder, code.archs) not in self._verdicts:
+            self._verdicts[folder, code.archs] = self._judge(source, folder, code.archs)
+        wanted, named = self._verdicts[folder, code.archs]
+        if not wanted:
+            return None
+        if named != code.archs:
+            for kernel in code.kernels:
+                kernel.target = named[code.archs.index(kernel.target)]
+        for note in code.notes:
+            self._reporter.warn(f"{source.origin}: {note}")
+        key = code.key(source.key, ordinal, count)
+        alignment = self._options.alignment or (PAGE if is_amd else DEFAULT_ALIGNMENT)
+        return Entry(key, code.format, named, code.kernels, alignment, source.origin)
+
+    def _judge(self, source: Source, folder: str, held: tuple[str, ...]) -> tuple[bool, tuple[str, ...]]:
+        """Whether code for these archs is wanted, and the archs with unnamed ones named."""
+        places = self._arch_folders[folder]
+        new_place = next((p for p in places if p[0] == "g" and not archs.Target(p).is_known), "")
+        held = tuple(_named(arch, new_place) for arch in held)
+        warnings = [
+            f"{arch} is newer than our table of processors; it is embedded all the same"
+            for arch in held
+            if not archs.Target(arch).is_known
+        ]
+        for place in places if held else ():
+            if not archs.holds(held, place):
+                raise InputError(
+                    f"is built for {', '.join(held)}, but lies in the folder {place}/",
+                    f"move it, or build it for {place}",
+                )
+            if others := archs.also_served(held, place):
+                warnings.append(
+                    f"also serves {', '.join(others)}, but builds for those leave out {place}/"
+                )
+        wanted = archs.is_wanted(held, self._devices)
+        for warning in warnings if wanted else ():
+            self._reporter.warn(f"{source.origin} (and any like it in its folder): {warning}")
+        return wanted, held
+
+
+def _named(arch: str, place: str) -> str:
+    """A new processor's code may hold only its number. Its folder then gives the name."""
+    processor, colon, features = arch.partition(":")
+    if place and processor.startswith(archs.UNNAMED):
+        return place.partition(":")[0] + colon + features
+    return arch
+
+
+def _data_pieces(path: str) -> Iterator[bytes]:
+    with open(path, "rb", buffering=0) as file:
+        piece = file.read(1 << 20)
+        formats.refuse_lfs_pointer(piece)
+        while piece:
+            yield piece
+            piece = file.read(1 << 20)

@@ -1,0 +1,71 @@
+# The mode for machines that reach only package mirrors: Bazel, Python and zstd from conda-forge,
+# and the modules from Debian, all named by an rc file so that no MODULE.bazel knows of them.
+
+require_package_tools() {
+  local missing=()
+  [[ $(uname -sm) == "Linux x86_64" ]] || missing+=("x86-64 Linux")
+  conda_client >/dev/null || missing+=("micromamba (or mamba or conda)")
+  have apt-get && have dpkg || missing+=("Debian's apt-get and dpkg")
+  ((${#missing[@]} == 0)) && return
+  say "cannot run Bazel here. Either:"
+  say "  - install bazelisk and give it internet access, or"
+  say "  - for a setup from package mirrors, provide: $(IFS=';' && echo "${missing[*]}")"
+  exit 1
+}
+
+install_bazel() {
+  require_package_tools
+  say "installing Bazel $(<"$tools/../.bazelversion") from conda-forge in $1"
+  conda_create "$1/prefix" "bazel=$(<"$tools/../.bazelversion")"
+}
+
+install_modules() {
+  local dir=$1 debs=$1/debian/usr/share/bazel overlay=$tools/setup/overlay module
+  require_package_tools
+  say "unpacking Bazel modules from Debian in $dir"
+  unpack_forky "$dir/debian" bazel-{features,platforms,skylib} bazel-rules-{cc,java,license,proto,python}
+  mkdir "$dir/modules" "$dir/empty_registry"
+  for module in cc java license proto python; do mv "$debs/rules/$module" "$dir/modules/rules_$module"; done
+  mv "$debs/tools/features" "$dir/modules/bazel_features"
+  mv "$debs/tools/platforms" "$dir/modules/platforms"
+  mv "$debs/tools/skylib" "$dir/modules/bazel_skylib"
+
+  # Bazel declares these, and loads none of them.
+  for module in apple_support buildozer protobuf zlib; do
+    mkdir "$dir/modules/$module"
+    echo "module(name = \"$module\")" >"$dir/modules/$module/MODULE.bazel"
+  done
+  # Bazel refuses an override for a module that nothing depends on.
+  echo 'bazel_dep(name = "zstd")' >>"$dir/modules/zlib/MODULE.bazel"
+
+  say "installing Python and zstd from conda-forge"
+  local python=$dir/modules/rules_python/packaged
+  conda_create "$python" python=3.12 zstd-static=1.5.7
+  sed "s|@PREFIX@|$python|" "$overlay/python.BUILD" >"$python/BUILD.bazel"
+  mkdir "$dir/modules/zstd"
+  cp "$python"/include/{zstd,zstd_errors}.h "$python/lib/libzstd.a" "$dir/modules/zstd"
+  cp "$overlay/zstd.BUILD" "$dir/modules/zstd/BUILD.bazel"
+  printf 'module(name = "zstd")\nbazel_dep(name = "rules_cc")\n' >"$dir/modules/zstd/MODULE.bazel"
+
+  {
+    echo "common --noenable_workspace --lockfile_mode=off '--registry=file://${dir// /%20}/empty_registry'"
+    for module in "$dir"/modules/*; do echo "common '--override_module=${module##*/}=$module'"; done
+    echo "common --extra_toolchains=@@rules_python~//packaged:toolchain"
+    echo "# The default of the rules_cc release that MODULE.bazel names; Debian's is older."
+    echo "common --repo_env=BAZEL_CXXOPTS=-std=c++17"
+    [[ $dir != /tmp/* ]] || echo "common --sandbox_add_mount_pair=/tmp"
+  } >"$dir/bazelrc"
+}
+
+run_packaged_bazel() {
+  local bazel modules
+  bazel=$cache/bazel-$(<"$tools/../.bazelversion")
+  modules=$cache/modules-$(fingerprint "$tools/setup/packages.sh" "$tools"/setup/overlay/*)
+  once "$bazel" install_bazel
+  once "$modules" install_modules
+  export JAVA_HOME=$bazel/prefix/lib/jvm
+  # bin/bazel is a wrapper that splits arguments at spaces.
+  [[ $* != --version ]] || exec "$bazel/prefix/bin/bazel-real" --version
+  # This build finds its own libraries only from under that output root.
+  exec "$bazel/prefix/bin/bazel-real" "--output_user_root=$bazel/prefix/share/bazel" "--bazelrc=$modules/bazelrc" "$@"
+}

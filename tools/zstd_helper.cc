@@ -1,0 +1,97 @@
+// zstd for the generator, whose Python has none. kernel_embed/codec.py is the other end.
+//
+// A request is three 64-bit numbers (operation, parameter, size) and that many bytes. A reply is two
+// (failed, size) and that many bytes. Operations: 's' sets the dictionary, 'c' compresses at the
+// level `parameter`, and 'd' decompresses to exactly `parameter` bytes.
+#include <zstd.h>
+
+#include <cstdint>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+#include <string>
+
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#endif
+
+namespace {
+
+void reply(bool failed, const char* data, std::size_t size) {
+  const std::uint64_t header[] = {failed, size};
+  std::fwrite(header, sizeof header, 1, stdout);
+  std::fwrite(data, 1, size, stdout);
+  std::fflush(stdout);
+}
+
+void refuse(const char* reason) { reply(true, reason, std::strlen(reason)); }
+
+class Server {
+ public:
+  void set_dictionary(const std::string& dictionary) {
+    dictionary_ = dictionary;
+    digested_.reset();
+    reply(false, "", 0);
+  }
+
+  void compress(const std::string& data, int level) {
+    if (!digested_ && !dictionary_.empty()) {
+      digested_.reset(ZSTD_createCDict(dictionary_.data(), dictionary_.size(), level));
+    }
+    const std::size_t capacity = ZSTD_compressBound(data.size());
+    const std::unique_ptr<char[]> out(new char[capacity]);
+    ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, level);
+    ZSTD_CCtx_refCDict(compressor_.get(), digested_.get());
+    const std::size_t size =
+        ZSTD_compress2(compressor_.get(), out.get(), capacity, data.data(), data.size());
+    ZSTD_isError(size) ? refuse(ZSTD_getErrorName(size)) : reply(false, out.get(), size);
+  }
+
+  void decompress(const std::string& frame, std::size_t expected) {
+    // Left uninitialised, so that a false size costs no memory.
+    const std::unique_ptr<char[]> out(new char[expected]);
+    const std::size_t size =
+        ZSTD_decompress_usingDict(decompressor_.get(), out.get(), expected, frame.data(),
+                                  frame.size(), dictionary_.data(), dictionary_.size());
+    if (ZSTD_isError(size)) return refuse(ZSTD_getErrorName(size));
+    size == expected ? reply(false, out.get(), size) : refuse("wrong size");
+  }
+
+ private:
+  template <typename T>
+  using Owned = std::unique_ptr<T, std::size_t (*)(T*)>;
+
+  std::string dictionary_;
+  Owned<ZSTD_CDict> digested_{nullptr, ZSTD_freeCDict};
+  Owned<ZSTD_CCtx> compressor_{ZSTD_createCCtx(), ZSTD_freeCCtx};
+  Owned<ZSTD_DCtx> decompressor_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+};
+
+}  // namespace
+
+int main() {
+#ifdef _WIN32
+  _setmode(_fileno(stdin), _O_BINARY);
+  _setmode(_fileno(stdout), _O_BINARY);
+#endif
+  Server server;
+  std::string data;
+  for (std::uint64_t request[3]; std::fread(request, sizeof request, 1, stdin) == 1;) {
+    data.resize(request[2]);
+    if (std::fread(&data[0], 1, data.size(), stdin) != data.size()) return 1;
+    switch (request[0]) {
+      case 's':
+        server.set_dictionary(data);
+        break;
+      case 'c':
+        server.compress(data, static_cast<int>(request[1]));
+        break;
+      case 'd':
+        server.decompress(data, request[1]);
+        break;
+      default:
+        return 1;
+    }
+  }
+}
