@@ -14,6 +14,17 @@ def _current_python_impl(ctx):
 # A rule of its own, so that the interpreter is resolved for the platform that runs the actions.
 current_python = rule(implementation = _current_python_impl, toolchains = [_PYTHON])
 
+# Large parts of a Python installation that the generator never imports. Each file costs time in
+# each action's sandbox.
+_UNUSED_PACKAGES = (
+    "asyncio concurrent ctypes curses dbm distutils email ensurepip html http idlelib lib2to3 logging " +
+    "multiprocessing pydoc_data site-packages sqlite3 test tkinter turtledemo unittest venv wsgiref xml xmlrpc"
+).split(" ")
+
+def _is_used(file):
+    _, is_library, rest = file.path.rpartition("/lib/python3")
+    return not is_library or (rest.split("/") + [""])[1] not in _UNUSED_PACKAGES
+
 def _kernel_embed_toolchain_impl(ctx):
     python = ctx.attr.python[PyRuntimeInfo]
     if python.interpreter and python.interpreter.basename in ("py3wrapper.sh", "runtime_env_toolchain_interpreter.sh"):
@@ -21,7 +32,7 @@ def _kernel_embed_toolchain_impl(ctx):
     return [platform_common.ToolchainInfo(
         interpreter = python.interpreter or python.interpreter_path,
         main = ctx.file._main,
-        files = depset([ctx.file._main] + ctx.files._sources, transitive = [python.files or depset()]),
+        files = depset([ctx.file._main] + ctx.files._sources + [f for f in (python.files or depset()).to_list() if _is_used(f)]),
     )]
 
 kernel_embed_toolchain = rule(

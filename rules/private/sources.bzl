@@ -5,9 +5,9 @@ load(":generator.bzl", "problem")
 
 visibility(["//rules/...", "//tests/..."])
 
-# Each shard costs two actions. Sixteen keep a one-kernel rebuild well under an eighth of the bytes.
-_FILES_PER_SHARD = 96
-_MAX_SHARDS = 16
+# Each shard costs two actions. Twelve keep a one-kernel rebuild well under an eighth of the bytes.
+_FILES_PER_SHARD = 144
+_MAX_SHARDS = 12
 
 def path_in_package(file):
     path = file.short_path
@@ -61,10 +61,20 @@ def keyed_sources(srcs, data_srcs, strip_prefix, prefix, devices):
     return sorted(sources, key = lambda source: (source[0], source[1].short_path)), problems
 
 def shard_of(text, count):
-    """Linear hashing: when `count` grows by one, one shard splits and the others stay as they are."""
-    mixed = (hash(text) * 0x9E3779B1 >> 16) & 0xffff
-    span = [size for size in (1, 2, 4, 8, 16) if size >= count][0]
-    return mixed % span if mixed % span < count else mixed % (span // 2)
+    """The shard of a key. When `count` grows by one, one shard splits and the others stay as they are.
+
+    Args:
+      text: The key, or its folder.
+      count: How many shards there are.
+
+    Returns:
+      A number below `count`.
+    """
+    shard = (hash(text) * 0x9E3779B1 >> 16 & 0xffff) % _MAX_SHARDS
+    for span in (8, 4, 2, 1):
+        if shard >= max(count, span):
+            shard -= span
+    return shard
 
 def shards(sources, by_folder):
     """Divides sources so that a change to one file redoes one shard.

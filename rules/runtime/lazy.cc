@@ -22,7 +22,7 @@ struct CrcTables {
   u32 rows[8][256];
 };
 
-const char* fetch(const Source& source, u32 ordinal, Slot& slot, std::string* error) {
+const char* fetch(const Source& source, u32 ordinal, Slot& slot, Error* error) {
   const Index& index = source.index();
   const ExtentRow& extent = index.rows(index.extents)[ordinal];
   const void* shard = source.shard(source, extent.shard, error);
@@ -41,11 +41,12 @@ const char* fetch(const Source& source, u32 ordinal, Slot& slot, std::string* er
   const std::uintptr_t mask = extent.alignment - 1;
   if (extent.codec == kRaw && (reinterpret_cast<std::uintptr_t>(stored) & mask) == 0) return stored;
 
-  std::string_view dictionary;
+  Bytes dictionary = {};
   if (extent.dictionary != kNoDictionary) {
     const char* bytes = load_once(source, extent.dictionary, error);
     if (!bytes) return nullptr;
-    dictionary = {bytes, static_cast<std::size_t>(index.rows(index.extents)[extent.dictionary].size)};
+    dictionary = {bytes,
+                  static_cast<std::size_t>(index.rows(index.extents)[extent.dictionary].size)};
   }
   char* memory = static_cast<char*>(std::malloc(size + extent.alignment));
   if (!memory) return fail(error, {key, ": out of memory"});
@@ -69,7 +70,7 @@ const char* fetch(const Source& source, u32 ordinal, Slot& slot, std::string* er
 
 }  // namespace
 
-const char* load_once(const Source& source, u32 extent, std::string* error) {
+const char* load_once(const Source& source, u32 extent, Error* error) {
   Cache* cache = cache_of(source, error);
   if (!cache) return nullptr;
   // Locks nest only as entry, dictionary, shard, so they cannot form a cycle.
@@ -79,7 +80,7 @@ const char* load_once(const Source& source, u32 extent, std::string* error) {
   return slot.bytes;
 }
 
-Cache* cache_of(const Source& source, std::string* error) {
+Cache* cache_of(const Source& source, Error* error) {
   static std::mutex mutex;
   const std::lock_guard<std::mutex> lock(mutex);
   if (!source.cache) {
@@ -126,7 +127,8 @@ const char* check_part(const char* bytes, u64 size, u32 kind) {
   std::memcpy(&header, bytes, sizeof header);
   // Half the magic: with all of it in our code, tools would take that spot for a pack.
   if (std::memcmp(header.magic, "\x89KEPACK\n", 8) != 0) return "is no kernel pack";
-  if (header.version > kFormatVersion) return "is of a newer format version than this program reads";
+  if (header.version > kFormatVersion)
+    return "is of a newer format version than this program reads";
   if (header.header_crc != crc32(bytes, offsetof(PartHeader, header_crc)) || header.kind != kind ||
       header.size < sizeof header || header.size % sizeof header != 0) {
     return "is corrupt: a header fails its checksum";
@@ -134,10 +136,10 @@ const char* check_part(const char* bytes, u64 size, u32 kind) {
   return header.size > size ? "is truncated" : nullptr;
 }
 
-std::nullptr_t fail(std::string* error, std::initializer_list<std::string_view> pieces) {
+std::nullptr_t fail(Error* error, std::initializer_list<std::string_view> pieces) {
   if (error) {
-    error->clear();
-    for (std::string_view piece : pieces) error->append(piece.data(), piece.size());
+    error->text.clear();
+    for (std::string_view piece : pieces) error->text.append(piece.data(), piece.size());
   }
   return nullptr;
 }

@@ -26,7 +26,7 @@ struct Cache {
 };
 
 // Made on first use and kept. Null if memory is short.
-KERNEL_EMBED_API Cache* cache_of(const Source& source, std::string* error);
+KERNEL_EMBED_API Cache* cache_of(const Source& source, Error* error);
 KERNEL_EMBED_API void free_cache(const Source& source);
 
 KERNEL_EMBED_API u32 crc32(const void* data, std::size_t size);
@@ -35,8 +35,7 @@ KERNEL_EMBED_API u32 crc32(const void* data, std::size_t size);
 KERNEL_EMBED_API const char* check_part(const char* bytes, u64 size, u32 kind);
 
 // Joins the pieces into *error, unless that is null.
-KERNEL_EMBED_API std::nullptr_t fail(std::string* error,
-                                     std::initializer_list<std::string_view> pieces);
+KERNEL_EMBED_API std::nullptr_t fail(Error* error, std::initializer_list<std::string_view> pieces);
 
 }  // namespace kernel_embed::internal
 

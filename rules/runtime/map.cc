@@ -14,13 +14,16 @@ u64 word_at(const char* bytes) noexcept {
   return word;
 }
 
+constexpr u64 rotate(u64 word, int bits) noexcept { return word << bits | word >> (64 - bits); }
+
 // Must equal key_hash in tools/kernel_embed/pack/layout.py.
 u32 key_hash(std::string_view key) noexcept {
   constexpr u64 k1 = 0x9E3779B97F4A7C15, k2 = 0xC2B2AE3D27D4EB4F;
   u64 state = key.size();
   const auto mix = [&state](const char* block) {
-    state = (state ^ word_at(block)) * k1 + word_at(block + 8) * k2;
-    state ^= state >> 32;
+    // The multiplications do not wait for the state, so blocks overlap in the processor.
+    const u64 mixed = word_at(block) * k1 + rotate(word_at(block + 8) * k2, 32);
+    state = rotate(state, 23) + mixed;
   };
   if (key.size() >= 16) {
     const char* last = key.data() + key.size() - 16;
@@ -31,7 +34,19 @@ u32 key_hash(std::string_view key) noexcept {
     for (std::size_t i = 0; i < key.size(); ++i) padded[i] = key[i];
     mix(padded);
   }
-  return static_cast<u32>(state * k1 >> 32);
+  return static_cast<u32>((state ^ state >> 32) * k1 >> 32);
+}
+
+// Takes as many steps as key_hash just did, so unlike memcmp it costs no second mispredicted
+// branch.
+bool same_key(std::string_view a, std::string_view b) noexcept {
+  if (a.size() != b.size() || a.size() < 16) return a == b;
+  const auto differ = [&](std::size_t at) {
+    return (word_at(&a[at]) ^ word_at(&b[at])) | (word_at(&a[at + 8]) ^ word_at(&b[at + 8]));
+  };
+  u64 difference = differ(a.size() - 16);
+  for (std::size_t at = 0; at < a.size() - 16; at += 16) difference |= differ(at);
+  return difference == 0;
 }
 
 // Null if the member is a shared library that was replaced by another build of it.
@@ -44,8 +59,8 @@ const Source* member_source(const Source& source, u32 member) noexcept {
 
 constexpr char kStale[] = "a map in deps is from another build; install the matching libraries";
 
-const char* load_stale(const Source&, u32, std::string* error) {
-  if (error) error->assign(kStale);
+const char* load_stale(const Source&, u32, Error* error) {
+  if (error) error->text.assign(kStale);
   return nullptr;
 }
 
@@ -119,12 +134,13 @@ std::size_t Map::position(std::string_view key) const noexcept {
   const SlotRow* slots = index.rows(index.slots);
   const u32 mask = index.slots.count - 1;
   for (u32 at = key_hash(key) & mask; slots[at].position; at = (at + 1) & mask) {
-    if (index.string(slots[at].key) == key) return slots[at].position - 1;
+    if (same_key(index.string(slots[at].key), key)) return slots[at].position - 1;
   }
   return size();
 }
 
-Blob Map::member_blob(const OrderRow& row) const noexcept {
+Blob Map::joined_blob(std::size_t position) const noexcept {
+  const OrderRow& row = source_.index().rows(source_.index().order)[position];
   const Source* owner = member_source(source_, row.member);
   return owner ? Access::make<Blob>(*owner, row.entry) : Access::make<Blob>(kStaleSource, 0);
 }

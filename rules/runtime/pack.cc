@@ -25,15 +25,17 @@ class Checker {
 
   bool rows_fit() const {
     const Index& i = index_;
-    return i.shards.count == 1 && i.entries.count <= i.extents.count && all(i.lists) &&
-           all(i.shards) && all(i.extents) && all(i.entries) && all(i.kernels) && all(i.args) &&
-           all(i.order) && all(i.slots) && all(i.names) && probes_end();
+    return i.shards.count == 1 && i.order.count == i.entries.count &&
+           i.entries.count <= i.extents.count && all(i.lists) && all(i.shards) && all(i.extents) &&
+           all(i.entries) && all(i.kernels) && all(i.args) && all(i.order) && all(i.slots) &&
+           all(i.names) && probes_end();
   }
 
  private:
   template <typename Row>
   bool fits(const Table<Row>& table) const {
-    return table.offset % 8 == 0 && table.offset + u64{table.count} * sizeof(Row) <= index_.header.size;
+    return table.offset % 8 == 0 &&
+           table.offset + u64{table.count} * sizeof(Row) <= index_.header.size;
   }
 
   template <typename Row>
@@ -67,9 +69,10 @@ class Checker {
          index_.rows(index_.extents)[row.dictionary].dictionary == kNoDictionary);
     const bool size_valid = row.codec == kRaw ? row.size == row.stored_size
                                               : row.codec == kZstd && row.size <= kMaxInflated;
-    return row.shard == 0 && row.offset < shard_.size && row.stored_size < shard_.size - row.offset &&
-           dictionary_valid && size_valid && row.size < SIZE_MAX - kMaxAlignment &&
-           row.alignment - 1 < kMaxAlignment && (row.alignment & (row.alignment - 1)) == 0;
+    return row.shard == 0 && row.offset < shard_.size &&
+           row.stored_size < shard_.size - row.offset && dictionary_valid && size_valid &&
+           row.size < SIZE_MAX - kMaxAlignment && row.alignment - 1 < kMaxAlignment &&
+           (row.alignment & (row.alignment - 1)) == 0;
   }
 
   bool valid(const EntryRow& row) const {
@@ -87,7 +90,9 @@ class Checker {
     return valid(row.name) && valid(row.kind) && valid(row.type);
   }
   bool valid(const OrderRow& row) const { return !row.member && row.entry < index_.entries.count; }
-  bool valid(const SlotRow& row) const { return valid(row.key) && row.position <= index_.order.count; }
+  bool valid(const SlotRow& row) const {
+    return valid(row.key) && row.position <= index_.order.count;
+  }
   bool valid(const NameRow& row) const {
     return valid(row.name) && !row.member && row.kernel < index_.kernels.count;
   }
@@ -126,7 +131,7 @@ const char* find_index(const void* data, std::size_t size, const Index*& index) 
                                                     : "is corrupt: its index refers outside itself";
 }
 
-const void* preceding_shard(const Source& source, u32, std::string* error) {
+const void* preceding_shard(const Source& source, u32, Error* error) {
   // A shard with a name is one whose blobs get checked.
   Slot& slot = source.cache->shards[0];
   const std::lock_guard<std::mutex> lock(slot.mutex);
@@ -146,13 +151,15 @@ constexpr Index kEmptyIndex = {{}, 0, 0, {}, {}, {}, {}, {}, {}, {}, {}, {}, {0,
 Source open(const void* data, std::size_t size, const char*& error) {
   const Index* index = nullptr;
   error = find_index(data, size, index);
-  return {error ? &kEmptyIndex : index, preceding_shard, nullptr, load_once, zstd_decompress, nullptr};
+  return {
+      error ? &kEmptyIndex : index, preceding_shard, nullptr, load_once, zstd_decompress, nullptr};
 }
 
 }  // namespace
 }  // namespace internal
 
-Pack::Pack(const void* data, std::size_t size) noexcept : map_(internal::open(data, size, error_)) {}
+Pack::Pack(const void* data, std::size_t size) noexcept
+    : map_(internal::open(data, size, error_)) {}
 
 Pack::~Pack() { internal::free_cache(internal::Access::source(map_)); }
 

@@ -79,7 +79,7 @@ class Finder {
     return found;
   }
 
-  void explain(std::string_view name, std::string* error) const {
+  void explain(std::string_view name, Error* error) const {
     fail(error, {path_.text[0] ? path_.text : name, ": ", fault_ ? fault_ : "is missing",
                  ". Install this build's side-car there, or name its folder with "
                  "kernel_embed::set_sidecar_directory."});
@@ -130,7 +130,7 @@ bool set_directory(const Source& source, std::string_view directory) {
 
 }  // namespace
 
-const void* sidecar_shard(const Source& source, u32 ordinal, std::string* error) {
+const void* sidecar_shard(const Source& source, u32 ordinal, Error* error) {
   Cache* cache = cache_of(source, error);
   if (!cache) return nullptr;
   Slot& slot = cache->shards[ordinal];

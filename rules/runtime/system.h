@@ -89,7 +89,8 @@ Path real_path(const Path& path) { return path; }
 
 Mapping map_file(const char* path) {
   const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (file < 0) return {nullptr, 0, errno == ENOENT || errno == ENOTDIR ? nullptr : "cannot be opened"};
+  if (file < 0)
+    return {nullptr, 0, errno == ENOENT || errno == ENOTDIR ? nullptr : "cannot be opened"};
   struct stat status = {};
   Mapping mapping = {nullptr, 0, "is no regular file"};
   if (fstat(file, &status) == 0 && S_ISREG(status.st_mode)) {

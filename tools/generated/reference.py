@@ -19,7 +19,9 @@ def markdown() -> str:
     sections = [_INTRODUCTION]
     for file in _PUBLIC:
         sections.append(f"## `@rules_kernel_embed//rules:{file}`\n")
-        sections += [f"### {name}\n\n{_describe(node)}\n" for name, node in _exports(f"rules/{file}")]
+        sections += [
+            f"### {name}\n\n{_describe(node)}\n" for name, node in _exports(f"rules/{file}")
+        ]
     return "\n".join(sections)
 
 
@@ -59,17 +61,25 @@ def _describe(node: ast.AST) -> str:
     keywords = {keyword.arg: keyword.value for keyword in node.keywords}
     text: str = ast.literal_eval(keywords["doc"])
     if "fields" in keywords:
-        return text + _table(["Field", "Meaning"], [*map(list, ast.literal_eval(keywords["fields"]).items())])
+        return text + _table(
+            ["Field", "Meaning"], [*map(list, ast.literal_eval(keywords["fields"]).items())]
+        )
     if "attrs" in keywords:
-        return text + _table(["Attribute", "Default", "Meaning"], list(_attributes(keywords["attrs"])))
+        return text + _table(
+            ["Attribute", "Default", "Meaning"], list(_attributes(keywords["attrs"]))
+        )
     return text
 
 
 def _macro(node: ast.FunctionDef) -> str:
     text, _, rest = (ast.get_docstring(node) or "").partition("\n\nArgs:\n")
-    defaults = dict(zip(reversed([arg.arg for arg in node.args.args]), reversed(node.args.defaults)))
+    defaults = dict(
+        zip(reversed([arg.arg for arg in node.args.args]), reversed(node.args.defaults))
+    )
     rows = []
-    for name, meaning in re.findall(r"^  (\S+): (.*(?:\n    .*)*)", rest.partition("\n\n")[0], re.M):
+    for name, meaning in re.findall(
+        r"^  (\S+): (.*(?:\n    .*)*)", rest.partition("\n\n")[0], re.M
+    ):
         default = _code(defaults[name]) if name in defaults else "" if "*" in name else "required"
         rows.append([name, default, meaning])
     return text + _table(["Attribute", "Default", "Meaning"], rows)

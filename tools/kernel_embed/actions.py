@@ -5,6 +5,7 @@ A param file has one `name=value` per line, and a name may repeat. Only rules/pr
 
 from __future__ import annotations
 
+import gc
 import sys
 
 from . import files
@@ -111,6 +112,7 @@ _COMMANDS = {
 
 
 def main() -> int:
+    gc.disable()  # We make many objects and no cycles.
     _, command, param_file = sys.argv
     params = Params(param_file)
     reporter = Reporter(params.one("label"))

@@ -23,7 +23,7 @@ def compile_code_object(clang: str, arch: str, sources: list[str], copts: list[s
         for source, output in zip(sources, objects):
             flags = [*_language_flags(source, arch), *common, *copts]
             _run(clang, arch, [*flags, "-c", os.path.join(".", source), "-o", output], source)
-        link = [_TRIPLE, f"-mcpu={arch}", "-nogpulib", *objects, "-o", linked]
+        link = [_TRIPLE, f"-mcpu={arch}", *objects, "-o", linked]
         _run(clang, arch, link, ", ".join(sources))
         return files.read(linked)
 
@@ -51,9 +51,13 @@ def _run(clang: str, arch: str, arguments: list[str], source: str) -> None:
     sys.stderr.buffer.write(result.stderr)
     sys.stderr.flush()
     if result.returncode:
-        raise InputError(f"does not compile for {arch}", "see the compiler's messages above", source)
+        raise InputError(
+            f"does not compile for {arch}", "see the compiler's messages above", source
+        )
 
 
 def _processors(clang: str) -> list[str]:
-    listing = subprocess.run([clang, _TRIPLE, "-print-supported-cpus"], capture_output=True, check=False)
+    listing = subprocess.run(
+        [clang, _TRIPLE, "-print-supported-cpus"], capture_output=True, check=False
+    )
     return (listing.stdout + listing.stderr).decode(errors="replace").split()

@@ -53,7 +53,9 @@ class HelperZstd(Zstd):
         import subprocess
 
         if self._process is None:
-            self._process = subprocess.Popen([self._path], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            self._process = subprocess.Popen(
+                [self._path], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            )
         requests, replies = self._process.stdin, self._process.stdout
         assert requests and replies
         requests.write(struct.pack("<QQQ", operation[0], number, len(data)))
@@ -61,7 +63,9 @@ class HelperZstd(Zstd):
         requests.flush()
         header = replies.read(16)
         if len(header) < 16:
-            raise InputError("the zstd helper stopped", "check that the machine has memory to spare")
+            raise InputError(
+                "the zstd helper stopped", "check that the machine has memory to spare"
+            )
         failed, size = struct.unpack("<QQ", header)
         reply = replies.read(size)
         if failed:

@@ -73,7 +73,9 @@ def load(paths: tuple[str, ...]) -> list[Statement]:
     for path in paths:
         try:
             document = _object(_parse(files.read(path)), ("kernels",), "the file")
-            statements += [Statement(path, item) for item in _list(document.get("kernels"), "kernels")]
+            statements += [
+                Statement(path, item) for item in _list(document.get("kernels"), "kernels")
+            ]
         except InputError as error:
             raise error.in_file(path) from None
     return statements
@@ -126,7 +128,9 @@ def _object(value: object, known: tuple[str, ...], what: str) -> dict[str, objec
     for name in value:
         if name not in known:
             nearest = difflib.get_close_matches(name[:40], known, 1, 0.0)[0]
-            raise InputError(f"{what} has the unknown field '{name}'; the nearest is '{nearest}'", _FIX)
+            raise InputError(
+                f"{what} has the unknown field '{name}'; the nearest is '{nearest}'", _FIX
+            )
     return value
 
 

@@ -42,11 +42,17 @@ def _clashes(index: Index, members: list[Index]) -> list[InputError]:
         first = own.setdefault(entry.key, entry)
         if first is not entry:
             cause = f"has the key '{entry.key}', and so has {first.origin}"
-            errors.append(InputError(cause, "rename one, or put it in a map with a prefix", entry.origin))
+            errors.append(
+                InputError(cause, "rename one, or put it in a map with a prefix", entry.origin)
+            )
     theirs: dict[str, tuple[Index, Entry]] = {}
     for member in members:
         for entry in member.entries:
-            owner, first = (index, own[entry.key]) if entry.key in own else theirs.setdefault(entry.key, (member, entry))
+            owner, first = (
+                (index, own[entry.key])
+                if entry.key in own
+                else theirs.setdefault(entry.key, (member, entry))
+            )
             if (first.extent.size, first.extent.crc) != (entry.extent.size, entry.extent.crc):
                 cause = f"{owner.label} and {member.label} have different files under the key '{entry.key}'"
                 errors.append(InputError(cause, "give one of the two a prefix"))

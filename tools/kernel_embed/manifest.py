@@ -13,7 +13,9 @@ def offered(indexes: list[Index]) -> list[tuple[Index, Entry]]:
     distinct: dict[tuple[bytes, int, int], tuple[Index, Entry]] = {}
     for index in indexes:
         for entry in index.entries:
-            distinct.setdefault((encode(entry.key), entry.extent.size, entry.extent.crc), (index, entry))
+            distinct.setdefault(
+                (encode(entry.key), entry.extent.size, entry.extent.crc), (index, entry)
+            )
     return [distinct[identity] for identity in sorted(distinct)]
 
 
@@ -61,7 +63,9 @@ def _entry(index: Index, entry: Entry) -> dict[str, object]:
         "crc32": f"{extent.crc:08x}",
         "alignment": entry.alignment,
         "compression": "zstd" if extent.codec == layout.ZSTD else "none",
-        "sidecar": {"file": extent.shard.file, "offset": extent.offset} if extent.shard.file else None,
+        "sidecar": {"file": extent.shard.file, "offset": extent.offset}
+        if extent.shard.file
+        else None,
         "kernels": [describe_kernel(kernel) for kernel in entry.kernels],
     }
 
@@ -70,5 +74,7 @@ def describe_kernel(kernel: Kernel) -> dict[str, object]:
     names = ("name", "target", "aliases", "workgroup_size", *KERNEL_NUMBERS, "launch_tags")
     return {
         **{name: getattr(kernel, name) for name in names},
-        "args": [{name: getattr(arg, name) for name in ARG_TEXTS + ARG_NUMBERS} for arg in kernel.args],
+        "args": [
+            {name: getattr(arg, name) for name in ARG_TEXTS + ARG_NUMBERS} for arg in kernel.args
+        ],
     }

@@ -33,28 +33,6 @@ ARG_TEXTS = ("name", "kind", "type")
 ARG_NUMBERS = ("offset", "size", "set", "binding")
 
 
-class Kernel:
-    """One entry point, as built for one target."""
-
-    # Class-level defaults keep the many kernels that say little small.
-    aliases: tuple[str, ...] = ()
-    args: tuple[Arg, ...] = ()
-    launch_tags: tuple[str, ...] = ()
-    workgroup_size: tuple[int, ...] = (0, 0, 0)
-    args_size = 0
-    max_workgroup_size = 0
-    shared_bytes = 0
-    dynamic_shared_bytes = 0
-    private_bytes = 0
-    wavefront_size = 0
-    scalar_registers = 0
-    vector_registers = 0
-
-    def __init__(self, name: str, target: str) -> None:
-        self.name = name
-        self.target = target
-
-
 KERNEL_NUMBERS = (
     "args_size",
     "max_workgroup_size",
@@ -65,6 +43,31 @@ KERNEL_NUMBERS = (
     "scalar_registers",
     "vector_registers",
 )
+
+
+class Kernel:
+    """One entry point, as built for one target."""
+
+    __slots__ = (
+        "aliases",
+        "args",
+        "launch_tags",
+        "name",
+        "target",
+        "workgroup_size",
+        *KERNEL_NUMBERS,
+    )
+
+    def __init__(self, name: str, target: str) -> None:
+        self.name = name
+        self.target = target
+        self.aliases: tuple[str, ...] = ()
+        self.args: tuple[Arg, ...] = ()
+        self.launch_tags: tuple[str, ...] = ()
+        self.workgroup_size: tuple[int, ...] = (0, 0, 0)
+        self.args_size = self.max_workgroup_size = self.wavefront_size = 0
+        self.shared_bytes = self.dynamic_shared_bytes = self.private_bytes = 0
+        self.scalar_registers = self.vector_registers = 0
 
 
 class Code:
@@ -93,7 +96,16 @@ class Code:
 class Extent:
     """Where some bytes lie in a shard. `dictionary` is the extent that they were compressed against."""
 
-    __slots__ = ("codec", "crc", "dictionary", "offset", "shard", "size", "stored_crc", "stored_size")
+    __slots__ = (
+        "codec",
+        "crc",
+        "dictionary",
+        "offset",
+        "shard",
+        "size",
+        "stored_crc",
+        "stored_size",
+    )
 
     def __init__(self, shard: Shard, offset: int, size: int, crc: int) -> None:
         self.shard = shard
@@ -160,6 +172,11 @@ class Index:
 def encode(text: str) -> bytes:
     """Keys and names are bytes in a pack; whatever is not UTF-8 survives the round trip."""
     return text.encode("utf-8", "surrogateescape")
+
+
+def byte_order(text: str) -> str:
+    """A sort key that orders texts as their bytes. It copies nothing for ASCII."""
+    return text if text.isascii() else encode(text).decode("latin-1")
 
 
 def decode(data: bytes) -> str:

@@ -6,7 +6,7 @@ import os
 
 from . import archs, files, formats
 from .errors import InputError, InputErrors, from_os_error
-from .model import Entry, Index, encode
+from .model import Entry, Index, byte_order
 from .pack.layout import PAGE
 from .pack.shard_writer import ShardWriter
 
@@ -55,17 +55,22 @@ class _Packer:
         self._options = options
         self._reporter = reporter
         self._devices = [archs.Target(device) for device in options.devices]
-        self._writer = ShardWriter(out, options.sidecar, options.codec if options.compress else None)
+        self._writer = ShardWriter(
+            out, options.sidecar, options.codec if options.compress else None
+        )
         self._entries: list[Entry] = []
         # Thousands of files share a few folders and archs, so each pair is judged once.
-        self._verdicts: dict[tuple[str, tuple[str, ...]], tuple[bool, tuple[str, ...]]] = {}
-        self._arch_folders: dict[str, list[str]] = {}
+        self._verdicts: dict[tuple[tuple[str, ...], ...], tuple[bool, tuple[str, ...]]] = {}
+        self._places: dict[str, tuple[str, ...] | None] = {}
 
     def pack(self, sources: list[Source], errors: list[InputError]) -> Index:
-        sources.sort(key=lambda source: encode(source.key))
-        for done, source in enumerate(sources):
+        # Taken off the list one by one, so that their memory serves the entries.
+        sources.sort(key=lambda source: byte_order(source.key), reverse=True)
+        total = len(sources)
+        while sources:
             if self._options.progress:
-                self._options.progress(done, len(sources))
+                self._options.progress(total - len(sources), total)
+            source = sources.pop()
             try:
                 self._add(source)
             except InputError as error:
@@ -82,16 +87,20 @@ class _Packer:
         return Index("", self._entries, [self._writer.shard])
 
     def _add(self, source: Source) -> None:
+        # Of a folder, `places` are the arch folders, or None if one is not wanted.
         folder = source.key.rpartition("/")[0]
-        if folder not in self._arch_folders:
-            self._arch_folders[folder] = archs.arch_folders(folder)
-        if not all(archs.is_wanted((name,), self._devices) for name in self._arch_folders[folder]):
+        if folder not in self._places:
+            names = archs.arch_folders(folder)
+            wanted = all(archs.is_wanted((name,), self._devices) for name in names)
+            self._places[folder] = tuple(names) if wanted else None
+        places = self._places[folder]
+        if places is None:
             return
         if source.is_data:
             self._add_data(source)
             return
         codes = formats.read(files.read(source.path), self._options.codec)
-        entries = [self._entry(source, folder, code, i, len(codes)) for i, code in enumerate(codes)]
+        entries = [self._entry(source, places, code, i, len(codes)) for i, code in enumerate(codes)]
         if source.info:
             from . import info
 
@@ -110,27 +119,29 @@ class _Packer:
         self._writer.add_data(entry, _data_pieces(source.path))
         self._entries.append(entry)
 
-    def _entry(self, source: Source, folder: str, code: Code, ordinal: int, count: int) -> Entry | None:
+    def _entry(
+        self, source: Source, places: tuple[str, ...], code: Code, ordinal: int, count: int
+    ) -> Entry | None:
         is_amd = code.format in formats.AMD_FORMATS
         if self._options.amd_only and not is_amd:
             raise InputError(f"is {code.format}, not an AMD code object", "use kernel_map for it")
-        if (folder, code.archs) not in self._verdicts:
-            self._verdicts[folder, code.archs] = self._judge(source, folder, code.archs)
-        wanted, named = self._verdicts[folder, code.archs]
+        if (places, code.archs) not in self._verdicts:
+            self._verdicts[places, code.archs] = self._judge(source, places, code.archs)
+        wanted, named = self._verdicts[places, code.archs]
         if not wanted:
             return None
-        if named != code.archs:
-            for kernel in code.kernels:
-                kernel.target = named[code.archs.index(kernel.target)]
+        for kernel in code.kernels if named else ():
+            kernel.target = named[code.archs.index(kernel.target)]
         for note in code.notes:
             self._reporter.warn(f"{source.origin}: {note}")
         key = code.key(source.key, ordinal, count)
         alignment = self._options.alignment or (PAGE if is_amd else DEFAULT_ALIGNMENT)
         return Entry(key, code.format, named, code.kernels, alignment, source.origin)
 
-    def _judge(self, source: Source, folder: str, held: tuple[str, ...]) -> tuple[bool, tuple[str, ...]]:
+    def _judge(
+        self, source: Source, places: tuple[str, ...], held: tuple[str, ...]
+    ) -> tuple[bool, tuple[str, ...]]:
         """Whether code for these archs is wanted, and the archs with unnamed ones named."""
-        places = self._arch_folders[folder]
         new_place = next((p for p in places if p[0] == "g" and not archs.Target(p).is_known), "")
         held = tuple(_named(arch, new_place) for arch in held)
         warnings = [
@@ -150,7 +161,7 @@ class _Packer:
                 )
         wanted = archs.is_wanted(held, self._devices)
         for warning in warnings if wanted else ():
-            self._reporter.warn(f"{source.origin} (and any like it in its folder): {warning}")
+            self._reporter.warn(f"{source.origin} (and any like it): {warning}")
         return wanted, held
 
 

@@ -21,7 +21,9 @@ TIED = "ties with another; a key prefix picks one"
 OUTRANKED = "runs, but another suits the device better"
 
 
-def resolve_all(entries: list[Entry], device: str, key_prefix: str = "") -> dict[str, list[Candidate]]:
+def resolve_all(
+    entries: list[Entry], device: str, key_prefix: str = ""
+) -> dict[str, list[Candidate]]:
     """Every kernel name and alias, with the verdict on each kernel that has it."""
     target = Target(device.lower())
     ranked: dict[str, list[tuple[Entry, Kernel, int, str]]] = {}

@@ -55,7 +55,9 @@ class Collector:
 
     def _add_folder(self, name: str, path: str, origin: str, is_data: bool, depth: int) -> None:
         if depth > _MAX_DEPTH:
-            raise InputError(f"is over {_MAX_DEPTH} folders deep", "look for a symlink loop", origin)
+            raise InputError(
+                f"is over {_MAX_DEPTH} folders deep", "look for a symlink loop", origin
+            )
         with os.scandir(path) as listing:
             children = sorted((child.name, child.is_dir()) for child in listing)
         info = tuple(f"{path}/{child}" for child, _ in children if child.endswith(INFO_SUFFIX))
@@ -74,13 +76,20 @@ class Collector:
 
 def matches(pattern: list[str], path: str) -> bool:
     """Whether the components of a glob match the end of `path`. ** spans folders."""
-    from fnmatch import fnmatchcase
+    import fnmatch
 
+    fnmatchcase = fnmatch.fnmatchcase
     parts = path.split("/")
+    if not fnmatchcase(parts[-1], pattern[-1]):
+        return False
+    if len(pattern) == 1:
+        return True
     reached = set(range(len(parts)))
     for piece in pattern:
         if piece == "**":
             reached = set(range(min(reached, default=len(parts) + 1), len(parts) + 1))
         else:
-            reached = {at + 1 for at in reached if at < len(parts) and fnmatchcase(parts[at], piece)}
+            reached = {
+                at + 1 for at in reached if at < len(parts) and fnmatchcase(parts[at], piece)
+            }
     return len(parts) in reached

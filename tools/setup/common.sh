@@ -40,16 +40,17 @@ conda_create() {
   "$(conda_client)" create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
 }
 
-# unpack_forky DIR PACKAGE...: unpacks packages of Debian's suite forky, without their dependencies.
+# unpack_forky DIR download|install PACKAGE...: unpacks packages of Debian's suite forky in DIR,
+# alone or with their dependencies.
 # The private state leaves the system untouched, while apt still checks signatures.
 unpack_forky() {
-  local dir=$1 state=$1/.apt mirror
-  shift
+  local dir=$1 state=$1/.apt verb=$2 mirror
+  shift 2
   # shellcheck disable=SC2016
   mirror=$(apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
     awk '$2 ~ /\/debian\/?$/ && !found++ { print $2 }')
   [[ -n $mirror ]] || die "apt knows no Debian mirror. Add one to /etc/apt/sources.list."
-  mkdir -p "$state"/{lists/partial,cache/archives/partial,debs}
+  mkdir -p "$state"/{lists/partial,cache/archives/partial}
   echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror forky main" >"$state/sources.list"
   local options=(
     -qq -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=/dev/null
@@ -58,7 +59,7 @@ unpack_forky() {
   )
   apt-get "${options[@]}" --error-on=any update ||
     die "apt could not read Debian's suite forky. If a key is missing, upgrade debian-archive-keyring."
-  (cd "$state/debs" && apt-get "${options[@]}" download "$@")
-  for deb in "$state"/debs/*.deb; do dpkg -x "$deb" "$dir"; done
+  (cd "$state/cache/archives" && apt-get "${options[@]}" --download-only --no-install-recommends "$verb" "$@")
+  for deb in "$state"/cache/archives/*.deb; do dpkg -x "$deb" "$dir"; done
   rm -rf "$state"
 }

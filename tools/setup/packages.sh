@@ -23,7 +23,7 @@ install_modules() {
   local dir=$1 debs=$1/debian/usr/share/bazel overlay=$tools/setup/overlay module
   require_package_tools
   say "unpacking Bazel modules from Debian in $dir"
-  unpack_forky "$dir/debian" bazel-{features,platforms,skylib} bazel-rules-{cc,java,license,proto,python}
+  unpack_forky "$dir/debian" download bazel-{features,platforms,skylib} bazel-rules-{cc,java,license,proto,python}
   mkdir "$dir/modules" "$dir/empty_registry"
   for module in cc java license proto python; do mv "$debs/rules/$module" "$dir/modules/rules_$module"; done
   mv "$debs/tools/features" "$dir/modules/bazel_features"

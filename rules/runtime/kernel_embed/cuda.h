@@ -1,5 +1,5 @@
-// Name in, launchable function out, for the current CUDA context. Needs cuda.h, of CUDA 12 or later,
-// and libcuda. With the runtime API, cudaSetDevice makes a context current.
+// Name in, launchable function out, for the current CUDA context. Needs cuda.h, of CUDA 12 or
+// later, and libcuda. With the runtime API, cudaSetDevice makes a context current.
 //
 //   static kernel_embed::cuda::Loader loader(mine::kernels());
 //   if (auto gemm = loader.get("gemm")) cuLaunchKernel(gemm.function, ...);

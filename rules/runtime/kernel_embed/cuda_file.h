@@ -34,7 +34,8 @@ using Read = internal::Read<Driver>;
 
 // The direct path needs data in a side-car, a 4096-aligned destination, and room for padded_size.
 inline Read read_to_device(const Blob& blob, CUdeviceptr destination, std::size_t capacity) {
-  return internal::read_to_device<Driver>(blob, reinterpret_cast<void*>(destination), capacity, kDirectRead);
+  return internal::read_to_device<Driver>(blob, reinterpret_cast<void*>(destination), capacity,
+                                          kDirectRead);
 }
 
 }  // namespace kernel_embed::cuda

@@ -1,4 +1,5 @@
-// Name in, launchable function out, for the current HIP device. Needs HIP's headers and libamdhip64.
+// Name in, launchable function out, for the current HIP device. Needs HIP's headers and
+// libamdhip64.
 //
 //   static kernel_embed::hip::Loader loader(mine::kernels());
 //   if (auto gemm = loader.get("gemm")) hipModuleLaunchKernel(gemm.function, ...);

@@ -1,4 +1,5 @@
-// Reads a blob into device memory: through hipFile where that works, and else by a copy. Linux only.
+// Reads a blob into device memory: through hipFile where that works, and else by a copy. Linux
+// only.
 #ifndef KERNEL_EMBED_HIP_FILE_H_
 #define KERNEL_EMBED_HIP_FILE_H_
 

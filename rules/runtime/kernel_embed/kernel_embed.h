@@ -24,6 +24,10 @@ class Kernel;
 
 namespace internal {
 
+struct Error {
+  std::string text;
+};
+
 // The runtime's way in to what users have no use for.
 struct Access {
   template <typename T>
@@ -126,9 +130,9 @@ class Blob : internal::RowRef {
   }
   // Why data() is null. Empty if it is not.
   std::string error() const {
-    std::string why;
+    internal::Error why;
     load(&why);
-    return why;
+    return why.text;
   }
 
  private:
@@ -136,7 +140,7 @@ class Blob : internal::RowRef {
   using RowRef::RowRef;
   const internal::EntryRow& row() const noexcept { return index().rows(index().entries)[row_]; }
   const internal::ExtentRow& extent() const noexcept { return index().rows(index().extents)[row_]; }
-  const char* load(std::string* error) const {
+  const char* load(internal::Error* error) const {
     if (source().load) return source().load(source(), row_, error);
     const void* shard = source().shard(source(), extent().shard, error);
     return static_cast<const char*>(shard) + extent().offset;
@@ -198,8 +202,9 @@ class Map {
   iterator begin() const noexcept { return {Ref{this}, 0}; }
   iterator end() const noexcept { return {Ref{this}, size()}; }
   Blob operator[](std::size_t position) const noexcept {
-    const internal::OrderRow& row = source_.index().rows(source_.index().order)[position];
-    return row.member ? member_blob(row) : internal::Access::make<Blob>(source_, row.entry);
+    // With no deps the entries are the order, which saves a lookup one cache miss.
+    if (source_.index().members.count) return joined_blob(position);
+    return internal::Access::make<Blob>(source_, static_cast<std::uint32_t>(position));
   }
 
   // The key's place in that order, or size().
@@ -228,13 +233,16 @@ class Map {
  private:
   friend internal::Access;
   const internal::Source& source() const noexcept { return source_; }
-  KERNEL_EMBED_API Blob member_blob(const internal::OrderRow& row) const noexcept;
+  KERNEL_EMBED_API Blob joined_blob(std::size_t position) const noexcept;
   KERNEL_EMBED_API void explain_to(std::string_view name, std::string_view device,
                                    std::string_view key_prefix, void* out,
                                    void (*append)(void*, std::string_view)) const;
 
   internal::Source source_;
 };
+
+static_assert(sizeof(Map) == sizeof(internal::Source),
+              "Generated code hands out a Source as a Map.");
 
 }  // namespace kernel_embed
 

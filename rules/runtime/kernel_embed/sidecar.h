@@ -14,8 +14,8 @@ namespace kernel_embed {
 // An empty path brings back the default search. False if memory is short.
 KERNEL_EMBED_API bool set_sidecar_directory(const Map& map, std::string_view directory) noexcept;
 
-// Where a data entry lies. Both numbers are multiples of 4096, as O_DIRECT and hipFile need, and the
-// bytes from size() to padded_size are zero.
+// Where a data entry lies. Both numbers are multiples of 4096, as O_DIRECT and hipFile need, and
+// the bytes from size() to padded_size are zero.
 struct FileRange {
   const char* path;
   std::uint64_t offset;

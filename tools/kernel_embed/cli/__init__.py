@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import os
 import signal
@@ -51,9 +52,12 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
 
 
 def main() -> int:
+    gc.disable()  # We make many objects and no cycles.
     # `bazel run` starts us in the runfiles, but the user's paths are relative to their shell.
     if "KERNEL_EMBED_ZSTD_HELPER" in os.environ and "BUILD_WORKING_DIRECTORY" in os.environ:
-        os.environ["KERNEL_EMBED_ZSTD_HELPER"] = os.path.abspath(os.environ["KERNEL_EMBED_ZSTD_HELPER"])
+        os.environ["KERNEL_EMBED_ZSTD_HELPER"] = os.path.abspath(
+            os.environ["KERNEL_EMBED_ZSTD_HELPER"]
+        )
         os.chdir(os.environ["BUILD_WORKING_DIRECTORY"])
     # As an exception, so that temporary files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

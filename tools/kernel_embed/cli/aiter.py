@@ -30,7 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SUBDIR",
         help=f"take the *.co directly in these (default: {' '.join(_DEFAULT_SUBDIRS)})",
     )
-    parser.add_argument("--strict", action="store_true", help="fail where a file or folder is skipped")
+    parser.add_argument(
+        "--strict", action="store_true", help="fail where a file or folder is skipped"
+    )
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
@@ -76,7 +78,9 @@ def _collect(root: str, subdirs: list[str], collector: Collector) -> tuple[list[
             continue
         names = sorted(name for name in os.listdir(folder) if name.endswith(".co"))
         if not names:
-            skipped.append(InputError("has no .co file directly in it", "correct --subdirs", folder))
+            skipped.append(
+                InputError("has no .co file directly in it", "correct --subdirs", folder)
+            )
         for name in names:
             found_any = True
             path = os.path.join(folder, name)

@@ -37,18 +37,24 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
         verb = "changed" if before and after else "added" if after else "removed"
         changes[verb].append(key)
         was, now = ({k.name for entry in side for k in entry.kernels} for side in (before, after))
-        names = [("" if n in was & now else "+" if n in now else "-") + n for n in sorted(was | now)]
+        names = [
+            ("" if n in was & now else "+" if n in now else "-") + n for n in sorted(was | now)
+        ]
         lines.append(f"{verb:8}{key}  {' '.join(names)}".rstrip())
     if arguments.json:
         print(json.dumps(changes, indent=2))
     else:
-        show("\n".join([*lines, ", ".join(f"{len(keys)} {verb}" for verb, keys in changes.items())]))
+        show(
+            "\n".join([*lines, ", ".join(f"{len(keys)} {verb}" for verb, keys in changes.items())])
+        )
     return int(bool(lines))
 
 
 def _by_key(path: str, label: str | None, reporter: Reporter) -> dict[str, list[Entry]]:
     """Separate maps of one binary can use one key."""
-    indexes = opening.open_contents(argparse.Namespace(file=path, map=label, sidecar_dir=""), reporter)
+    indexes = opening.open_contents(
+        argparse.Namespace(file=path, map=label, sidecar_dir=""), reporter
+    )
     entries: dict[str, list[Entry]] = {}
     for _, entry in manifest.offered(indexes):
         entries.setdefault(entry.key, []).append(entry)

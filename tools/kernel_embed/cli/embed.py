@@ -53,13 +53,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--namespace", help="C++ namespace; a::b is allowed")
     add("--header", metavar="PATH", help="within the output folder (default: NAME.h)")
     add("--archs", default="", metavar="LIST", help="keep only what these devices can run")
-    add("--alignment", type=int, metavar="BYTES", help="of each blob (default: 4096 for AMD, or 64)")
+    add(
+        "--alignment", type=int, metavar="BYTES", help="of each blob (default: 4096 for AMD, or 64)"
+    )
     add("--allow-empty", action="store_true", help="accept a map with no entries")
     add("--aiter", action="store_true", help="also be AITER's embedded map")
     add("--compression", choices=("none", "zstd"), default="none")
     add("--storage", choices=("embedded", "sidecar"), default="embedded")
-    add("--form", choices=_FORMS, help="NAME.o, NAME.S or NAME.data.cc (default: the first that fits)")
-    add("--cpu", choices=sorted(elf_object.CPUS), help="of the ELF object (default: this machine's)")
+    add(
+        "--form",
+        choices=_FORMS,
+        help="NAME.o, NAME.S or NAME.data.cc (default: the first that fits)",
+    )
+    add(
+        "--cpu", choices=sorted(elf_object.CPUS), help="of the ELF object (default: this machine's)"
+    )
     add("--depfile", metavar="PATH", help="write a Make rule that lists the inputs of NAME.cc")
     add("--manifest", metavar="PATH", help="write the map's contents as JSON")
 
@@ -89,7 +97,6 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
             arguments.allow_empty,
             narrowed=bool(options.devices),
         )
-        collector.sources.clear()
         index_bytes = write_index(index, list(members))
         for file in {shard, linked}:
             file.write(index_bytes)
@@ -167,7 +174,9 @@ def _members(paths: list[str]) -> dict[Index, bytes]:
             while data:
                 index, size = read_index(data), layout.parse_header(data[: layout.HEADER_SIZE])[1]
                 if members.setdefault(index.namespace, (index, data[:size]))[0].id != index.id:
-                    raise InputError(f"holds another build of {index.label}", "build the deps again")
+                    raise InputError(
+                        f"holds another build of {index.label}", "build the deps again"
+                    )
                 data = data[size:]
         except InputError as error:
             raise error.in_file(path) from None
@@ -178,12 +187,20 @@ def _form(arguments: argparse.Namespace) -> tuple[str, str]:
     cpu = arguments.cpu or (os.uname().machine if sys.platform == "linux" else "")
     fitting = "object" if cpu in elf_object.CPUS else "source" if os.name == "nt" else "assembly"
     if arguments.form == "object" != fitting:
-        raise InputError("this machine takes no ELF object of ours", "give --cpu, or another --form")
+        raise InputError(
+            "this machine takes no ELF object of ours", "give --cpu, or another --form"
+        )
     return arguments.form or fitting, cpu
 
 
 def _wrap(
-    outputs: files.Outputs, form: str, stem: str, pack: BinaryIO, symbol: str, alignment: int, index: Index
+    outputs: files.Outputs,
+    form: str,
+    stem: str,
+    pack: BinaryIO,
+    symbol: str,
+    alignment: int,
+    index: Index,
 ) -> None:
     if form == "source":
         pack.seek(0, io.SEEK_SET)
@@ -192,11 +209,13 @@ def _wrap(
     path = quoted(os.fsencode(os.path.abspath(f"{stem}.pack")))
     text = template("incbin.S.tpl", symbol=symbol, alignment=str(alignment), file=path)
     # Build tools and compiler caches do not see through .incbin, so the text changes with the pack.
-    outputs.write(f"{stem}.S", f'{text}\n  .set .L{index.id:016x}, 0\n'.encode())
+    outputs.write(f"{stem}.S", f"{text}\n  .set .L{index.id:016x}, 0\n".encode())
 
 
 def _make_rule(target: str, inputs: list[str]) -> bytes:
     def escaped(path: str) -> str:
         return os.path.abspath(path).replace("$", "$$").replace("#", "\\#").replace(" ", "\\ ")
 
-    return encode(" \\\n  ".join([escaped(target) + ":", *map(escaped, dict.fromkeys(inputs))]) + "\n")
+    return encode(
+        " \\\n  ".join([escaped(target) + ":", *map(escaped, dict.fromkeys(inputs))]) + "\n"
+    )

@@ -30,7 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     packs = opening.open_packs(arguments, reporter, sidecars=True)
-    entries = [e for _, e in manifest.offered(packs.indexes) if e.key.startswith(arguments.key_prefix)]
+    entries = [
+        e for _, e in manifest.offered(packs.indexes) if e.key.startswith(arguments.key_prefix)
+    ]
     try:
         format, chosen = _metal_kernels(entries)
         module = tvm.write_metal(format, [(k, packs.read(e)) for k, e in chosen], arguments.layout)
@@ -54,5 +56,7 @@ def _metal_kernels(entries: list[Entry]) -> tuple[str, list[tuple[Kernel, Entry]
     if not formats:
         raise InputError("holds no Metal kernel", "see what it holds with `kernel-embed inspect`")
     if len(formats) > 1:
-        raise InputError("has Metal source and metallibs, but a TVM module is of one format", narrow)
+        raise InputError(
+            "has Metal source and metallibs, but a TVM module is of one format", narrow
+        )
     return formats.pop(), [chosen[name] for name in sorted(chosen)]

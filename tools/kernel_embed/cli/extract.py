@@ -17,7 +17,9 @@ from .common import Progress, show
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     opening.add_arguments(parser)
-    parser.add_argument("-o", "--output-dir", required=True, metavar="DIR", help="where the files go")
+    parser.add_argument(
+        "-o", "--output-dir", required=True, metavar="DIR", help="where the files go"
+    )
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
@@ -44,9 +46,13 @@ def _faults(keys: list[str], root: str) -> list[InputError]:
     for key in keys:
         if not _stays_within(key, root):
             cause = f"the key '{key}' does not name a file within the output folder"
-            faults.append(InputError(cause, "embed it under a plain path, or use a folder with no links"))
+            faults.append(
+                InputError(cause, "embed it under a plain path, or use a folder with no links")
+            )
         elif key in seen or key in folders:
-            faults.append(InputError(f"two entries need the path '{key}'", "choose one map with --map"))
+            faults.append(
+                InputError(f"two entries need the path '{key}'", "choose one map with --map")
+            )
         seen.add(key)
     return faults
 

@@ -20,9 +20,13 @@ from .common import show
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     opening.add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print everything, as JSON")
-    parser.add_argument("--device", help="show what resolves on this device, and why the rest does not")
+    parser.add_argument(
+        "--device", help="show what resolves on this device, and why the rest does not"
+    )
     parser.add_argument("--kernel", metavar="NAME", help="with --device: only this kernel")
-    parser.add_argument("--key-prefix", default="", metavar="TEXT", help="with --device: as in resolve")
+    parser.add_argument(
+        "--key-prefix", default="", metavar="TEXT", help="with --device: as in resolve"
+    )
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
@@ -61,16 +65,24 @@ def _resolve(
             continue
         maps = [index, *(other for other in indexes if other.id in index.members)]
         entries = [entry for _, entry in manifest.offered(maps)]
-        for name, found in resolver.resolve_all(entries, arguments.device, arguments.key_prefix).items():
+        for name, found in resolver.resolve_all(
+            entries, arguments.device, arguments.key_prefix
+        ).items():
             if arguments.kernel in (None, name):
                 resolved[index.label, name] = found
     if arguments.kernel and not resolved:
-        raise InputError(f"has no kernel '{arguments.kernel}'", "leave out --kernel to see all", arguments.file)
+        raise InputError(
+            f"has no kernel '{arguments.kernel}'", "leave out --kernel to see all", arguments.file
+        )
     return resolved
 
 
 def _describe(candidate: resolver.Candidate) -> dict[str, str]:
-    return {"key": candidate.entry.key, "target": candidate.kernel.target, "verdict": candidate.verdict}
+    return {
+        "key": candidate.entry.key,
+        "target": candidate.kernel.target,
+        "verdict": candidate.verdict,
+    }
 
 
 def _show_resolved(resolved: dict[tuple[str, str], list[resolver.Candidate]], device: str) -> None:
@@ -98,13 +110,17 @@ def _show_contents(indexes: list[Index]) -> None:
     width = max([len("(none)"), *map(len, totals)])
     show(f"\n{'arch':{width}} {'files':>7} {'bytes':>14} {'stored':>14}")
     for arch, total in totals.items():
-        show(f"{arch or '(none)':{width}} {total['files']:7} {total['size']:14,} {total['stored_size']:14,}")
+        show(
+            f"{arch or '(none)':{width}} {total['files']:7} {total['size']:14,} {total['stored_size']:14,}"
+        )
 
 
 def _size(entry: Entry) -> str:
     extent = entry.extent
     stored = f", {extent.stored_size:,} as zstd" if extent.codec else ""
-    return f"{extent.size:,} bytes{stored}" + (f", in {extent.shard.file}" if extent.shard.file else "")
+    return f"{extent.size:,} bytes{stored}" + (
+        f", in {extent.shard.file}" if extent.shard.file else ""
+    )
 
 
 def _kernel(kernel: Kernel, with_target: bool) -> str:

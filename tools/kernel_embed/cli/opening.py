@@ -47,7 +47,9 @@ def open_contents(arguments: argparse.Namespace, reporter: Reporter) -> list[Ind
     try:
         codes = formats.read(data, find_codec())
     except InputError as error:
-        is_binary = error.cause.startswith(("is a host", "is a Windows", "is a Mach-O", "is an ar "))
+        is_binary = error.cause.startswith(
+            ("is a host", "is a Windows", "is a Mach-O", "is an ar ")
+        )
         raise (_no_pack(path) if is_binary else error.in_file(path)) from None
     entries = []
     for ordinal, code in enumerate(codes):

@@ -21,7 +21,9 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     compressed = [entry for entry in entries if entry.extent.codec]
     compressed.sort(key=lambda entry: (entry.extent.shard.id, entry.extent.offset))
     if compressed and not find_codec():
-        reporter.warn("checked compressed blobs only as stored; kernel-embed[zstd] also inflates them")
+        reporter.warn(
+            "checked compressed blobs only as stored; kernel-embed[zstd] also inflates them"
+        )
         compressed = []
     with Progress("decompressing") as progress:
         for done, entry in enumerate(compressed):

@@ -22,7 +22,9 @@ def runtime_dir() -> str:
 
 
 _ESCAPES = [
-    chr(byte) if chr(byte).isascii() and (chr(byte).isalnum() or chr(byte) in "/._+- ") else f"\\{byte:03o}"
+    chr(byte)
+    if chr(byte).isascii() and (chr(byte).isalnum() or chr(byte) in "/._+- ")
+    else f"\\{byte:03o}"
     for byte in range(256)
 ]
 

@@ -13,7 +13,9 @@ def header(index: Index, aiter: bool) -> str:
         "map.h.tpl",
         namespace=namespace,
         unique=unique,
-        includes="".join(f'#include "kernel_embed/{name}"  // IWYU pragma: export\n' for name in extras),
+        includes="".join(
+            f'#include "kernel_embed/{name}"  // IWYU pragma: export\n' for name in extras
+        ),
         aiter=str(int(aiter)),
     )
 
@@ -34,9 +36,9 @@ def accessor(index: Index, members: list[Index], symbol: str, compressed: bool, 
             for ordinal, member in enumerate(members)
         ),
         index=symbol if shard.file else f"{symbol} + {shard.size // 8}",
-        shard=f"sidecar_shard" if shard.file else "linked_shard",
-        load_blob=f"load_once" if lazy else "nullptr",
-        decompress=f"zstd_decompress" if compressed else "nullptr",
+        shard="sidecar_shard" if shard.file else "linked_shard",
+        load_blob="load_once" if lazy else "nullptr",
+        decompress="zstd_decompress" if compressed else "nullptr",
     )
 
 

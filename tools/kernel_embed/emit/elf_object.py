@@ -27,14 +27,24 @@ def finish(out: BinaryIO, cpu: str, symbol: str, alignment: int) -> None:
     machine, property_type, features = CPUS[cpu]
     size = out.tell() - PACK_OFFSET
     pack_section = f".rodata.{symbol}"
-    names = ["", symbol, pack_section, ".note.GNU-stack", ".note.gnu.property", ".symtab", ".strtab"]
+    names = [
+        "",
+        symbol,
+        pack_section,
+        ".note.GNU-stack",
+        ".note.gnu.property",
+        ".symtab",
+        ".strtab",
+    ]
     strings = "".join(f"{name}\0" for name in names).encode()
 
     def header(name: str, kind: int, flags: int, at: int, size: int, *rest: int) -> bytes:
         name_at = strings.index(f"\0{name}\0".encode()) + 1
         return struct.pack("<IIQQQQIIQQ", name_at, kind, flags, 0, at, size, *rest)
 
-    def section(name: str, kind: int, flags: int, data: bytes, link: int = 0, row: int = 0) -> bytes:
+    def section(
+        name: str, kind: int, flags: int, data: bytes, link: int = 0, row: int = 0
+    ) -> bytes:
         at = out.tell()
         out.write(data + bytes(-len(data) % 8))
         return header(name, kind, flags, at, len(data), link, int(kind == _SYMTAB), 8, row)

@@ -16,7 +16,9 @@ def header(index: Index, index_bytes: bytearray, pack_path: str) -> str:
         key = encode(entry.key)
         # The index holds the keys in order, each after its length.
         at = index_bytes.index(len(key).to_bytes(4, "little") + key, at) + 4
-        rows.append(f"        {{{shard.size + at}, {len(key)}, {entry.extent.offset}, {entry.extent.size}}},")
+        rows.append(
+            f"        {{{shard.size + at}, {len(key)}, {entry.extent.offset}, {entry.extent.size}}},"
+        )
     with open(os.path.join(runtime_dir(), "kernel_embed", "aiter.h"), encoding="utf-8") as file:
         aiter_map = file.read()
     return template(

@@ -54,7 +54,9 @@ def _inflate(data: bytes, codec: Zstd | None) -> bytes | None:
             "build it with --no-offload-compress",
         )
     cursor = Cursor(data, 8)
-    *total, size, digest = cursor.unpack(_COMPRESSED_HEADERS[version], "the compressed bundle's header")
+    *total, size, digest = cursor.unpack(
+        _COMPRESSED_HEADERS[version], "the compressed bundle's header"
+    )
     end = total[0] if total else len(data)
     if end <= cursor.offset:
         raise malformed("a compressed bundle with no contents")

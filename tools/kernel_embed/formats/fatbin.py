@@ -33,7 +33,9 @@ def read(data: bytes, codec: Zstd | None) -> list[Code]:
             code.notes.append(f"an entry for sm_{sm} is neither cubin nor PTX, and is not read")
             continue
         format, prefix = _KINDS[kind]
-        target = f"{prefix}_{sm}" + ("a" if flags & _ARCH_SPECIFIC else "f" if flags & _FAMILY else "")
+        target = f"{prefix}_{sm}" + (
+            "a" if flags & _ARCH_SPECIFIC else "f" if flags & _FAMILY else ""
+        )
         archs.add(target)
         if flags & _OTHER_COMPRESSION:
             code.notes.append(f"its {target} entry has an unknown compression, and is not read")

@@ -26,7 +26,9 @@ class Table:
     def _field(self, slot: int) -> int:
         (vtable_size,) = unpack("<H", self._data, self._vtable, _WHAT)
         entry = 4 + 2 * slot
-        offset = unpack("<H", self._data, self._vtable + entry, _WHAT)[0] if entry < vtable_size else 0
+        offset = (
+            unpack("<H", self._data, self._vtable + entry, _WHAT)[0] if entry < vtable_size else 0
+        )
         return self._at + offset if offset else 0
 
     def numbers(self, slot: int, layout: str) -> tuple[int, ...]:

@@ -17,6 +17,16 @@ _PROCESSORS = {row[0]: name for name, row in AMD.items()}
 # A feature's two bits: unsupported, any, off, on.
 _SRAMECC = ("", "", ":sramecc-", ":sramecc+")
 _XNACK = ("", "", ":xnack-", ":xnack+")
+_RESOURCES = (
+    b".kernarg_segment_size",
+    b".max_flat_workgroup_size",
+    b".group_segment_fixed_size",
+    b".private_segment_fixed_size",
+    b".wavefront_size",
+    b".sgpr_count",
+    b".vgpr_count",
+)
+_CHECKED: dict[tuple[object, ...], tuple[int, ...]] = {}
 
 
 def read(data: bytes, codec: object) -> list[Code]:
@@ -73,23 +83,36 @@ def _stated_processor(documents: list[dict[object, object]]) -> str:
 
 def _kernel(fields: dict[object, object], target: str) -> Kernel:
     get = fields.get
-    name = _text(get(b".name", b""), ".name") or _text(get(b".symbol"), ".symbol").removesuffix(".kd")
+    name = _text(get(b".name", b""), ".name") or _text(get(b".symbol"), ".symbol").removesuffix(
+        ".kd"
+    )
     kernel = Kernel(name, target)
     args = get(b".args", ())
     assert isinstance(args, tuple)  # _ARGS converted it.
     kernel.args = args
-    kernel.args_size = u32(get(b".kernarg_segment_size", 0), ".kernarg_segment_size")
-    kernel.max_workgroup_size = u32(get(b".max_flat_workgroup_size", 0), ".max_flat_workgroup_size")
-    kernel.shared_bytes = u32(get(b".group_segment_fixed_size", 0), ".group_segment_fixed_size")
-    kernel.private_bytes = u32(get(b".private_segment_fixed_size", 0), ".private_segment_fixed_size")
-    kernel.wavefront_size = u32(get(b".wavefront_size", 0), ".wavefront_size")
-    kernel.scalar_registers = u32(get(b".sgpr_count", 0), ".sgpr_count")
-    kernel.vector_registers = u32(get(b".vgpr_count", 0), ".vgpr_count")
+    (
+        kernel.args_size,
+        kernel.max_workgroup_size,
+        kernel.shared_bytes,
+        kernel.private_bytes,
+        kernel.wavefront_size,
+        kernel.scalar_registers,
+        kernel.vector_registers,
+    ) = _counts(tuple([get(key, 0) for key in _RESOURCES]), "a kernel's resource use")
     if (required := get(b".reqd_workgroup_size")) is not None:
         if not isinstance(required, list) or len(required) != 3:
             raise malformed(".reqd_workgroup_size is no list of three")
-        kernel.workgroup_size = tuple([u32(n, ".reqd_workgroup_size") for n in required])
+        kernel.workgroup_size = _counts(tuple(required), ".reqd_workgroup_size")
     return kernel
+
+
+def _counts(values: tuple[object, ...], what: str) -> tuple[int, ...]:
+    """Kernels share a few hundred of these, so each is checked and stored once."""
+    try:
+        return _CHECKED[values]
+    except (KeyError, TypeError):  # The latter for a list or a map, which u32 refuses.
+        counts = _CHECKED[values] = tuple([u32(value, what) for value in values])
+        return counts
 
 
 def _args(value: object) -> tuple[Arg, ...]:

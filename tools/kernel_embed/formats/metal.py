@@ -8,9 +8,7 @@ from ..model import Arg, Code, Kernel
 from .text import cut_short, top_level, without_comments
 
 _STAGES = "kernel|vertex|fragment"
-_MARKS = re.compile(
-    rf"<metal_\w+>|\busing\s+namespace\s+metal\b|\bkernel\s+void\s|\[\[\s*(?:{_STAGES})\s*\]\]"
-)
+_MARKS = re.compile(rf"<metal_\w+>|\busing\s+namespace\s+metal\b|\[\[\s*(?:{_STAGES})\s*\]\]")
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:[^\n\\]|\\.)*", re.M | re.S)
 _ATTRIBUTE = re.compile(r"\[\[[^\[\]]*\]\]")
 _STAGE = re.compile(rf"\b(?:{_STAGES})\b")
@@ -22,7 +20,9 @@ _MAX_NAMESPACE_DEPTH = 32
 
 
 def recognises(text: str) -> bool:
-    return bool(_MARKS.search(text))
+    # OpenCL C has `kernel void` too, but neither attributes nor the address space `device`.
+    is_like_metal = re.search(r"\bkernel\s+void\s", text) and re.search(r"\[\[|\bdevice\s", text)
+    return bool(_MARKS.search(text) or is_like_metal)
 
 
 def read(data: bytes, codec: object) -> list[Code]:

@@ -17,7 +17,9 @@ def read(data: bytes, codec: object) -> list[Code]:
     try:
         code.kernels = [Kernel(name, "metal") for name in _function_names(Cursor(data, ranges[0]))]
     except InputError:
-        code.notes.append("has a function list that we cannot read; name its kernels in an info file")
+        code.notes.append(
+            "has a function list that we cannot read; name its kernels in an info file"
+        )
     return [code]
 
 

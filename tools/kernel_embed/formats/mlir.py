@@ -11,7 +11,7 @@ from . import read_inner
 from .text import STRING, cut_short, top_level, without_comments
 
 _FORMATS = ("hsa", "cubin", "fatbin", "ptx", "spirv")
-_MARK = re.compile(r'#gpu\.object<|#gpu<object<|\bgpu\.(?:binary|module)\b')
+_MARK = re.compile(r"#gpu\.object<|#gpu<object<|\bgpu\.(?:binary|module)\b")
 _OBJECT = re.compile(rf"{STRING}|(#gpu\.object<|#gpu<object<)", re.S)
 _TOKEN = re.compile(rf"{STRING}|#[\w.$-]+|\boffload\s*=|->|[<>\[\]{{}}()]", re.S)
 _STRING_ALIAS = re.compile(rf"^(#[\w.$-]+)\s*=\s*({STRING})", re.M)

@@ -91,8 +91,12 @@ def _array(data: bytes, at: int, count: int, depth: int, memo: Memo | None) -> t
     if depth >= MAX_DEPTH:
         raise malformed(f"metadata nested deeper than {MAX_DEPTH}")
     items = []
+    item: object
     for _ in range(count):
-        item, at = _value(data, at, depth + 1, memo)
+        if data[at] < 0x80:
+            item, at = data[at], at + 1
+        else:
+            item, at = _value(data, at, depth + 1, memo)
         items.append(item)
     return items, at
 
@@ -104,7 +108,7 @@ def _map(data: bytes, at: int, count: int, depth: int, memo: Memo | None) -> tup
     memo_key = memo.key if memo else None
     key: object
     for _ in range(count):
-        # Short keys and small numbers are nearly everything, so they skip the call.
+        # The commonest keys and values skip the call.
         tag = data[at]
         if 0xA0 <= tag < 0xC0:
             end = at + tag - 0x9F
@@ -113,10 +117,15 @@ def _map(data: bytes, at: int, count: int, depth: int, memo: Memo | None) -> tup
             key, end = _value(data, at, depth + 1, None)
             if isinstance(key, (list, dict)):
                 raise malformed("metadata with a container for a key")
+        tag = data[end]
         if key == memo_key and memo:
             items[key], at = memo.decode(data, end, depth + 1)
-        elif data[end] < 0x80:
-            items[key], at = data[end], end + 1
+        elif tag < 0x80:
+            items[key], at = tag, end + 1
+        elif tag == 0xCD:
+            items[key], at = data[end + 1] << 8 | data[end + 2], end + 3
+        elif tag == 0xD9:
+            items[key], at = _bytes(data, end + 2, data[end + 1])
         else:
             items[key], at = _value(data, end, depth + 1, memo)
     return items, at

@@ -13,9 +13,13 @@ from .text import cut_short, top_level, without_comments
 _VERSION = re.compile(r"\s*(?:#[^\n]*\n\s*)*\.version\s+\d")
 _TARGET = re.compile(r"\.target\s[\w\s,]{0,80}?\b(?:sm|compute)_(\d{2,3}[af]?)\b")
 _ENTRY = re.compile(r"\.entry\s+([\w$%]+)\s*(?:\(([^()]*)\))?([^;()]*)(;?)")
-_VARIABLE = re.compile(r"\.([bsuf](\d{1,3}))(x2)?\b[^\[]{0,200}?([\w$%]+)\s*((?:\[\s*\d{0,12}\s*\]\s*)*)$")
+_VARIABLE = re.compile(
+    r"\.([bsuf](\d{1,3}))(x2)?\b[^\[]{0,200}?([\w$%]+)\s*((?:\[\s*\d{0,12}\s*\]\s*)*)$"
+)
 _ALIGN = re.compile(r"\.align\s+(\d{1,9})")
-_SHARED = re.compile(r"(?<![\w.])\.shared\s([^;]{0,4096});")
+_SHARED = re.compile(
+    r"(?:^|(?<=[;{]))[ \t]*(?:\.(?:extern|visible|weak)\s+)?\.shared\s([^;]*)", re.M
+)
 _NAME = re.compile(r"[\w$%]+")
 
 
@@ -99,5 +103,7 @@ def _lay_out(variables: list[Arg]) -> int:
 
 
 def _dimensions(directive: str, text: str) -> tuple[int, ...]:
-    match = re.search(rf"\.{directive}\s+(\d{{1,9}})(?:\s*,\s*(\d{{1,9}}))?(?:\s*,\s*(\d{{1,9}}))?", text)
+    match = re.search(
+        rf"\.{directive}\s+(\d{{1,9}})(?:\s*,\s*(\d{{1,9}}))?(?:\s*,\s*(\d{{1,9}}))?", text
+    )
     return tuple(int(n or 1) for n in match.groups()) if match else ()

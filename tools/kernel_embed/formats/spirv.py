@@ -70,7 +70,9 @@ class _Module:
             at += length
         self._called.update(entry[1] for entry in self.entry_points)
         if self._function or not self._called <= self._parameters.keys():
-            raise InputError("truncated: a SPIR-V function is missing or cut", "build the file again")
+            raise InputError(
+                "truncated: a SPIR-V function is missing or cut", "build the file again"
+            )
 
     def _note(self, op: int, operands: tuple[int, ...]) -> None:
         if op in (_NAME, _MEMBER_NAME):
@@ -128,12 +130,18 @@ class _Module:
         # Before 1.4 an entry point does not list its resources, so it gets the module's.
         ids = interface if self._version >= _VERSION_1_4 else self._variables
         variables = [(id, *self._variables[id]) for id in ids]
-        pushed = [a for _, space, t in variables if space == _PUSH_CONSTANT for a in self._members(t)]
+        pushed = [
+            a for _, space, t in variables if space == _PUSH_CONSTANT for a in self._members(t)
+        ]
         bound = [self._resource(*v) for v in variables if (v[0], _BINDING) in self._decorations]
         parameters = [self._parameter(*p) for p in self._parameters[function]]
         kernel.args = (*parameters, *sorted(bound, key=lambda a: (a.set, a.binding)), *pushed)
-        kernel.args_size = u32(max((a.offset + a.size for a in pushed), default=0), "a block's size")
-        shared = sum(self._sizes.get(type, 0) for _, space, type in variables if space == _WORKGROUP)
+        kernel.args_size = u32(
+            max((a.offset + a.size for a in pushed), default=0), "a block's size"
+        )
+        shared = sum(
+            self._sizes.get(type, 0) for _, space, type in variables if space == _WORKGROUP
+        )
         kernel.shared_bytes = u32(shared, "the workgroup memory's size")
         if size := self._workgroup_size(function):
             x, y, z = size

@@ -15,8 +15,16 @@ _OTHERS = (
     (b"!<arch>\n", "an ar archive", _REMOVE),
     (b"MZ", "a Windows executable", _REMOVE),
     (b"\xcf\xfa\xed\xfe", "a Mach-O file", _REMOVE),
-    (b"\x80\x04\x95", "a Python pickle, which we never load", "give the tool's code object or MLIR"),
-    (b"\x80\x05\x95", "a Python pickle, which we never load", "give the tool's code object or MLIR"),
+    (
+        b"\x80\x04\x95",
+        "a Python pickle, which we never load",
+        "give the tool's code object or MLIR",
+    ),
+    (
+        b"\x80\x05\x95",
+        "a Python pickle, which we never load",
+        "give the tool's code object or MLIR",
+    ),
     *((bom, "UTF-16 text, which drivers cannot read", "save it as UTF-8") for bom in UTF16_BOMS),
 )
 # The shortest headers by which we would have known the file.

@@ -60,7 +60,9 @@ def read_hip(cursor: Cursor, extra_tags: bool) -> Code:
         if stated := functions.get(kernel.name):
             kernel.launch_tags = stated.launch_tags
             # The code object knows the offsets; TVM knows the types. Hidden arguments come last.
-            types = [arg.type for arg in stated.args] + [a.type for a in kernel.args[len(stated.args) :]]
+            types = [arg.type for arg in stated.args] + [
+                a.type for a in kernel.args[len(stated.args) :]
+            ]
             kernel.args = tuple(
                 Arg(arg.name, arg.kind, type, arg.offset, arg.size)
                 for arg, type in zip(kernel.args, types)

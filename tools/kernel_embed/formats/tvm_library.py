@@ -10,7 +10,11 @@ from .elf import ADDRESS, SHT_DYNSYM, Elf
 from .strays import refusal
 
 # The symbol that holds the modules in TVM 0.22 and later, in 0.21, and before.
-_SYMBOL, _SYMBOL_0_21, _SYMBOL_0_20 = "__tvm_ffi__library_bin", "__tvm_ffi_library_bin", "__tvm_dev_mblob"
+_SYMBOL, _SYMBOL_0_21, _SYMBOL_0_20 = (
+    "__tvm_ffi__library_bin",
+    "__tvm_ffi_library_bin",
+    "__tvm_dev_mblob",
+)
 _SYMBOLS = (_SYMBOL, _SYMBOL_0_21, _SYMBOL_0_20)
 
 
@@ -24,7 +28,11 @@ def read(data: bytes, codec: object) -> list[Code]:
             start = max(address - section[ADDRESS], 0)
             blob = span(elf.contents(section), start, size, name)
             cursor = Cursor(tvm.take_string(Cursor(blob)))
-            codes = _modules(cursor) if name == _SYMBOL else _unsized_modules(cursor, name == _SYMBOL_0_21)
+            codes = (
+                _modules(cursor)
+                if name == _SYMBOL
+                else _unsized_modules(cursor, name == _SYMBOL_0_21)
+            )
             if codes:
                 return codes
             raise InputError("is a TVM library with no device code", "build it for metal or rocm")

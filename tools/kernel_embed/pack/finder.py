@@ -49,7 +49,9 @@ class Packs:
                 self.indexes.append(read_index(data[at : at + size]))
             at += size
         if self._shards and not self.indexes:
-            raise InputError("the pack has no index: it is truncated or corrupt", "copy or build it again")
+            raise InputError(
+                "the pack has no index: it is truncated or corrupt", "copy or build it again"
+            )
 
     def check(self, sidecars: bool) -> None:
         """Checks the stored bytes of each shard in this file, and on request of the side-cars."""
@@ -124,12 +126,16 @@ class Packs:
         return self._shards[shard.id]
 
     def _open_sidecar(self, shard: Shard) -> None:
-        beside = os.path.join(self._sidecar_dir or os.path.dirname(self.path), os.path.basename(shard.file))
+        beside = os.path.join(
+            self._sidecar_dir or os.path.dirname(self.path), os.path.basename(shard.file)
+        )
         for path in (beside, os.path.join(self.path + ".runfiles", shard.file)):
             if os.path.isfile(path):
                 found = Packs(path)._shards
                 if shard.id not in found:
-                    raise InputError("is another build's side-car", "install the matching one", path)
+                    raise InputError(
+                        "is another build's side-car", "install the matching one", path
+                    )
                 self._shards[shard.id] = found[shard.id]
                 self._paths[shard.id] = path
                 return

@@ -26,7 +26,9 @@ def read_index(data: bytes) -> Index:
 
 class _Reader:
     def __init__(self, data: bytes) -> None:
-        self._label, self._namespace, *places = layout.DIRECTORY.unpack_from(data, layout.HEADER_SIZE)
+        self._label, self._namespace, *places = layout.DIRECTORY.unpack_from(
+            data, layout.HEADER_SIZE
+        )
         self._tables = {}
         for (name, row), offset, count in zip(layout.ROWS.items(), places[::2], places[1::2]):
             self._tables[name] = data[offset : offset + count * row.size]

@@ -2,33 +2,39 @@
 
 from __future__ import annotations
 
-import struct
 import zlib
 
 from ..errors import InputError
-from ..model import U32_MAX, encode
+from ..model import U32_MAX, byte_order, encode
 from . import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Iterator, Sequence
 
     from ..model import Arg, Entry, Extent, Index, Kernel
+
+_STRINGS_AT = layout.HEADER_SIZE + layout.DIRECTORY.size
 
 
 def write_index(index: Index, members: Sequence[Index] = (), origins: bool = False) -> bytearray:
     """Also sorts the entries and sets the id. Of entries with one key, the first map's is offered."""
-    index.entries.sort(key=lambda entry: encode(entry.key))
+    index.entries.sort(key=lambda entry: byte_order(entry.key))
     index.members = [member.id for member in members]
     writer = _Writer()
     label, namespace = writer.string(index.label), writer.string(index.namespace)
-    writer.add_own(index, origins)
+    # First, so that the keys lie together and lookups touch little memory.
     writer.add_lookup([index, *members])
+    writer.add_own(index, origins)
+    tables = writer.tables
+    del writer
 
-    out = bytearray(layout.HEADER_SIZE + layout.DIRECTORY.size)
-    places = []
-    for name, row in layout.ROWS.items():
-        table = writer.tables.pop(name)
+    # The strings are most of it, so they stay where they are and the rest joins them.
+    out = tables["strings"]
+    places = [_STRINGS_AT, len(out) - _STRINGS_AT]
+    out += bytes(-len(out) % 8)
+    for name, row in list(layout.ROWS.items())[1:]:
+        table = tables.pop(name)
         places += [len(out), len(table) // row.size]
         out += table
         out += bytes(-len(out) % 8)
@@ -45,10 +51,12 @@ def write_index(index: Index, members: Sequence[Index] = (), origins: bool = Fal
 class _Writer:
     def __init__(self) -> None:
         self.tables = {name: bytearray() for name in layout.ROWS}
+        self.tables["strings"] += bytes(_STRINGS_AT)
         self._strings: dict[str, int] = {}
         self._lists: dict[tuple[str, ...], tuple[int, int]] = {(): (0, 0)}
         self._args_by_identity: dict[int, tuple[int, int]] = {}
         self._args_by_content: dict[bytes, tuple[int, int]] = {b"": (0, 0)}
+        self._own_keys: list[int] = []
         self.string("")
 
     def _add(self, table: str, *fields: int) -> None:
@@ -57,12 +65,16 @@ class _Writer:
     def _count(self, table: str) -> int:
         return len(self.tables[table]) // layout.ROWS[table].size
 
+    def _new_string(self, data: bytes) -> int:
+        table = self.tables["strings"]
+        offset = len(table) - _STRINGS_AT
+        table += len(data).to_bytes(4, "little") + data + b"\0"
+        return offset
+
     def string(self, text: str) -> int:
         offset = self._strings.get(text)
         if offset is None:
-            table, data = self.tables["strings"], encode(text)
-            offset = self._strings[text] = len(table)
-            table += len(data).to_bytes(4, "little") + data + b"\0"
+            offset = self._strings[text] = self._new_string(encode(text))
         return offset
 
     def _list(self, texts: tuple[str, ...]) -> tuple[int, int]:
@@ -78,7 +90,15 @@ class _Writer:
             pack, string = layout.ROWS["args"].pack, self.string
             rows = b"".join(
                 [
-                    pack(string(a.name), string(a.kind), string(a.type), a.offset, a.size, a.set, a.binding)
+                    pack(
+                        string(a.name),
+                        string(a.kind),
+                        string(a.type),
+                        a.offset,
+                        a.size,
+                        a.set,
+                        a.binding,
+                    )
                     for a in args
                 ]
             )
@@ -105,7 +125,7 @@ class _Writer:
             self._add_extent(extent, shards[extent.shard], dictionary, entry.alignment)
             self._add(
                 "entries",
-                self.string(entry.key),
+                self._own_keys[ordinal],
                 self.string(entry.format),
                 self.string(entry.origin) if origins else 0,
                 *self._list(entry.archs),
@@ -153,34 +173,42 @@ class _Writer:
         )
 
     def add_lookup(self, maps: list[Index]) -> None:
-        # Key, then map: the order in which the runtime lists them, and in which duplicates lose.
-        offered: list[tuple[Entry, int, int, int]] = []
+        # Under a quarter full, so that probes are short and always end.
+        mask = (1 << (4 * sum(len(index.entries) for index in maps)).bit_length()) - 1
+        row = layout.ROWS["slots"]
+        slots = self.tables["slots"] = bytearray(row.size * (mask + 1))
+        taken = bytearray(mask + 1)
+        names = []
+        position, key, key_ref = 0, None, 0
+        for entry, member, ordinal, first_kernel in _in_key_order(maps):
+            is_first = entry.key != key
+            if is_first:
+                position, key, encoded = position + 1, entry.key, encode(entry.key)
+                key_ref = self._new_string(encoded)
+                slot = layout.key_hash(encoded) & mask
+                while taken[slot]:
+                    slot = slot + 1 & mask
+                taken[slot] = 1
+                row.pack_into(slots, slot * row.size, key_ref, position)
+                self._add("order", member, ordinal)
+                for number, kernel in enumerate(entry.kernels, first_kernel):
+                    for name in (kernel.name, *kernel.aliases):
+                        names.append((name, member, number))
+            if member == 0:
+                self._own_keys.append(key_ref)
+        names.sort(key=lambda row: byte_order(row[0]))
+        for name, member, number in names:
+            self._add("names", self.string(name), member, number)
+
+
+def _in_key_order(maps: list[Index]) -> Iterable[tuple[Entry, int, int, int]]:
+    """Each entry with its map, its place there and its first kernel's. Equal keys stay in map order."""
+
+    def rows() -> Iterator[tuple[Entry, int, int, int]]:
         for member, index in enumerate(maps):
             first_kernel = 0
             for ordinal, entry in enumerate(index.entries):
-                offered.append((entry, member, ordinal, first_kernel))
+                yield entry, member, ordinal, first_kernel
                 first_kernel += len(entry.kernels)
-        if len(maps) > 1:
-            offered.sort(key=lambda row: encode(row[0].key))
 
-        # At most half full, so that probes are short and always end.
-        mask = (1 << (2 * len(offered)).bit_length()) - 1
-        slots = [0] * (2 * mask + 2)
-        names = []
-        position, previous = 0, None
-        for entry, member, ordinal, first_kernel in offered:
-            if entry.key == previous:
-                continue
-            position, previous = position + 1, entry.key
-            self._add("order", member, ordinal)
-            slot = layout.key_hash(encode(entry.key)) & mask
-            while slots[2 * slot + 1]:
-                slot = slot + 1 & mask
-            slots[2 * slot : 2 * slot + 2] = self.string(entry.key), position
-            for number, kernel in enumerate(entry.kernels, first_kernel):
-                names += [(name, member, number) for name in (kernel.name, *kernel.aliases)]
-        offered.clear()
-        self.tables["slots"] += struct.pack(f"<{len(slots)}I", *slots)
-        names.sort(key=lambda row: encode(row[0]))
-        for name, member, number in names:
-            self._add("names", self.string(name), member, number)
+    return rows() if len(maps) == 1 else sorted(rows(), key=lambda row: byte_order(row[0].key))

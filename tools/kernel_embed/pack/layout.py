@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
 import struct
 import zlib
+from _blake2 import blake2b  # What hashlib gives, without the 3 MB and 6 ms of loading OpenSSL.
 
 from ..errors import InputError
 
@@ -48,13 +48,13 @@ def key_hash(key: bytes) -> int:
     blocks = key[: size - 1 & ~15] + key[-16:] if size >= 16 else key.ljust(16, b"\0")
     state = size
     for low, high in _BLOCKS(blocks):
-        state = (state ^ low) * _K1 + high * _K2 & _MASK
-        state ^= state >> 32
-    return (state * _K1 & _MASK) >> 32
+        high = high * _K2 & _MASK
+        state = (state << 23 | state >> 41) + low * _K1 + (high << 32 | high >> 32) & _MASK
+    return ((state ^ state >> 32) * _K1 & _MASK) >> 32
 
 
 def content_id(data: bytes | bytearray) -> int:
-    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), "little")
+    return int.from_bytes(blake2b(data, digest_size=8).digest(), "little")
 
 
 def header(kind: int, size: int, id: int, body_crc: int = 0) -> bytes:

@@ -80,8 +80,8 @@ class ShardWriter:
 
     def _place(self, entry: Entry, extent: Extent) -> None:
         entry.extent = extent
-        self._identity += struct.pack("<QQII", extent.offset, extent.size, extent.crc, extent.stored_crc)
-        self._identity += zlib.crc32(encode(entry.key)).to_bytes(4, "little")
+        checksums = (extent.crc, extent.stored_crc, zlib.crc32(encode(entry.key)))
+        self._identity += struct.pack("<QQIII", extent.offset, extent.size, *checksums)
 
     def _flush_group(self) -> None:
         group, self._group, self._group_bytes = self._group, [], 0
@@ -94,7 +94,9 @@ class ShardWriter:
             assert self._codec
             frame = self._codec.compress(data, dictionary)
             if dictionary and not dictionary_extent and len(frame) < len(data):
-                dictionary_extent = self._write_smaller(dictionary, self._codec.compress(dictionary), 1)
+                dictionary_extent = self._write_smaller(
+                    dictionary, self._codec.compress(dictionary), 1
+                )
             extent = self._write_smaller(data, frame, entry.alignment)
             extent.dictionary = dictionary_extent if extent.codec else None
             self._place(entry, extent)

@@ -26,7 +26,8 @@ bool read_direct(const FileRange& range, void* destination) {
   const auto attach = reinterpret_cast<typename Api::Register>(dlsym(library, Api::kRegister));
   const auto detach = reinterpret_cast<typename Api::Deregister>(dlsym(library, Api::kDeregister));
   const auto read = reinterpret_cast<typename Api::Read>(dlsym(library, Api::kRead));
-  const int file = attach && detach && read ? open(range.path, O_RDONLY | O_DIRECT | O_CLOEXEC) : -1;
+  const int file =
+      attach && detach && read ? open(range.path, O_RDONLY | O_DIRECT | O_CLOEXEC) : -1;
   if (file < 0) return false;
 
   typename Api::Description description = {};

@@ -59,7 +59,8 @@ class Loader {
     const auto known = device.functions.find(std::make_tuple(name, key_prefix));
     if (known != device.functions.end()) return known->second;
     load(device, name, key_prefix, result);
-    if (result) device.functions.emplace(std::tuple<std::string, std::string>(name, key_prefix), result);
+    if (result)
+      device.functions.emplace(std::tuple<std::string, std::string>(name, key_prefix), result);
     return result;
   }
 
@@ -96,7 +97,8 @@ class Loader {
 
   void load(Device& device, std::string_view name, std::string_view key_prefix,
             Loaded<Driver>& result) {
-    if (device.arch.empty() && !result.check(Driver::arch(device.arch), "asking the device's arch")) {
+    if (device.arch.empty() &&
+        !result.check(Driver::arch(device.arch), "asking the device's arch")) {
       return;
     }
     result.kernel = map_.resolve(name, device.arch, key_prefix);

@@ -1,0 +1,40 @@
+"""Analysis tests of the actions that the rules register."""
+
+load("@bazel_skylib//lib:unittest.bzl", "analysistest", "asserts")
+
+def _inputs_impl(ctx):
+    env = analysistest.begin(ctx)
+    kernels = [
+        file.short_path.removeprefix("examples/quickstart/hsa/")
+        for action in analysistest.target_actions(env)
+        for file in action.inputs.to_list()
+        if file.extension == "co"
+    ]
+    asserts.equals(env, ctx.attr.expected, sorted(kernels))
+    return analysistest.end(env)
+
+def _inputs_test(archs):
+    return analysistest.make(
+        _inputs_impl,
+        attrs = {"expected": attr.string_list()},
+        config_settings = {str(Label("//rules:archs")): archs},
+    )
+
+all_inputs_test = _inputs_test([])
+gfx942_inputs_test = _inputs_test(["gfx942", "sm_90"])
+
+def _refusal_impl(ctx):
+    env = analysistest.begin(ctx)
+    (check,) = [action for action in analysistest.target_actions(env) if action.mnemonic == "KernelCheck"]
+    causes = [word.removeprefix("cause=") for word in check.argv if word.startswith("cause=")]
+    asserts.equals(env, ctx.attr.causes, causes)
+    return analysistest.end(env)
+
+refusal_test = analysistest.make(_refusal_impl, attrs = {"causes": attr.string_list()})
+
+def _typo_impl(ctx):
+    env = analysistest.begin(ctx)
+    asserts.expect_failure(env, "'gfx924' is no known architecture; the nearest is 'gfx942'")
+    return analysistest.end(env)
+
+typo_test = analysistest.make(_typo_impl, expect_failure = True)

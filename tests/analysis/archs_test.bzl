@@ -1,0 +1,40 @@
+"""Unit tests of the arch rules in Starlark."""
+
+load("@bazel_skylib//lib:unittest.bzl", "asserts", "unittest")
+load("//rules/private:archs.bzl", "is_folder_wanted", "is_wanted", "parse_devices")
+load(":matching.bzl", "CASES")
+
+def _matching_impl(ctx):
+    env = unittest.begin(ctx)
+    for case in CASES:
+        device, targets, _ = case.split(" | ")
+        for target in targets.split(" "):
+            wanted = is_wanted(target.lstrip("!?"), parse_devices([device], "test"))
+            asserts.equals(env, not target.startswith("!"), wanted, "%s on %s" % (target, device))
+    return unittest.end(env)
+
+def _pasted_lists_impl(ctx):
+    env = unittest.begin(ctx)
+    for pasted, expected in {
+        " ; ": [],
+        "\"gfx942;gfx950\"": ["gfx942", "gfx950"],
+        "8.0 9.0+PTX SM90 sm_90a compute_80": ["sm_80", "sm_90"],
+        "GFX950;gfx942  gfx942,": ["gfx942", "gfx950"],
+        "gfx9-4-generic": ["gfx942", "gfx950"],
+        "gfx90a:XNACK-:sramecc+": ["gfx90a:sramecc+:xnack-"],
+        "new:gfx1300,new:sm_130": ["gfx1300", "sm_130"],
+    }.items():
+        asserts.equals(env, expected, parse_devices([pasted], "test"))
+    return unittest.end(env)
+
+def _folders_impl(ctx):
+    env = unittest.begin(ctx)
+    for folder in ("", "hsa/gfx942/a", "gfx9-4-generic", "my_gfx950", "gfx94x", "sm_ops", "metal"):
+        asserts.true(env, is_folder_wanted(folder, ["gfx942"]), folder)
+    for folder in ("gfx950", "a/gfx90a/b", "sm_90", "gfx942/gfx950", "gfx1300"):
+        asserts.false(env, is_folder_wanted(folder, ["gfx942"]), folder)
+    return unittest.end(env)
+
+matching_test = unittest.make(_matching_impl)
+pasted_lists_test = unittest.make(_pasted_lists_impl)
+folders_test = unittest.make(_folders_impl)

@@ -1,0 +1,54 @@
+"""The two usual ways to embed kernels, which the benchmark measures us against."""
+
+import json
+
+_HEX = [f"0x{byte:02x}," for byte in range(256)]
+_MAP = (
+    "#define AITER_EMBEDDED_HSA_MAP baseline\n"
+    "inline const std::unordered_map<std::string, std::string_view> baseline"
+)
+
+
+def hex_header(files):
+    """Byte arrays in a header, and an unordered_map that is built before main."""
+    lines = [
+        "#pragma once",
+        "#include <string>",
+        "#include <string_view>",
+        "#include <unordered_map>",
+    ]
+    for number, path in enumerate(files.values()):
+        text = "".join(map(_HEX.__getitem__, path.read_bytes()))
+        lines.append(f"alignas(4096) inline const unsigned char blob{number}[] = {{")
+        lines += [text[at : at + 80] for at in range(0, len(text), 80)] + ["};"]
+    rows = _rows(files, "reinterpret_cast<const char*>(blob%d)")
+    return "\n".join([*lines, f"{_MAP} = {{\n{rows}}};\n"])
+
+
+def _rows(files, address):
+    return "".join(
+        f"{{{json.dumps(key)}, {{{address % number}, {path.stat().st_size}}}}},\n"
+        for number, (key, path) in enumerate(files.items())
+    )
+
+
+def incbin_assembly(paths):
+    """A symbol for each file, with no checks and no index."""
+    blobs = "".join(
+        f".balign 4096\n.globl blob{number}\nblob{number}: .incbin {json.dumps(str(path))}\n"
+        for number, path in enumerate(paths)
+    )
+    return f'.section .rodata\n{blobs}.section .note.GNU-stack,"",%progbits\n'
+
+
+def incbin_map_header(files):
+    """The same map over those symbols. From a table, since GCC takes minutes over a long initializer."""
+    includes = "".join(
+        f"#include <{name}>\n" for name in ("string", "string_view", "unordered_map")
+    )
+    symbols = "".join(f'extern "C" const char blob{n}[];\n' for n in range(len(files)))
+    return (
+        f"{includes}{symbols}"
+        f"constexpr std::pair<const char*, std::string_view> rows[] = {{\n{_rows(files, 'blob%d')}}};\n"
+        f"{_MAP}(std::begin(rows), std::end(rows));\n"
+    )

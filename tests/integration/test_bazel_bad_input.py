@@ -1,0 +1,93 @@
+"""Each fault fails the build with the target, the file, the cause and the fix."""
+
+import re
+
+import pytest
+
+from tests.support import ADD_942, ADD_950, EXAMPLES, LFS_POINTER, compilers
+
+BUILD = """
+embedded_hsa_library(name = "files", srcs = glob(["bad/**"]))
+embedded_hsa_library(name = "twice", srcs = ["k.co", "//faults/sub:k.co"])
+embedded_hsa_library(name = "strip", srcs = ["k.co"], strip_prefix = "hsa")
+embedded_hsa_library(name = "no_srcs")
+embedded_hsa_library(name = "odd", srcs = ["k.co"], alignment = 48)
+embedded_hsa_library(name = "zero", srcs = ["k.co"], alignment = 0)
+embedded_hsa_library(name = "keyword", srcs = ["k.co"], namespace = "class")
+embedded_hsa_library(name = "libc", srcs = ["k.co"], namespace = "select")
+embedded_hsa_library(name = "index", srcs = ["k.co"])
+embedded_hsa_library(name = "code", srcs = ["k.co"], namespace = "a { int b; } namespace c")
+embedded_hsa_library(name = "ours", srcs = ["k.co"])
+kernel_map(name = "clash", deps = [":ours", "//faults/sub:theirs"])
+kernel_map(name = "no_map", deps = [":library"])
+kernel_map(name = "not_data", srcs = ["table.bin"])
+kernel_map(name = "misnamed", srcs = ["k.co"], info = ["info.json"])
+cc_library(name = "library")
+generated_kernels(name = "nothing", tool = "true.sh", archs = ["gfx942"])
+kernel_map(name = "hollow", srcs = [":nothing"])
+"""
+
+
+@pytest.fixture(scope="module")
+def output(workspace):
+    whole = ADD_942.read_bytes()
+    files = {
+        "bad/lfs/k.co": LFS_POINTER,
+        "bad/half.co": whole[: len(whole) // 2],
+        "bad/zero.co": b"",
+        "bad/host.co": compilers.output_of("gcc", "-xc", "-c", "/dev/null"),
+        "bad/text.co": "name,size\n",
+        "bad/gfx942/wrong.co": ADD_950,
+        "bad/nvidia.co": EXAMPLES / "cuda/saxpy.cubin",
+        "bad/fine.co": whole,
+        "k.co": whole,
+        "table.bin": bytes(range(99)),
+        "info.json": '{"kernels": [{"name": "ad", "aliases": ["sum"]}]}',
+        "true.sh": "#!/bin/sh\n",
+    }
+    (workspace.package("faults", BUILD, files) / "true.sh").chmod(0o755)
+    workspace.package(
+        "faults/sub",
+        'exports_files(["k.co"])\nkernel_map(name = "theirs", srcs = ["k.co"])',
+        {"k.co": ADD_950},
+    )
+    return workspace.fails("//faults:all")
+
+
+@pytest.mark.parametrize(
+    ("target", "cause", "fix"),
+    [
+        ("files", "faults/bad/lfs/k.co: is a Git LFS pointer", "git lfs pull"),
+        ("files", "faults/bad/half.co: truncated", "again"),
+        ("files", "faults/bad/zero.co: is empty", "again"),
+        ("files", "faults/bad/host.co: is a host x86-64 ELF", "device"),
+        ("files", "faults/bad/text.co: is a text file", "take it out"),
+        ("files", "wrong.co: is built for gfx950, but lies in the folder gfx942/", "move it"),
+        ("files", "nvidia.co: is cubin", "kernel_map"),
+        ("twice", "faults/sub/k.co: has the key 'k.co', and so has faults/k.co", "rename"),
+        ("strip", "faults/k.co: its path 'k.co' does not start with strip_prefix 'hsa'", "shorten"),
+        ("no_srcs", "`srcs` is empty", "allow_empty"),
+        ("odd", "`alignment` is 48", "power of two"),
+        ("zero", "`alignment` is 0", "power of two"),
+        ("keyword", "'class', a C++ keyword", "`namespace`"),
+        ("libc", "'select', a name that libc", "`namespace`"),
+        ("index", "'index', a name that libc", "`namespace`"),
+        ("code", "is no C++ name", "`namespace`"),
+        ("clash", "//faults:ours", "prefix"),
+        ("clash", "//faults/sub:theirs", "prefix"),
+        ("no_map", "//faults:library, which is no kernel map", "srcs"),
+        ("not_data", "table.bin: is binary data", "data_srcs"),
+        ("misnamed", "faults/info.json: no kernel is named 'ad'", "inspect"),
+        ("hollow", "the map is empty", "allow_empty"),
+    ],
+)
+def test_message(output, target, cause, fix):
+    assert re.search(
+        rf"//faults:{target}: error: .*{re.escape(cause)}.*\n  fix: .*{re.escape(fix)}", output
+    ), output
+
+
+def test_a_failed_action_leaves_nothing(workspace, output):
+    assert "fine.co" not in output
+    left = [p.name for p in (workspace.bin / "faults/files.pack").iterdir()]
+    assert [name for name in left if not name.endswith((".S", ".cc", ".params"))] == []

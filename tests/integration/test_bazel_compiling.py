@@ -1,0 +1,96 @@
+"""hsa_code_object and generated_kernels."""
+
+import pytest
+
+from tests.support import DATA, EXAMPLES
+from tests.support.workspace import ARCHS
+
+OPENCL = """#include "compiling/size.h"
+__attribute__((reqd_work_group_size(SIZE, DEPTH, 1))) kernel void fill(global int* out) { *out = 1; }
+"""
+ASSEMBLY = """
+.text
+.globl halt
+.p2align 8
+.type halt,@function
+halt: s_endpgm
+.rodata
+.p2align 6
+.amdhsa_kernel halt
+  .amdhsa_next_free_vgpr 4
+  .amdhsa_next_free_sgpr 1
+  .amdhsa_accum_offset 4
+.end_amdhsa_kernel
+.amdgpu_metadata
+amdhsa.version: [1, 2]
+amdhsa.kernels:
+  - {.name: halt, .symbol: halt.kd, .kernarg_segment_size: 0, .kernarg_segment_align: 4, .sgpr_count: 1,
+     .group_segment_fixed_size: 0, .private_segment_fixed_size: 0, .wavefront_size: 64, .vgpr_count: 4,
+     .max_flat_workgroup_size: 64}
+.end_amdgpu_metadata
+"""
+BUILD = """
+genrule(name = "header", outs = ["size.h"], cmd = "echo '#define SIZE 32' > $@")
+hsa_code_object(name = "mixed", srcs = ["k.hip", "k.cl", "k.s"], hdrs = ["size.h"], copts = ["-DDEPTH=2"],
+                archs = ["gfx942", "gfx90a:xnack-", "gfx9-4-generic"])
+hsa_code_object(name = "future", srcs = ["k.hip"], archs = ["new:gfx1400"])
+hsa_code_object(name = "broken", srcs = ["broken.hip"], archs = ["gfx942"])
+generated_kernels(name = "tool", tool = "tool.sh", srcs = ["wave.vmfb", "add.metal"], archs = ["gfx942", "metal"],
+                  args = ["{arch}", "--out={out}"], env = {"ALIAS": "short"})
+kernel_map(name = "compiled", srcs = [":mixed", ":tool"], include = ["*.vmfb", "*.metal"])
+"""
+TOOL = """#!/bin/sh
+out=${2#--out=}
+echo log > "$out/log.txt"
+[ "$1" = metal ] && exec cp compiling/add.metal "$out"
+cp compiling/wave.vmfb "$out"
+echo '{"kernels": [{"name": "dots", "aliases": ["'$ALIAS'"]}]}' > "$out/launch.kernels.json"
+"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def package(workspace):
+    files = {
+        "k.hip": DATA / "kernels.hip",
+        "k.cl": OPENCL,
+        "k.s": ASSEMBLY,
+        "broken.hip": "int oops = ;",
+        "tool.sh": TOOL,
+        "wave.vmfb": DATA / "dsl/wave/dots.vmfb",
+        "add.metal": EXAMPLES / "multi_arch/add.metal",
+    }
+    (workspace.package("compiling", BUILD, files) / "tool.sh").chmod(0o755)
+
+
+def test_one_object_per_arch_with_every_sources_kernels(workspace):
+    entries = {entry["key"]: entry for entry in workspace.manifest("compiling:compiled")["entries"]}
+    for arch in ("gfx942", "gfx90a:xnack-", "gfx9-4-generic"):
+        entry = entries.pop(f"mixed/{arch}/mixed.hsaco")
+        kernels = {kernel["name"]: kernel for kernel in entry["kernels"]}
+        assert entry["archs"] == [arch]
+        assert {"saxpy", "fill", "halt"} < kernels.keys()
+        assert kernels["fill"]["workgroup_size"] == [32, 2, 1]
+    assert list(entries) == ["tool/gfx942/wave.vmfb", "tool/metal/add.metal"]
+    assert entries["tool/gfx942/wave.vmfb"]["kernels"][0]["aliases"] == ["short"]
+
+
+def test_only_wanted_archs_are_built(workspace):
+    query = 'mnemonic("HsaCompile|KernelGenerate", deps(//compiling:compiled))'
+    actions = workspace.bazel("aquery", query, ARCHS + "gfx950").stdout
+    built = sorted(
+        line.rstrip("'").split()[-1] for line in actions.splitlines() if line.startswith("action ")
+    )
+    assert built == ["gfx9-4-generic", "metal"]
+
+
+def test_compiler_faults_are_told_apart(workspace):
+    output = workspace.fails("//compiling:future", "//compiling:broken")
+    assert "this compiler is too old for gfx1400" in output
+    assert "broken.hip:1:12: error" in output
+    assert "compiling/broken.hip: does not compile for gfx942" in output
+
+
+def test_only_builds_that_compile_need_a_compiler(workspace):
+    absent = "--repo_env=KERNEL_EMBED_CLANG=no-such-clang"
+    assert "found no compiler for AMD GPUs" in workspace.fails("//compiling:mixed", absent)
+    workspace.build("@rules_kernel_embed//examples/quickstart", absent)

@@ -1,0 +1,160 @@
+"""inspect, extract, diff and verify, and the habits of a command."""
+
+import json
+import os
+import pty
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from kernel_embed.cli.common import Progress
+from tests.support import (
+    ADD_942,
+    ADD_950,
+    DATA,
+    HSA,
+    ROOT,
+    SCALE_942,
+    kernel_embed,
+    read_files,
+    run,
+    write_files,
+)
+from tests.support.linking import link_probe
+
+
+def pack_of(folder, files, *flags):
+    write_files(folder / "in", files)
+    kernel_embed("embed", "--name=k", "--form=assembly", "--root=in", "in", *flags, cwd=folder)
+    return folder / "k.pack"
+
+
+@pytest.fixture(scope="module")
+def binary(tmp_path_factory):
+    """A stripped program with a plain and a compressed map."""
+    folder = tmp_path_factory.mktemp("binary")
+    common = ["embed", "--output-dir", folder]
+    kernel_embed(*common, "--name=inner", "--compression=zstd", "gfx950", cwd=HSA)
+    kernel_embed(*common, "--name=outer", "--dep", folder / "inner.index", "gfx942", cwd=HSA)
+    return link_probe(folder, "outer", "inner.cc", "inner.o", "outer.o", "-s")
+
+
+def test_inspect_a_stripped_program(binary):
+    text = kernel_embed("inspect", binary).stdout
+    assert f"gfx942/add.co  hsa  gfx942  {ADD_942.stat().st_size:,} bytes\n    add  args=" in text
+    assert "vector_registers=" in text and "as zstd" in text
+    described = json.loads(kernel_embed("inspect", binary, "--json").stdout)
+    assert [entry["key"] for entry in described["entries"]] == sorted(read_files(HSA))
+    assert (
+        described["size_by_arch"]["gfx942"]["size"]
+        == ADD_942.stat().st_size + SCALE_942.stat().st_size
+    )
+    resolved = kernel_embed("inspect", binary, "--device=gfx950:xnack-", "--kernel=add").stdout
+    assert "add -> gfx950/add.co" in resolved
+    assert "gfx942/add.co (gfx942): built for another processor" in resolved
+
+
+def test_inspect_a_kernel_file():
+    assert "shared_bytes=2560" in kernel_embed("inspect", DATA / "dsl/wave/dots.vmfb").stdout
+    assert "holds no pack" in kernel_embed("inspect", shutil.which("ls"), status=1).stderr
+    assert "absent: No such file" in kernel_embed("inspect", "absent", status=1).stderr
+    assert "Is a directory" in kernel_embed("inspect", DATA, status=1).stderr
+
+
+def test_extract_and_verify(binary, tmp_path):
+    kernel_embed("extract", binary, "--output-dir", tmp_path / "all")
+    assert read_files(tmp_path / "all") == read_files(HSA)
+    kernel_embed("extract", binary, "--map=inner", "--output-dir", tmp_path / "inner")
+    assert list(read_files(tmp_path / "inner/gfx950")) and not (tmp_path / "inner/gfx942").exists()
+    assert "OK, 4 entries in 2 map(s)" in kernel_embed("verify", binary).stdout
+
+
+@pytest.mark.parametrize("prefix", ["../", "a/../../", "{tmp}/", "link/", "link/deeper/"])
+def test_extract_never_writes_outside_its_folder(tmp_path, prefix):
+    pack = pack_of(tmp_path, {"escaped.co": ADD_942}, "--prefix", prefix.format(tmp=tmp_path))
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/link").symlink_to(tmp_path)
+    before = set(os.listdir(tmp_path))
+    assert (
+        "within the output folder"
+        in kernel_embed("extract", pack, "-o", tmp_path / "out", status=1).stderr
+    )
+    assert set(os.listdir(tmp_path)) == before
+
+
+@pytest.mark.parametrize("command", [["verify"], ["inspect"], ["extract", "-o", "out"]])
+def test_a_damaged_pack_is_refused_and_nothing_is_written(tmp_path, command):
+    data = pack_of(tmp_path, {"a.co": ADD_942, "b.co": ADD_950}).read_bytes()
+    at = data.index(ADD_950.read_bytes()) + 100
+    for damaged, message in [
+        (data[:at] + b"\xff" + data[at + 1 :], "b.co fails its checksum"),
+        (data[:at], "truncated"),
+        (data[:16] + b"\x07" + data[17:], "format version 7"),
+    ]:
+        (tmp_path / "bad").write_bytes(damaged)
+        error = kernel_embed(*command, "bad", cwd=tmp_path, status=1).stderr
+        assert "bad: " in error and message in error
+    assert not (tmp_path / "out").exists()
+
+
+def test_diff(tmp_path):
+    old = pack_of(tmp_path / "old", {"same": ADD_942, "gone": ADD_942, "other": ADD_942})
+    new = pack_of(
+        tmp_path / "new",
+        {"same": ADD_942, "new": ADD_950, "other": SCALE_942},
+        "--compression=zstd",
+    )
+    assert kernel_embed("diff", old, new, status=1).stdout.splitlines() == [
+        "removed gone  -add",
+        "added   new  +add",
+        "changed other  -add +scale",
+        "1 added, 1 removed, 1 changed",
+    ]
+    assert json.loads(kernel_embed("diff", old, old, "--json").stdout) == {
+        "added": [],
+        "removed": [],
+        "changed": [],
+    }
+    assert "absent" in kernel_embed("diff", old, "absent", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "command", ["", "aiter", "embed", "inspect", "extract", "diff", "verify", "export", "path"]
+)
+def test_help_has_examples_and_bad_usage_is_status_2(command):
+    assert "example" in kernel_embed(*command.split(), "--help").stdout
+    assert "usage:" in kernel_embed(*command.split(), status=2).stderr
+
+
+def test_quiet_in_a_closed_pipe(binary):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "kernel_embed", "inspect", binary]
+    result = subprocess.run(command, cwd=ROOT / "tools", stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (141, b"")
+
+
+def test_names_cannot_steer_a_terminal(tmp_path):
+    pack = pack_of(tmp_path, {"\x1b[2Jé.co": ADD_942})
+    command = [sys.executable, "-m", "kernel_embed", "inspect", pack]
+    assert (
+        r"\x1b[2J\xe9.co"
+        in run(*command, cwd=ROOT / "tools", env={"PYTHONIOENCODING": "ascii"}).stdout
+    )
+
+
+def test_progress_shows_on_a_terminal_only(monkeypatch, capsys):
+    monkeypatch.setattr(Progress, "_FIRST_AFTER", 0)
+    with Progress("packing") as progress:
+        progress(1, 2)
+    assert capsys.readouterr().err == ""
+    screen, terminal = pty.openpty()
+    with open(terminal, "w") as stream:
+        monkeypatch.setattr(sys, "stderr", stream)
+        with Progress("packing") as progress:
+            progress(1, 2)
+        assert os.read(screen, 100).startswith(b"packing 1 of 2\r")
+    os.close(screen)

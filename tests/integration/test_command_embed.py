@@ -1,0 +1,252 @@
+"""`kernel-embed embed`, the CMake module, and the installed package."""
+
+import os
+import shutil
+import sys
+
+import pytest
+from elftools.elf.elffile import ELFFile
+
+from kernel_embed import __version__, joiner, packer
+from kernel_embed.errors import InputErrors
+from kernel_embed.model import Index, Shard
+from tests.support import (
+    ADD_942,
+    DATA,
+    EXAMPLES,
+    HSA,
+    RUNTIME,
+    WARNINGS,
+    kernel_embed,
+    probe,
+    read_files,
+    run,
+    write_files,
+)
+from tests.support.linking import INCLUDES, link_probe
+
+
+@pytest.mark.parametrize(
+    ("payload", "flags"),
+    [
+        ("k.o", []),
+        ("k.S", ["--form=assembly"]),
+        ("k.data.cc", ["--form=source", "--alignment=16384"]),
+        ("k.o", ["--compression=zstd", "--storage=sidecar"]),
+    ],
+)
+def test_each_form_links_and_holds_the_files(tmp_path, payload, flags):
+    folder = tmp_path / 'a "b\\ %{c} é'
+    kernel_embed("embed", "--name=k", "--output-dir", folder, "--root", HSA, HSA, *flags)
+    program = link_probe(folder, "k", payload, *WARNINGS, "-Wl,--fatal-warnings")
+    probe.assert_holds(
+        probe.parse(run(program).stdout), read_files(HSA), 16384 if "source" in str(flags) else 4096
+    )
+
+
+@pytest.mark.parametrize(
+    ("cpu", "linker", "feature"),
+    [("x86_64", "ld", "IBT, SHSTK"), ("aarch64", "aarch64-linux-gnu-ld", "BTI")],
+)
+def test_our_own_elf_objects(tmp_path, cpu, linker, feature):
+    kernel_embed("embed", "--name=k", "--cpu", cpu, "--root", HSA, HSA, cwd=tmp_path)
+    with open(tmp_path / "k.o", "rb") as file:
+        elf = ELFFile(file)
+        symbol = elf.get_section_by_name(".symtab").get_symbol(1)
+        assert symbol["st_other"]["visibility"] == "STV_HIDDEN"
+        assert elf.get_section(symbol["st_shndx"])["sh_size"] == symbol["st_size"]
+    for command in (linker, "ld.lld-22"):
+        run(command, "-shared", "--fatal-warnings", "k.o", "-o", "k.so", cwd=tmp_path)
+        assert feature in run("llvm-readelf-22", "-n", tmp_path / "k.so").stdout
+        kernel_embed("verify", tmp_path / "k.so")
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++-22"])
+@pytest.mark.parametrize("standard", ["17", "20", "2b"])
+def test_headers_are_clean(tmp_path, compiler, standard):
+    kernel_embed(
+        "embed", "--name=k", "--aiter", "--storage=sidecar", "--root", HSA, HSA, cwd=tmp_path
+    )
+    source = """#include "k.h"
+#include "kernel_embed/pack.h"
+int main() {
+  for (const auto& blob : k::kernels()) for (const auto& kernel : blob.kernels()) if (kernel.args().empty()) return 1;
+  return AITER_EMBEDDED_HSA_MAP.at("a").empty() && AITER_EMBEDDED_HSA_MAP.begin()->first.empty();
+}"""
+    strict = [
+        *WARNINGS,
+        "-Wconversion",
+        "-Wshadow",
+        "-Wold-style-cast",
+        "-fno-exceptions",
+        "-fno-rtti",
+    ]
+    run(
+        compiler,
+        f"-std=c++{standard}",
+        *strict,
+        *INCLUDES,
+        "-I.",
+        "-fsyntax-only",
+        "k.cc",
+        "-xc++",
+        "-",
+        input=source,
+        cwd=tmp_path,
+    )
+
+
+def test_outputs_do_not_depend_on_user_locale_or_order(tmp_path_factory):
+    folder = write_files(
+        tmp_path_factory.mktemp("same"), {"é.co": ADD_942, "Z.co": ADD_942, "a.co": ADD_942}
+    )
+    kernel_embed(
+        "embed",
+        "--name=k",
+        "--output-dir=one",
+        "--compression=zstd",
+        "é.co",
+        "Z.co",
+        "a.co",
+        cwd=folder,
+    )
+    (folder / "list").write_bytes("a.co\r\n\r\nZ.co\r\né.co".encode("utf-8-sig"))
+    # A user namespace gives another user id with no need for an account.
+    command = [
+        "unshare",
+        "--map-user=4242",
+        sys.executable,
+        "-m",
+        "kernel_embed",
+        "embed",
+        "--name=k",
+    ]
+    environment = {
+        "PYTHONPATH": RUNTIME.parents[1] / "tools",
+        "LC_ALL": "C",
+        "TZ": "Asia/Tokyo",
+        "USER": "x",
+    }
+    run(
+        *command,
+        "--output-dir=two",
+        "--compression=zstd",
+        "--srcs-from=list",
+        cwd=folder,
+        env=environment,
+        umask=0o077,
+    )
+    assert read_files(folder / "one") == read_files(folder / "two")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--namespace=select"], "libc"),
+        (["--alignment=3"], "power of two"),
+        (["--archs=gfx924"], "nearest is 'gfx942'"),
+        (["--strip-prefix=x"], "strip_prefix"),
+        (["--root=elsewhere"], "outside the root"),
+        (["--dep=k.co"], "is no index"),
+        (["absent.co"], "absent.co: No such file"),
+        (["--data=huge"], 'storage = "sidecar"'),
+    ],
+)
+def test_bad_input_writes_nothing(tmp_path, flags, message):
+    write_files(tmp_path, {"k.co": ADD_942, "huge": ""})
+    os.truncate(tmp_path / "huge", 2 << 30)
+    assert (
+        message in kernel_embed("embed", "--name=k", "k.co", *flags, cwd=tmp_path, status=1).stderr
+    )
+    assert sorted(os.listdir(tmp_path)) == ["huge", "k.co"]
+
+
+def test_shards_that_together_are_too_large_to_link():
+    def join(file):
+        half = Index("", [], [Shard(file, 1, packer.MAX_EMBEDDED // 2 + 1)])
+        return joiner.join("k", "", [half], [half], [], allow_empty=True, narrowed=False)
+
+    assert join("beside.kpack").shards
+    with pytest.raises(InputErrors, match="sidecar"):
+        join("")
+
+
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def installed(request, tmp_path_factory, repository):
+    """The PATH of a virtual environment: the oldest Python with a wheel, or ours with a git URL."""
+    folder = tmp_path_factory.mktemp("installed")
+    if request.param == "wheel":
+        run(
+            sys.executable,
+            "-m",
+            "build",
+            "--outdir",
+            folder,
+            shutil.copytree(repository, folder / "source"),
+        )
+        python, requirement = "python3.9", next(folder.glob("*.whl"))
+    else:
+        python, requirement = sys.executable, f"kernel-embed[zstd] @ git+file://{repository}"
+    run(python, "-m", "venv", folder / "venv")
+    run(folder / "venv/bin/pip", "install", requirement)
+    return {
+        "PATH": f"{folder}/venv/bin:{os.environ['PATH']}",
+        "PYTHONPATH": "",
+        "SOURCE": request.param,
+    }
+
+
+def test_the_installed_command_runs_each_subcommand(installed, tmp_path):
+    def command(*arguments, **options):
+        return run("kernel-embed", *arguments, cwd=tmp_path, env=installed, **options)
+
+    shutil.copytree(HSA, tmp_path / "hsa")
+    shutil.copytree(DATA / "dsl", tmp_path / "dsl")
+    assert command("--version").stdout == f"kernel-embed {__version__}\n"
+    assert (
+        "2 code objects"
+        in command("aiter", "--hsa-dir=hsa", "--subdirs=gfx942", "--output=a.h").stdout
+    )
+    command(
+        "embed",
+        "--name=k",
+        "hsa",
+        "dsl",
+        *(f"--include=*.{e}" for e in ("co", "vmfb", "mlir", "bin", "cubin")),
+    )
+    assert "scale_0" in command("inspect", "k.o").stdout
+    assert "OK" in command("verify", "k.o").stdout
+    assert "0 removed" in command("diff", "a.h.pack", "k.o", status=1).stdout
+    assert "1 kernels" in command("export", "k.o", "-o", "module").stdout
+    command("extract", "k.o", "-o", "out")
+    assert read_files(tmp_path / "out/hsa") == read_files(HSA)
+    shipped = read_files(tmp_path / command("path", "runtime").stdout.strip())
+    assert read_files(RUNTIME).keys() - shipped.keys() == {"BUILD.bazel"}
+    zstd = command("embed", "--name=z", "--compression=zstd", "hsa", status=None)
+    assert (
+        ("kernel-embed[zstd]" in zstd.stderr)
+        == bool(zstd.returncode)
+        == (installed["SOURCE"] == "wheel")
+    )
+
+
+@pytest.mark.parametrize("installed", ["wheel"], indirect=True)
+def test_the_cmake_example_follows_its_inputs(installed, tmp_path):
+    source = shutil.copytree(
+        EXAMPLES, tmp_path / "my examples", ignore=shutil.ignore_patterns("dsl")
+    )
+
+    def build():
+        log = run("cmake", "--build", "build", "-j2", cwd=tmp_path, env=installed).stdout
+        return log, [
+            line.split()[0] for line in run(tmp_path / "build/list_kernels").stdout.splitlines()
+        ]
+
+    run("cmake", "-S", source / "cmake", "-B", "build", cwd=tmp_path, env=installed)
+    keys = ["cuda/saxpy.ptx", *sorted(f"hsa/{name}" for name in read_files(HSA))]
+    assert build()[1] == keys
+    assert "Embedding" not in build()[0]
+    shutil.copy(ADD_942, source / "quickstart/hsa/new.co")
+    log, found = build()
+    assert found == [*keys, "hsa/new.co"]
+    assert "main.cc" not in log

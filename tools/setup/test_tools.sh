@@ -1,0 +1,62 @@
+# Installs what the tests and linters call. System packages come from Debian; the rest goes in the cache.
+
+debian_packages=(
+  ccache clang-22 clang-format-22 cmake g++ g++-aarch64-linux-gnu g++-mingw-w64-x86-64-posix git
+  glslang-tools libamdhip64-dev libclang-rt-22-dev libdmlc-dev libzstd-dev lld-22 llvm-22 make
+  nginx-light qemu-user spirv-tools time
+)
+conda_packages=(
+  python=3.11 pip actionlint=1.7.12 buildifier=8.5.1 shellcheck=0.11.0
+  cuda-version=13.1 cuda-nvcc-impl cuda-cudart-dev cuda-driver-dev libcufile-dev
+)
+
+# install_debian PACKAGE...: installs those that are missing.
+install_debian() {
+  local package missing=() as_root=()
+  have apt-get || die "the tests need Debian 12 or later, for: $*"
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  say "installing ${missing[*]}"
+  "${as_root[@]}" apt-get -qq update
+  # At run level 1 no daemon starts: the tests run their own nginx.
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive RUNLEVEL=1 apt-get -qq -o Dpkg::Options::=--force-unsafe-io \
+    install --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_test_tools() {
+  conda_client >/dev/null || die "the tests need micromamba, mamba or conda on PATH."
+  say "installing Python, linters and CUDA tools in $1"
+  conda_create "$1/prefix" "${conda_packages[@]}"
+  "$1/prefix/bin/python" -m pip install --quiet --root-user-action=ignore -r "$tools/../tests/requirements.txt"
+  conda_create "$1/oldest_python" python=3.9 pip
+  # Only these go on PATH, since the prefix also has libraries' tools that would hide the system's.
+  mkdir "$1/bin"
+  ln -s "$1"/prefix/bin/{actionlint,buildifier,mypy,pytest,python,ruff,shellcheck} "$1/bin"
+  ln -s "$1/oldest_python/bin/python3.9" "$1/bin"
+}
+
+use_test_tools() {
+  local dir
+  dir=$cache/test-tools-$(fingerprint "$tools/setup/test_tools.sh" "$tools/../tests/requirements.txt")
+  install_debian "${debian_packages[@]}"
+  once "$dir" install_test_tools
+  export PATH=$dir/bin:$PATH:/usr/sbin CUDA_PATH=$dir/prefix/targets/x86_64-linux
+}
+
+# BuildGrid speaks the Remote Execution API 2.0 of Bazel 7, and buildbox is its worker.
+install_remote_execution() {
+  local libraries=$1/forky/usr/lib/x86_64-linux-gnu program
+  say "installing BuildGrid, PostgreSQL and buildbox in $1"
+  conda_create "$1/prefix" python=3.13 pip postgresql
+  "$1/prefix/bin/python" -m pip install --quiet --root-user-action=ignore 'buildgrid[database]==0.9.1'
+  unpack_forky "$1/forky" install buildbox
+  for program in buildbox-worker buildbox-run-hosttools; do
+    # Through forky's own loader, so that actions do not inherit its libc.
+    printf '#!/bin/sh\nexec "%s" --library-path "%s" "%s" "$@"\n' \
+      "$libraries/ld-linux-x86-64.so.2" "$libraries" "$1/forky/usr/bin/$program" >"$1/prefix/bin/$program"
+    chmod +x "$1/prefix/bin/$program"
+  done
+}
