@@ -12,6 +12,7 @@ def _condition(arch):
         fail("select_archs: '%s' has no condition of ours. Declare one with arch_condition, and use its label as the key." % arch)
     return Label("//rules/arch:" + condition_name(canonical(arch, "select_archs")))
 
+# buildifier: disable=unnamed-macro
 def select_archs(by_arch):
     """Gives the items of all wanted archs, each once and in the order written.
 

@@ -33,10 +33,10 @@ class Outputs:
         with self.open(path, keep_if_same) as file:
             file.write(data)
 
-    def __exit__(self, failure: object, *_: object) -> None:
+    def __exit__(self, failure: object, *details: object) -> None:
         try:
             if not failure:
-                for file, *_ in self._pending:
+                for file, _, _, _ in self._pending:
                     file.close()
                 for _, temporary, path, keep_if_same in self._pending:
                     if not (keep_if_same and _same(temporary, path)):
@@ -45,7 +45,7 @@ class Outputs:
             for _, temporary, _, _ in self._pending:
                 if os.path.exists(temporary):
                     os.unlink(temporary)
-            for file, *_ in self._pending:
+            for file, _, _, _ in self._pending:
                 file.close()
 
 

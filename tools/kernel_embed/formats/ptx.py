@@ -20,6 +20,7 @@ _ALIGN = re.compile(r"\.align\s+(\d{1,9})")
 _SHARED = re.compile(
     r"(?:^|(?<=[;{]))[ \t]*(?:\.(?:extern|visible|weak)\s+)?\.shared\s([^;]*)", re.M
 )
+_UNFINISHED = re.compile(r"\.(?:entry|func|visible)\b")
 _NAME = re.compile(r"[\w$%]+")
 
 
@@ -37,11 +38,11 @@ def read(data: bytes, codec: object) -> list[Code]:
     module_shared: dict[str, Arg] = {}
     for head, body in top_level(text):
         module_shared.update((v.name, v) for v in _shared_variables(head))
+        if not body and _UNFINISHED.search(head.rpartition(";")[2]):
+            raise cut_short("a function's declaration")
         entries = list(_ENTRY.finditer(head))
         # One that ends in a semicolon only declares a kernel.
         if entries and not entries[-1][4]:
-            if not body:
-                raise cut_short(f"the kernel {entries[-1][1]}")
             kernels.append(_kernel(entries[-1], body, target, module_shared))
     code = Code("ptx", data, (target,), kernels)
     if not kernels:
