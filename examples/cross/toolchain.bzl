@@ -22,7 +22,7 @@ def _config_impl(ctx):
         artifact_name_patterns = [artifact_name_pattern("executable", "", ctx.attr.executable_suffix)],
         features = [
             _flags("target", ["c++-compile", "preprocess-assemble"], ctx.attr.copts),
-            _flags("standard", ["c++-compile"], ["-std=c++17"]),
+            _flags("standard", ["c++-compile"], ["-std=c++17", "-fno-canonical-system-headers"]),
             _flags("link", ["c++-link-executable"], ctx.attr.linkopts),
         ],
     )

@@ -140,6 +140,7 @@ def test_outputs_are_identical_in_a_hostile_environment(first, second, tmp_path)
         "TZ": "Asia/Tokyo",
     }
     flags = [f"--action_env={name}={value}" for name, value in environment.items()]
+    flags.append(f"--repo_env=PATH={os.environ['PATH']}")
     second.bazel("clean")
     spawns = second.spawns(
         *TARGETS[1:],

@@ -83,7 +83,7 @@ def test_every_format_in_one_map(workspace):
         "i": b"",
     }
     build = """
-kernel_map(name = "formats", srcs = glob(["?"], exclude = ["i"]), data_srcs = ["i"], read_compressed = True)
+kernel_map(name = "formats", srcs = list("abcdefgh".elems()), data_srcs = ["i"], read_compressed = True)
 kernel_map(name = "unread", srcs = ["b"])
 probe("formats")
 """

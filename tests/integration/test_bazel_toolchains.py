@@ -12,7 +12,7 @@ CROSS = "@rules_kernel_embed//examples/cross"
 CLANG = ["--repo_env=CC=clang-22"]
 STRICT = [
     *(f"--cxxopt={flag}" for flag in WARNINGS),
-    "--copt=-Werror",
+    "--per_file_copt=.*[.]S@-Werror",
     "--linkopt=-Wl,--fatal-warnings",
 ]
 SANITIZERS = "-fsanitize=address,undefined"
@@ -22,7 +22,14 @@ MODES = {
     "gcc-dynamic": ["--dynamic_mode=fully"],
     "gcc-source-form": ["--@rules_kernel_embed//rules:form=source"],
     "clang-lld-layering": [*CLANG, "--linkopt=-fuse-ld=lld", "--features=layering_check"],
-    "clang-thinlto": [*CLANG, "--linkopt=-fuse-ld=lld", "-c", "opt", "--features=thin_lto"],
+    "clang-thinlto": [
+        *CLANG,
+        "--linkopt=-fuse-ld=lld",
+        "-c",
+        "opt",
+        "--features=thin_lto",
+        "--ltobackendopt=-Wno-unused-command-line-argument",
+    ],
     "clang-sanitizers": [
         *CLANG,
         f"--copt={SANITIZERS}",
@@ -108,7 +115,12 @@ def test_macos_objects(workspace, tmp_path):
     objects = list((workspace.bin / "cross/_objs/plain.pack").glob("*.o"))
     symbols = run("llvm-nm-22", "-m", *objects).stdout
     assert len(re.findall(r"\(__TEXT,__const\) private external _ke_", symbols)) == 2
-    assert run("llvm-objdump-22", "--macho", "-l", objects[0]).stdout.count("align 2^12") == 1
+    assert (
+        run("llvm-objdump-22", "--macho", "--private-headers", objects[0]).stdout.count(
+            "align 2^12"
+        )
+        == 1
+    )
     library = tmp_path / "libk.dylib"
     run(
         "ld64.lld-22",

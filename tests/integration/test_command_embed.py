@@ -186,7 +186,10 @@ def installed(request, tmp_path_factory, repository):
         )
         python, requirement = "python3.9", next(folder.glob("*.whl"))
     else:
-        python, requirement = sys.executable, f"kernel-embed[zstd] @ git+file://{repository}"
+        python, requirement = (
+            sys.executable,
+            f"kernel-embed[zstd] @ git+file://localhost{repository}",
+        )
     run(python, "-m", "venv", folder / "venv")
     run(folder / "venv/bin/pip", "install", requirement)
     return {

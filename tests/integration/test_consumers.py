@@ -48,4 +48,6 @@ def test_consumers_inherit_nothing_of_ours_for_development(smoke):
     ] == []
     needed = smoke.bazel("cquery", "deps(//:smoke_test)").stdout
     assert "runtime" in needed
-    assert "zstd" not in needed and "amdgpu" not in needed
+    assert [
+        name for name in (":zstd", "zstd~", "zstd+", "amdgpu_toolchain") if name in needed
+    ] == []

@@ -108,7 +108,9 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
         else:
             _wrap(outputs, form, stem, linked, symbol, alignment, index)
         lazy = options.compress or bool(options.sidecar) or alignment > layout.PAGE
-        accessor = cpp.accessor(index, list(members), symbol, options.compress, lazy)
+        accessor = cpp.accessor(
+            index, list(members), symbol, len(index_bytes), options.compress, lazy
+        )
         outputs.write(f"{stem}.cc", accessor.encode())
         header = os.path.join(arguments.output_dir, arguments.header or f"{arguments.name}.h")
         outputs.write(header, cpp.header(index, arguments.aiter).encode(), keep_if_same=True)

@@ -20,22 +20,25 @@ def header(index: Index, aiter: bool) -> str:
     )
 
 
-def accessor(index: Index, members: list[Index], symbol: str, compressed: bool, lazy: bool) -> str:
+def accessor(
+    index: Index, members: list[Index], symbol: str, index_size: int, compressed: bool, lazy: bool
+) -> str:
     """`symbol` is a pack: the map's one shard, unless that is a side-car, and then its index."""
     namespace, _, unique = index.namespace.rpartition("::")
     (shard,) = index.shards
+    index_at = 0 if shard.file else shard.size // 8
     return template(
         "map.cc.tpl",
         namespace=namespace,
         unique=unique,
-        part_declarations=f"KERNEL_EMBED_LOCAL extern const unsigned long long {symbol}[];",
+        part_declarations=f"KERNEL_EMBED_LOCAL extern const unsigned long long {symbol}[{index_at + index_size // 8}];",
         accessor_declarations="\n".join(_declaration(map) for map in (index, *members)),
         shard_cases="" if shard.file else f"  if (ordinal == 0) return {symbol};",
         member_cases="\n".join(
             f"  if (ordinal == {ordinal}) return &::{member.namespace}::kernels();"
             for ordinal, member in enumerate(members)
         ),
-        index=symbol if shard.file else f"{symbol} + {shard.size // 8}",
+        index=f"{symbol} + {index_at}",
         shard="sidecar_shard" if shard.file else "linked_shard",
         load_blob="load_once" if lazy else "nullptr",
         decompress="zstd_decompress" if compressed else "nullptr",

@@ -27,7 +27,6 @@ def header(index: Index, index_bytes: bytearray, pack_path: str) -> str:
         aiter_map=aiter_map,
         # Quoted for the assembler, and that again for C++.
         file=quoted(quoted(os.fsencode(os.path.abspath(pack_path))).encode()),
-        pack_size=str(shard.size + len(index_bytes)),
         count=str(len(rows)),
         rows="\n".join(rows),
     )

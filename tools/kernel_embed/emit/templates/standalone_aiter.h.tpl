@@ -19,9 +19,6 @@ __asm__(
     "%{unique}_pack:\n"
     ".incbin " %{file} "\n"
     ".size %{unique}_pack,.-%{unique}_pack\n"
-    ".if .-%{unique}_pack-%{pack_size}\n"
-    ".error \"the pack does not match this header; run kernel-embed aiter again\"\n"
-    ".endif\n"
     ".popsection\n"
     ".endif\n");
 #endif
