@@ -6,15 +6,13 @@ load(":flags.bzl", "ARCHS_ATTR", "listed_devices")
 visibility("//rules/...")
 
 def _arguments(ctx, arch, folder):
-    args = ctx.actions.args()
-    for template in ctx.attr.args:
-        argument = ctx.expand_location(template, ctx.attr.srcs).replace("{arch}", arch)
-        if "{out}" in argument:
-            before, _, after = argument.replace("%", "%%").partition("{out}")
-            args.add_all([folder], format_each = before + "%s" + after, expand_directories = False)
-        else:
-            args.add(argument)
-    return args
+    templates = [ctx.expand_location(text, ctx.attr.srcs).replace("{arch}", arch) for text in ctx.attr.args]
+
+    # Filled in when the action runs, since only then is the folder's mapped path known.
+    def fill(out):
+        return [template.replace("{out}", out.path) for template in templates]
+
+    return ctx.actions.args().add_all([folder], map_each = fill, allow_closure = True, expand_directories = False)
 
 def _generated_kernels_impl(ctx):
     # $(execpath) becomes plain text, which Bazel cannot map.

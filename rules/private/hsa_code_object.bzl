@@ -63,7 +63,7 @@ The result goes in the `srcs` of a map. docs/compiling.md says how to register t
         "copts": attr.string_list(doc = "Compiler options, one per item. They follow `-O2` and the toolchain's."),
         "hdrs": attr.label_list(doc = "Headers, included by their path from the repository root.", allow_files = True),
         "srcs": attr.label_list(
-            doc = "HIP (`.hip`, `.cu`, `.cc`, `.cpp`), OpenCL C (`.cl`) or assembly (`.s`, `.S`), linked together.",
+            doc = "HIP (`.hip`, `.cu`, `.cc`, `.cpp`), OpenCL C (`.cl`) or assembly (`.s`, `.S`), linked together. A HIP file cannot call into another.",
             allow_files = [".hip", ".cu", ".cc", ".cpp", ".cl", ".s", ".S"],
             mandatory = True,
             allow_empty = False,

@@ -45,7 +45,10 @@ def _pack_shard(ctx, map, number, sources, devices):
     """Registers the action that checks and packs one shard. Nothing in it depends on the host CPU."""
     stem = "%s_%d" % (map.unique, number)
     sidecar = ctx.attr.storage == "sidecar"
-    name = "%s.%s.kpack" % (identifier(map.label.name)[:100], stem) if sidecar else stem + ".shard"
+    name = stem + ".shard"
+    if sidecar:
+        # Builds for different devices can share a folder or a runfiles tree.
+        name = "%s.%s_%d.kpack" % (identifier(map.label.name)[:100], unique_name(map.unique + ",".join(devices)), number)
     shard = ctx.actions.declare_file(name, sibling = map.index)
     listing = ctx.actions.declare_file(stem + ".listing", sibling = map.index)
     zstd = ctx.executable.zstd if ctx.attr.compression == "zstd" or ctx.attr.read_compressed else None

@@ -28,6 +28,8 @@ function(kernel_embed_library name)
   set(dir "${CMAKE_CURRENT_BINARY_DIR}/${name}.kernels")
   set(stem "${dir}/${name}")
   set(flags ${arg_OPTIONS})
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  list(PREPEND flags "--label=${PROJECT_NAME}//${folder}:${name}")
   set(inputs "")
   set(byproducts "${stem}.h")
 

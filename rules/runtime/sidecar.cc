@@ -107,6 +107,7 @@ bool search_default_places(Finder& finder, const Source& source, std::string_vie
          finder.attempt({variable("RUNFILES_DIR"), "/", runfile}) ||
          finder.attempt({variable("TEST_SRCDIR"), "/", runfile}) ||
          finder.attempt({executable.text, ".runfiles/", runfile}) ||
+         finder.attempt({invoked_path(), ".runfiles/", runfile}) ||
          finder.attempt_manifest(std::getenv("RUNFILES_MANIFEST_FILE"), runfile) ||
          finder.attempt_manifest(manifest.text, runfile);
 }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <string_view>
 
 #ifdef _WIN32
 #ifndef NOMINMAX
@@ -21,6 +22,9 @@
 #endif
 #ifdef __APPLE__
 #include <mach-o/dyld.h>
+#endif
+#ifdef __linux__
+#include <sys/auxv.h>
 #endif
 
 namespace kernel_embed::internal {
@@ -39,6 +43,14 @@ struct Mapping {
   std::uint64_t size;
   const char* failure;
 };
+
+// The program's path before links are followed. Bazel puts a link's runfiles beside the link.
+std::string_view invoked_path() {
+#ifdef __linux__
+  if (const auto path = getauxval(AT_EXECFN)) return reinterpret_cast<const char*>(path);
+#endif
+  return {};
+}
 
 #ifdef _WIN32
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support import ADD_942, ADD_950, compilers, kernel_embed, run
+from tests.support import ADD_942, ADD_950, compilers, kernel_embed, probe, run
 from tests.support.workspace import ARCHS
 
 BUILD = """
@@ -121,3 +121,16 @@ def test_newer_processors_and_shared_folders_get_a_warning(workspace):
         "gfx9-4-generic",
     ]
     assert workspace.keys("newer:newer", ARCHS + "new:gfx1300") == ["gfx1300/k.co"]
+
+
+def test_releases_find_their_own_side_cars(workspace):
+    build = """
+kernel_map(name = "k", srcs = glob(["*/*.co"]), storage = "sidecar")
+probe("k", linkstatic = False)
+[with_archs_binary(name = a, target = ":k_probe", archs = [a]) for a in ("gfx942", "gfx950")]
+"""
+    files = {"gfx942/k.co": ADD_942, "gfx950/k.co": ADD_950}
+    workspace.package("released", build, files)
+    for key, kernel in files.items():
+        printed = workspace.bazel("run", f"//released:{key[:6]}").stdout
+        probe.assert_holds(probe.parse(printed), {key: kernel})

@@ -31,16 +31,16 @@ amdhsa.kernels:
 """
 BUILD = """
 genrule(name = "header", outs = ["size.h"], cmd = "echo '#define SIZE 32' > $@")
-hsa_code_object(name = "mixed", srcs = ["k.hip", "k.cl", "k.s"], hdrs = ["size.h"], copts = ["-DDEPTH=2"],
+hsa_code_object(name = "mixed", srcs = ["k.hip", "second.hip", "k.cl", "k.s"], hdrs = ["size.h"], copts = ["-DDEPTH=2"],
                 archs = ["gfx942", "gfx90a:xnack-", "gfx9-4-generic"])
 hsa_code_object(name = "future", srcs = ["k.hip"], archs = ["new:gfx1400"])
 hsa_code_object(name = "broken", srcs = ["broken.hip"], archs = ["gfx942"])
 generated_kernels(name = "tool", tool = "tool.sh", srcs = ["wave.vmfb", "add.metal"], archs = ["gfx942", "metal"],
-                  args = ["{arch}", "--out={out}"], env = {"ALIAS": "short"})
+                  args = ["{arch}", "{out}={out}"], env = {"ALIAS": "short"})
 kernel_map(name = "compiled", srcs = [":mixed", ":tool"], include = ["*.vmfb", "*.metal"])
 """
 TOOL = """#!/bin/sh
-out=${2#--out=}
+out=${2#*=}
 echo log > "$out/log.txt"
 [ "$1" = metal ] && exec cp compiling/add.metal "$out"
 cp compiling/wave.vmfb "$out"
@@ -52,6 +52,7 @@ echo '{"kernels": [{"name": "dots", "aliases": ["'$ALIAS'"]}]}' > "$out/launch.k
 def package(workspace):
     files = {
         "k.hip": DATA / "kernels.hip",
+        "second.hip": EXAMPLES / "quickstart/kernels.hip",
         "k.cl": OPENCL,
         "k.s": ASSEMBLY,
         "broken.hip": "int oops = ;",
@@ -68,7 +69,7 @@ def test_one_object_per_arch_with_every_sources_kernels(workspace):
         entry = entries.pop(f"mixed/{arch}/mixed.hsaco")
         kernels = {kernel["name"]: kernel for kernel in entry["kernels"]}
         assert entry["archs"] == [arch]
-        assert {"saxpy", "fill", "halt"} < kernels.keys()
+        assert {"saxpy", "add", "fill", "halt"} < kernels.keys()
         assert kernels["fill"]["workgroup_size"] == [32, 2, 1]
     assert list(entries) == ["tool/gfx942/wave.vmfb", "tool/metal/add.metal"]
     assert entries["tool/gfx942/wave.vmfb"]["kernels"][0]["aliases"] == ["short"]

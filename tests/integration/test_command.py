@@ -53,6 +53,8 @@ def test_inspect_a_stripped_program(binary):
     )
     resolved = kernel_embed("inspect", binary, "--device=gfx950:xnack-", "--kernel=add").stdout
     assert "add -> gfx950/add.co" in resolved
+    respelled = kernel_embed("inspect", binary, "--device=GFX950:xnack-", "--kernel=add")
+    assert (respelled.stdout, "must spell it" in respelled.stderr) == (resolved, True)
     assert "gfx942/add.co (gfx942): built for another processor" in resolved
 
 

@@ -1,5 +1,6 @@
 """`kernel-embed embed`, the CMake module, and the installed package."""
 
+import json
 import os
 import shutil
 import sys
@@ -15,7 +16,9 @@ from tests.support import (
     DATA,
     EXAMPLES,
     HSA,
+    ROOT,
     RUNTIME,
+    SCALE_942,
     WARNINGS,
     kernel_embed,
     probe,
@@ -122,7 +125,7 @@ def test_outputs_do_not_depend_on_user_locale_or_order(tmp_path_factory):
         "--name=k",
     ]
     environment = {
-        "PYTHONPATH": RUNTIME.parents[1] / "tools",
+        "PYTHONPATH": ROOT / "tools",
         "LC_ALL": "C",
         "TZ": "Asia/Tokyo",
         "USER": "x",
@@ -159,6 +162,64 @@ def test_bad_input_writes_nothing(tmp_path, flags, message):
         message in kernel_embed("embed", "--name=k", "k.co", *flags, cwd=tmp_path, status=1).stderr
     )
     assert sorted(os.listdir(tmp_path)) == ["huge", "k.co"]
+
+
+def test_make_follows_the_depfile(tmp_path):
+    command = (
+        f"{sys.executable} -m kernel_embed embed --name=k --output-dir=gen --depfile=gen/k.d in"
+    )
+    files = {"in/gfx942:xnack-/a $#.co": ADD_942, "in/b.co": ADD_942}
+    write_files(tmp_path, {**files, "Makefile": f"gen/k.cc:\n\t{command}\n-include gen/k.d\n"})
+
+    def remade():
+        return "embed" in run("make", cwd=tmp_path, env={"PYTHONPATH": ROOT / "tools"}).stdout
+
+    assert [remade(), remade()] == [True, False]
+    (tmp_path / next(iter(files))).write_bytes(SCALE_942.read_bytes())
+    assert [remade(), remade()] == [True, False]
+    (tmp_path / "in/b.co").unlink()
+    assert [remade(), remade()] == [True, False]
+
+
+def test_what_a_folder_gives(tmp_path):
+    def embed(*flags, **options):
+        return kernel_embed(
+            "embed", "--name=k", "--manifest=m.json", *flags, cwd=tmp_path, **options
+        )
+
+    write_files(tmp_path, {"a.co": ADD_942, "a.kernels.json": '{"kernels": [{"name": "ad"}]}'})
+    for _ in range(2):  # The second run finds the outputs of the first.
+        embed("--data=.")
+        assert [e["key"] for e in json.loads((tmp_path / "m.json").read_text())["entries"]] == [
+            "a.co",
+            "a.kernels.json",
+        ]
+    assert "no kernel beside it is named 'ad'" in embed(".").stderr
+    os.mkfifo(tmp_path / "pipe")
+    assert "pipe: is a broken link, or no regular file" in embed(".", status=1).stderr
+
+
+def test_labels_keep_maps_of_one_name_apart_and_deps_must_agree(tmp_path):
+    write_files(
+        tmp_path, {"a.co": ADD_942, "i.json": '{"kernels": [{"name": "add", "aliases": ["b"]}]}'}
+    )
+    for label, more in (("one", []), ("two", ["--info=i.json"])):
+        kernel_embed(
+            "embed",
+            "--name=k",
+            "--label",
+            label,
+            "--output-dir",
+            label,
+            "a.co",
+            *more,
+            cwd=tmp_path,
+        )
+    assert (tmp_path / "one/k.h").read_text() != (tmp_path / "two/k.h").read_text()
+    both = kernel_embed(
+        "embed", "--name=j", "--dep=one/k.index", "--dep=two/k.index", cwd=tmp_path, status=1
+    )
+    assert "one and two say different things of 'a.co'" in both.stderr
 
 
 def test_shards_that_together_are_too_large_to_link():

@@ -14,7 +14,8 @@ SMOKE = ROOT / "tests/smoke"
 def smoke(tmp_path_factory):
     path = tmp_path_factory.mktemp("smoke")
     shutil.copytree(SMOKE, path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("bazel-*"))
-    with Workspace(path) as workspace:
+    module = (SMOKE / "MODULE.bazel").read_text().replace("../..", str(ROOT))
+    with Workspace(path, module) as workspace:
         shutil.copy(SMOKE / "BUILD.bazel", path)
         yield workspace
 

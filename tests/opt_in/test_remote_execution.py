@@ -45,7 +45,7 @@ def executor():
         folder, port = Path(name), servers.free_port()
         programs = Path(shutil.which("bgd")).parent
         # PostgreSQL refuses to be root. A user namespace gives it another id, and the same files.
-        as_user = ["unshare", "--map-user=4242"] if os.geteuid() == 0 else []
+        as_user = ["unshare", "--map-user=nobody"] if os.geteuid() == 0 else []
         run(
             *as_user,
             programs / "initdb",

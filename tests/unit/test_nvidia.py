@@ -107,3 +107,15 @@ def test_fatbin_with_no_codec_still_knows_its_archs():
     )
     assert (code.archs, code.kernels) == (FATBIN_ARCHS, [])
     assert "read_compressed = True" in code.notes[0]
+
+
+def test_ptx_written_by_hand():
+    ptx = b""".version 8.0
+.target sm_80
+.shared .u32 x[16], y[16], unused[99];
+.func (.param .b32 r) helper() { .shared .align 4 .b8 own[1024]; st.shared.u32 [y], 0; ret; }
+.visible .entry a(.param .u32 n) .pragma "nounroll"; { st.shared.u32 [x], 0; call (r), helper; }
+.visible .entry b() { ret; }
+"""
+    kernels = formats.read(ptx)[0].kernels
+    assert [(k.name, len(k.args), k.shared_bytes) for k in kernels] == [("a", 1, 1152), ("b", 0, 0)]

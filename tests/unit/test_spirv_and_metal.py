@@ -92,3 +92,40 @@ def test_metallib_double():
     (code,) = formats.read(metallib_double("add").replace(b"ENDT", b"????"))
     assert not code.kernels
     assert "info file" in code.notes[0]
+
+
+def test_metal_in_other_peoples_styles():
+    source = """#include <metal_stdlib>
+#define IN 3
+enum { Out = 1 };
+MAKE(one)
+kernel void after_macro(device float* a, device float* b [[buffer(0)]], constant float (&w)[4]) {
+#if WIDE
+  if (a[0] < 64) {
+#else
+  if (a[0] < 32) {
+#endif
+  }
+}
+namespace { __attribute__((unused)) kernel void named(
+  device float* in [[buffer(IN)]], device float* out [[buffer(Out)]], sampler s [[sampler(Elsewhere)]]) {} }
+template [[host_name("f_f32")]] kernel f_t f<float>;
+"""
+    (code,) = formats.read(source.encode())
+    assert {k.name: [(a.name, a.binding) for a in k.args] for k in code.kernels} == {
+        "after_macro": [("a", 1), ("b", 0), ("w", 2)],
+        "named": [("in", 3), ("out", 1), ("s", 0)],
+        "f_f32": [],
+    }
+    assert "bindings Elsewhere" in code.notes[0]
+
+
+def test_spirv_matrices_have_their_strides(tmp_path):
+    (tmp_path / "m.comp").write_text("""#version 450
+layout(push_constant) uniform P { float s; mat3 m; layout(row_major) mat2x4 r; } p;
+layout(binding = 0) buffer B { float x; };
+void main() { x = p.s + p.m[0][0] + p.r[0][0]; }""")
+    (kernel,) = formats.read(compilers.output_of("glslangValidator", "-V", tmp_path / "m.comp"))[
+        0
+    ].kernels
+    assert [(arg.offset, arg.size) for arg in kernel.args[1:]] == [(0, 4), (16, 48), (64, 32)]

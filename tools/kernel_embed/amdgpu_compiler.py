@@ -20,21 +20,21 @@ def compile_code_object(clang: str, arch: str, sources: list[str], copts: list[s
     with tempfile.TemporaryDirectory() as scratch:
         objects = [os.path.join(scratch, f"{number}.o") for number in range(len(sources))]
         linked = os.path.join(scratch, "linked")
-        for source, output in zip(sources, objects):
-            flags = [*_language_flags(source, arch), *common, *copts]
+        for number, (source, output) in enumerate(zip(sources, objects)):
+            flags = [*_language_flags(source, arch, number), *common, *copts]
             _run(clang, arch, [*flags, "-c", os.path.join(".", source), "-o", output], source)
         link = [_TRIPLE, f"-mcpu={arch}", *objects, "-o", linked]
         _run(clang, arch, link, ", ".join(sources))
         return files.read(linked)
 
 
-def _language_flags(source: str, arch: str) -> list[str]:
+def _language_flags(source: str, arch: str, number: int) -> list[str]:
     if source.endswith((".cl", ".s", ".S")):
         return [_TRIPLE, f"-mcpu={arch}"]
     return [
         *("-x", "hip", f"--offload-arch={arch}", "--cuda-device-only"),
         *("--no-gpu-bundle-output", "-fhip-emit-relocatable"),
-        "-fuse-cuid=none",  # Otherwise a symbol carries a hash of the paths.
+        f"-cuid={number}",  # Names a symbol of each file. By default it is a hash of the paths.
     ]
 
 

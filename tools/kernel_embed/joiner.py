@@ -56,4 +56,13 @@ def _clashes(index: Index, members: list[Index]) -> list[InputError]:
             if (first.extent.size, first.extent.crc) != (entry.extent.size, entry.extent.crc):
                 cause = f"{owner.label} and {member.label} have different files under the key '{entry.key}'"
                 errors.append(InputError(cause, "give one of the two a prefix"))
+            elif first is not entry and _information(first) != _information(entry):
+                cause = f"{owner.label} and {member.label} say different things of '{entry.key}'"
+                errors.append(InputError(cause, "keep the file in one of them, with its info"))
     return errors
+
+
+def _information(entry: Entry) -> object:
+    from .manifest import describe_kernel
+
+    return [describe_kernel(kernel) for kernel in entry.kernels]

@@ -59,6 +59,8 @@ class _Packer:
             out, options.sidecar, options.codec if options.compress else None
         )
         self._entries: list[Entry] = []
+        # For each statement of a folder's info file, whether it has matched a kernel.
+        self._stated: dict[tuple[str, str], bool] = {}
         # Thousands of files share a few folders and archs, so each pair is judged once.
         self._verdicts: dict[tuple[tuple[str, ...], ...], tuple[bool, tuple[str, ...]]] = {}
         self._places: dict[str, tuple[str, ...] | None] = {}
@@ -83,6 +85,9 @@ class _Packer:
                 raise InputErrors([*errors, too_large(self._writer.size)])
         if errors:
             raise InputErrors(errors)
+        for (file, name), matched in self._stated.items():
+            if not matched and not self._devices:
+                self._reporter.warn(f"{file}: no kernel beside it is named '{name}'")
         self._writer.finish()
         return Index("", self._entries, [self._writer.shard])
 
@@ -104,7 +109,11 @@ class _Packer:
         if source.info:
             from . import info
 
-            info.apply(info.load(source.info), [entry for entry in entries if entry])
+            statements = info.load(source.info)
+            unused = info.apply(statements, [entry for entry in entries if entry])
+            for statement in statements:
+                about = (statement.file, statement.name)
+                self._stated[about] = self._stated.get(about, False) or statement not in unused
         for code, entry in zip(codes, entries):
             if entry:
                 self._entries.append(entry)

@@ -25,7 +25,7 @@ def resolve_all(
     entries: list[Entry], device: str, key_prefix: str = ""
 ) -> dict[str, list[Candidate]]:
     """Every kernel name and alias, with the verdict on each kernel that has it."""
-    target = Target(device.lower())
+    target = Target(device)
     ranked: dict[str, list[tuple[Entry, Kernel, int, str]]] = {}
     for entry in entries:
         for kernel in entry.kernels if entry.key.startswith(key_prefix) else ():

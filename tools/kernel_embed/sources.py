@@ -31,6 +31,8 @@ class Collector:
         self.sources: list[Source] = []
         # Every path whose change could change the sources.
         self.inputs: list[str] = []
+        # Absolute paths that no folder gives: the outputs of an earlier run.
+        self.left_out: set[str] = set()
         self.errors: list[InputError] = []
         self._strip = strip_prefix.strip("/") + "/" if strip_prefix.strip("/") else ""
         self._prefix = prefix
@@ -59,15 +61,23 @@ class Collector:
                 f"is over {_MAX_DEPTH} folders deep", "look for a symlink loop", origin
             )
         with os.scandir(path) as listing:
-            children = sorted((child.name, child.is_dir()) for child in listing)
-        info = tuple(f"{path}/{child}" for child, _ in children if child.endswith(INFO_SUFFIX))
+            children = sorted((child.name, child.is_dir(), child.is_file()) for child in listing)
+        # Data is embedded unread, whatever its name.
+        described = [] if is_data else [c for c, _, _ in children if c.endswith(INFO_SUFFIX)]
+        info = tuple(f"{path}/{child}" for child in described)
+        absolute = os.path.abspath(path)
         self.inputs += [path, *info]
-        for child, is_folder in children:
+        for child, is_folder, is_file in children:
             child_name, child_path = f"{name}/{child}" if name else child, f"{path}/{child}"
             child_origin = child_path if origin == path else f"{origin}/{child}"
             if is_folder:
                 self._add_folder(child_name, child_path, child_origin, is_data, depth + 1)
-            elif not child.endswith(INFO_SUFFIX) and self._is_included(child_name):
+            elif child in described or not self._is_included(child_name):
+                pass
+            elif not is_file:
+                cause = "is a broken link, or no regular file"
+                self.errors.append(InputError(cause, "delete it, or narrow include", child_origin))
+            elif absolute + os.sep + child not in self.left_out:
                 self._add_file(child_name, child_path, child_origin, is_data).info = info
 
     def _is_included(self, name: str) -> bool:

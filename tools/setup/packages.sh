@@ -53,7 +53,8 @@ install_modules() {
     echo "common --extra_toolchains=@@rules_python~//packaged:toolchain"
     echo "# The default of the rules_cc release that MODULE.bazel names; Debian's is older."
     echo "common --repo_env=BAZEL_CXXOPTS=-std=c++17"
-    [[ $dir != /tmp/* ]] || echo "common --sandbox_add_mount_pair=/tmp"
+    echo "# Bazel 7's sandbox would hide a module that is overridden to a folder in /tmp."
+    echo "common --sandbox_add_mount_pair=/tmp"
   } >"$dir/bazelrc"
 }
 

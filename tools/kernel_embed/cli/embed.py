@@ -30,6 +30,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import BinaryIO
 
+_SUFFIXES = (".h", ".cc", ".o", ".S", ".data.cc", ".pack", ".index", ".kpack")
 _FORMS = ("object", "assembly", "source")
 
 
@@ -37,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("srcs", nargs="*", metavar="SRC", help="kernel files, or folders of them")
     add("--name", required=True, help="names the outputs, and by default the namespace")
+    add("--label", help="tells maps of one namespace apart in a process (default: the name)")
     add("--output-dir", default=".", metavar="DIR", help="where the outputs go")
     add("--srcs-from", metavar="FILE", help="more sources, one per line")
     repeated = [
@@ -75,7 +77,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     namespace = arguments.namespace or names.identifier(arguments.name)
     names.check_namespace(namespace)
-    unique = f"ke_{layout.content_id(encode(f'{namespace} {arguments.name}')):016x}"
+    label = arguments.label or arguments.name
+    unique = f"ke_{layout.content_id(encode(f'{namespace} {label}')):016x}"
     stem = os.path.join(arguments.output_dir, arguments.name)
     options = _options(arguments)
     collector = _collect(arguments)
@@ -89,7 +92,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
         linked.seek(elf_object.PACK_OFFSET if form == "object" else 0)
         shard = outputs.open(f"{stem}.kpack") if options.sidecar else linked
         index = join(
-            arguments.name,
+            label,
             f"{namespace}::{unique}",
             [packer.pack(shard, collector, options, reporter)],
             list(members),
@@ -150,6 +153,10 @@ def _collect(arguments: argparse.Namespace) -> Collector:
 
         srcs = srcs + lines(files.read(arguments.srcs_from))
     collector = Collector(arguments.strip_prefix, arguments.prefix, arguments.include)
+    stem = os.path.join(arguments.output_dir, arguments.name)
+    header = os.path.join(arguments.output_dir, arguments.header or "")
+    own = [*(stem + suffix for suffix in _SUFFIXES), header, arguments.depfile, arguments.manifest]
+    collector.left_out = {os.path.abspath(path) for path in own if path}
     roots = [os.path.join(os.path.abspath(root), "") for root in arguments.root or ["."]]
     roots.sort(key=len, reverse=True)
     for paths, is_data in ((srcs, False), (arguments.data, True)):
@@ -171,7 +178,7 @@ def _members(paths: list[str]) -> dict[Index, bytes]:
     for path in paths:
         data = files.read(path)
         try:
-            if not data.startswith(layout.MAGIC):
+            if not layout.starts_with_index(data):
                 raise InputError("is no index", "give --dep the NAME.index of another map")
             while data:
                 index, size = read_index(data), layout.parse_header(data[: layout.HEADER_SIZE])[1]
@@ -215,9 +222,14 @@ def _wrap(
 
 
 def _make_rule(target: str, inputs: list[str]) -> bytes:
-    def escaped(path: str) -> str:
-        return os.path.abspath(path).replace("$", "$$").replace("#", "\\#").replace(" ", "\\ ")
+    """The target is spelled as the user did, since Make and Ninja compare names as text."""
 
-    return encode(
-        " \\\n  ".join([escaped(target) + ":", *map(escaped, dict.fromkeys(inputs))]) + "\n"
-    )
+    def escaped(path: str) -> str:
+        for character in "# " if os.name == "nt" else "#: ":
+            path = path.replace(character, "\\" + character)
+        return path.replace("$", "$$")
+
+    names = [escaped(os.path.abspath(path)) for path in dict.fromkeys(inputs)]
+    rule = " \\\n  ".join([escaped(os.path.normpath(target)) + ":", *names])
+    # With a rule of its own, an input that was deleted is no error.
+    return encode("\n".join([rule, *(f"{name}:" for name in names), ""]))

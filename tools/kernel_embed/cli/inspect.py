@@ -55,7 +55,10 @@ def _resolve(
 ) -> dict[tuple[str, str], list[resolver.Candidate]]:
     """A program resolves within one map, so each outermost map is judged by itself."""
     try:
-        archs.canonical(arguments.device.lower())
+        exact = archs.canonical(arguments.device.lower())
+        if sorted(exact.split(":")) != sorted(arguments.device.split(":")):
+            reporter.warn(f"--device: taken as '{exact}', which is how a program must spell it")
+            arguments.device = exact
     except InputError as error:
         reporter.warn(f"--device: {error.cause}")
     members = {id for index in indexes for id in index.members}

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 
+from ..errors import InputError
 from ..model import Arg, Code, Kernel
 from .text import cut_short, top_level, without_comments
 
 _STAGES = "kernel|vertex|fragment"
 _MARKS = re.compile(rf"<metal_\w+>|\busing\s+namespace\s+metal\b|\[\[\s*(?:{_STAGES})\s*\]\]")
-_DIRECTIVE = re.compile(r"^[ \t]*#(?:[^\n\\]|\\.)*", re.M | re.S)
-_ATTRIBUTE = re.compile(r"\[\[[^\[\]]*\]\]")
+_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)(?:[^\n\\]|\\.)*", re.M | re.S)
+_CONSTANT = re.compile(r"(?:#[ \t]*define\s+(\w+)[ \t]|\b(\w+)\s*=)\s*(\d{1,9})u?[ \t]*[,;}\n]")
+_ATTRIBUTE = re.compile(r"\[\[[^\[\]]*\]\]|\b__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)")
 _STAGE = re.compile(rf"\b(?:{_STAGES})\b")
 _HOST_NAME = re.compile(r'\bhost_name\s*\(\s*"([^"]+)"\s*\)')
 _MAX_THREADS = re.compile(r"\bmax_total_threads_per_threadgroup\s*\(\s*(\d{1,9})\s*\)")
-_BINDING = re.compile(r"\b(buffer|texture|sampler|threadgroup)\s*\(\s*(\d{1,9})\s*\)")
-_NAMESPACE = re.compile(r"\bnamespace\s+([\w:]+)\s*$")
+_BINDING = re.compile(r"\b(buffer|texture|sampler|threadgroup)\s*\(([^()]*)")
+_IMPLIED_KIND = re.compile(r"\b(?:(device|constant)\b|(threadgroup|sampler|texture))")
+_NAMESPACE = re.compile(r"\bnamespace\b\s*([\w:]*)\s*$")
 _MAX_NAMESPACE_DEPTH = 32
+_UNBOUND = -1
 
 
 def recognises(text: str) -> bool:
@@ -26,50 +31,97 @@ def recognises(text: str) -> bool:
 
 
 def read(data: bytes, codec: object) -> list[Code]:
-    text = _DIRECTIVE.sub("", without_comments(data))
-    # Both branches of an #if may define a kernel.
-    kernels = {kernel.name: kernel for kernel in _kernels(text, "", 0)}
-    code = Code("metal", data, (), list(kernels.values()))
-    if not kernels:
+    text = without_comments(data)
+    parser = _Parser(text)
+    try:
+        found = parser.kernels(_DIRECTIVE.sub("", text), "", 0)
+    except InputError:
+        # Each branch of an #if may open the same block.
+        found = parser.kernels(_first_branches(text), "", 0)
+    # Or each may define the same kernel.
+    code = Code("metal", data, (), list({kernel.name: kernel for kernel in found}.values()))
+    if not found:
         code.notes.append("shows no kernel; name those that macros make in an info file")
+    if parser.unknown:
+        names = ", ".join(sorted(parser.unknown))
+        code.notes.append(f"cannot tell the bindings {names}; they are 0 unless an info file says")
     return [code]
 
 
-def _kernels(text: str, scope: str, depth: int) -> list[Kernel]:
-    found: list[Kernel | None] = []
-    for head, body in top_level(text):
-        *declarations, definition = head.split(";")
-        # Of mere declarations, only a template's named instantiation is a function of the library.
-        found += [_kernel(d, scope) for d in declarations if _HOST_NAME.search(d)]
-        namespace = _NAMESPACE.search(definition[-200:])
-        if not body:
-            if _STAGE.search(definition):
-                raise cut_short("a kernel's declaration")
-        elif namespace and depth < _MAX_NAMESPACE_DEPTH:
-            found += _kernels(body[1:-1], f"{scope}{namespace[1]}::", depth + 1)
-        elif not re.search(r"\btemplate\s*<\s*[^\s>]", definition):
-            found.append(_kernel(definition, scope))
-    return [kernel for kernel in found if kernel]
+def _first_branches(text: str) -> str:
+    first, *rest = _DIRECTIVE.split(text)
+    kept, depth, skipping_from = [first], 0, 0
+    for directive, following in zip(rest[::2], rest[1::2]):
+        if directive.startswith("if"):
+            depth += 1
+        elif directive.startswith("el"):
+            skipping_from = skipping_from or depth
+        elif directive == "endif":
+            skipping_from = 0 if skipping_from == depth else skipping_from
+            depth -= 1
+        if not skipping_from:
+            kept.append(following)
+    return "".join(kept)
 
 
-def _kernel(declaration: str, scope: str) -> Kernel | None:
-    # Blanking attributes in place hides their parentheses and keeps positions.
-    bare = _ATTRIBUTE.sub(lambda match: " " * len(match[0]), declaration)
-    start = bare.find("(")
-    front = declaration[: max(start, 0)]
-    host_name = _HOST_NAME.search(front)
-    words = re.findall(r"\w+", bare[: len(front)])
-    if not words or not (_STAGE.search(front) or host_name):
-        return None
-    kernel = Kernel(host_name[1] if host_name else scope + words[-1], "metal")
-    if limit := _MAX_THREADS.search(front):
-        kernel.max_workgroup_size = int(limit[1])
-    args: list[Arg] = []
-    for begin, end in _parameters(bare, start + 1):
-        if arg := _arg(declaration[begin:end], bare[begin:end], args):
-            args.append(arg)
-    kernel.args = tuple(args)
-    return kernel
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self._constants = {macro or name: int(n) for macro, name, n in _CONSTANT.findall(text)}
+        self.unknown: set[str] = set()
+
+    def kernels(self, text: str, scope: str, depth: int) -> list[Kernel]:
+        found: list[Kernel | None] = []
+        for head, body in top_level(text):
+            *declarations, definition = head.split(";")
+            # Of mere declarations, only a template's named instantiation is in the library.
+            found += [self._kernel(d, scope) for d in declarations if _HOST_NAME.search(d)]
+            namespace = _NAMESPACE.search(definition[-200:])
+            if not body:
+                if _STAGE.search(definition):
+                    raise cut_short("a kernel's declaration")
+            elif namespace and depth < _MAX_NAMESPACE_DEPTH:
+                inner = f"{scope}{namespace[1]}::" if namespace[1] else scope
+                found += self.kernels(body[1:-1], inner, depth + 1)
+            elif not re.search(r"\btemplate\s*<\s*[^\s>]", definition):
+                found.append(self._kernel(definition, scope))
+        return [kernel for kernel in found if kernel]
+
+    def _kernel(self, declaration: str, scope: str) -> Kernel | None:
+        # Blanking attributes in place hides their parentheses and keeps positions.
+        bare = _ATTRIBUTE.sub(lambda match: " " * len(match[0]), declaration)
+        host_name = _HOST_NAME.search(declaration)
+        mark = _STAGE.search(declaration) or host_name
+        start = bare.find("(", mark.end()) if mark else -1
+        if host_name:
+            kernel = Kernel(host_name[1], "metal")
+        elif mark and start >= 0 and (words := re.findall(r"\w+", bare[mark.end() : start])):
+            kernel = Kernel(scope + words[-1], "metal")
+        else:
+            return None
+        if limit := _MAX_THREADS.search(declaration):
+            kernel.max_workgroup_size = int(limit[1])
+        spans = _parameters(bare, start + 1) if start >= 0 else []
+        args = [self._arg(declaration[begin:end], bare[begin:end]) for begin, end in spans]
+        kernel.args = _bind([arg for arg in args if arg])
+        return kernel
+
+    def _arg(self, parameter: str, bare: str) -> Arg | None:
+        """None for what the GPU supplies, such as thread_position_in_grid."""
+        words = list(re.finditer(r"\w+", bare.partition("[")[0]))
+        if len(words) < 2:
+            return None
+        name, type = words[-1][0], " ".join(bare[: words[-1].start()].replace("(", "").split())
+        if stated := _BINDING.search(parameter):
+            index = stated[2].strip()
+            is_number = re.fullmatch(r"[0-9]{1,9}", index)
+            binding = int(index) if is_number else self._constants.get(index)
+            if binding is None:
+                self.unknown.add(index)
+            return Arg(name, stated[1], type, binding=binding or 0)
+        implied = _IMPLIED_KIND.search(type)
+        if not implied or parameter != bare:
+            return None
+        return Arg(name, implied[2] or "buffer", type, binding=_UNBOUND)
 
 
 def _parameters(text: str, start: int) -> list[tuple[int, int]]:
@@ -85,18 +137,11 @@ def _parameters(text: str, start: int) -> list[tuple[int, int]]:
     return spans
 
 
-def _arg(parameter: str, bare: str, earlier: list[Arg]) -> Arg | None:
-    """None for what the GPU supplies, such as thread_position_in_grid."""
-    words = list(re.finditer(r"\w+", bare))
-    if len(words) < 2:
-        return None
-    name, type = words[-1][0], " ".join(bare[: words[-1].start()].split())
-    if stated := _BINDING.search(parameter):
-        return Arg(name, stated[1], type, binding=int(stated[2]))
-    implied = re.search(r"\b(?:(device|constant)\b|(threadgroup|sampler|texture))", type)
-    if not implied or parameter != bare:
-        return None
-    # With no attribute, a resource takes the first free index of its kind.
-    kind = implied[2] or "buffer"
-    taken = {arg.binding for arg in earlier[:256] if arg.kind == kind}
-    return Arg(name, kind, type, binding=min(set(range(len(taken) + 1)) - taken))
+def _bind(args: list[Arg]) -> tuple[Arg, ...]:
+    """With no attribute, a resource takes the first free index of its kind."""
+    taken = {(arg.kind, arg.binding) for arg in args}
+    indexes = {arg.kind: itertools.count() for arg in args}
+    for arg in args:
+        if arg.binding == _UNBOUND:
+            arg.binding = next(n for n in indexes[arg.kind] if (arg.kind, n) not in taken)
+    return tuple(args)

@@ -12,7 +12,9 @@ from .text import cut_short, top_level, without_comments
 
 _VERSION = re.compile(r"\s*(?:#[^\n]*\n\s*)*\.version\s+\d")
 _TARGET = re.compile(r"\.target\s[\w\s,]{0,80}?\b(?:sm|compute)_(\d{2,3}[af]?)\b")
-_ENTRY = re.compile(r"\.entry\s+([\w$%]+)\s*(?:\(([^()]*)\))?([^;()]*)(;?)")
+_ENTRY = re.compile(r"\.entry\s+([\w$%]+)\s*(?:\(([^()]*)\))?([^()]*)")
+_FUNCTION = re.compile(r"\.func\s*(?:\([^()]*\))?\s*([\w$%]+)")
+_PRAGMA = re.compile(r"\.pragma\s[^;]*;?")
 _VARIABLE = re.compile(
     r"\.([bsuf](\d{1,3}))(x2)?\b[^\[]{0,200}?([\w$%]+)\s*((?:\[\s*\d{0,12}\s*\]\s*)*)$"
 )
@@ -34,29 +36,49 @@ def read(data: bytes, codec: object) -> list[Code]:
     if not version:
         raise malformed("PTX with no .target")
     target = f"compute_{version[1]}"
-    kernels = []
-    module_shared: dict[str, Arg] = {}
-    for head, body in top_level(text):
-        module_shared.update((v.name, v) for v in _shared_variables(head))
-        if not body and _UNFINISHED.search(head.rpartition(";")[2]):
+    entries = []
+    shared: dict[str, Arg] = {}
+    # For each function, its own shared variables and the names that it mentions.
+    functions: dict[str, tuple[list[Arg], set[str]]] = {}
+    for head, body in top_level(_PRAGMA.sub("", text)):
+        shared.update((variable.name, variable) for variable in _shared_variables(head))
+        # What ends in a semicolon only declares a function.
+        declaration = head.rpartition(";")[2]
+        if not body and _UNFINISHED.search(declaration):
             raise cut_short("a function's declaration")
-        entries = list(_ENTRY.finditer(head))
-        # One that ends in a semicolon only declares a kernel.
-        if entries and not entries[-1][4]:
-            kernels.append(_kernel(entries[-1], body, target, module_shared))
+        if match := _ENTRY.search(declaration):
+            entries.append(match)
+        if match := match or _FUNCTION.search(declaration):
+            functions[match[1]] = (_shared_variables(body), set(_NAME.findall(body)))
+    kernels = [_kernel(e, target, _reachable_shared(e[1], functions, shared)) for e in entries]
     code = Code("ptx", data, (target,), kernels)
     if not kernels:
         code.notes.append("has no .entry, so it is found by key only")
     return [code]
 
 
-def _kernel(entry: re.Match[str], body: str, target: str, module_shared: dict[str, Arg]) -> Kernel:
+def _reachable_shared(
+    entry: str, functions: dict[str, tuple[list[Arg], set[str]]], shared: dict[str, Arg]
+) -> list[Arg]:
+    """The shared variables of a kernel and of all that it calls."""
+    variables, seen, pending = [], {entry}, [entry]
+    while pending:
+        own, names = functions[pending.pop()]
+        variables += own
+        for name in sorted(n for n in names if n not in seen and (n in shared or n in functions)):
+            seen.add(name)
+            if name in shared:
+                variables.append(shared[name])
+            else:
+                pending.append(name)
+    return variables
+
+
+def _kernel(entry: re.Match[str], target: str, shared: list[Arg]) -> Kernel:
     kernel = Kernel(entry[1], target)
     args = [_variable(text) for text in (entry[2] or "").split(",") if text.strip()]
     kernel.args_size = _lay_out(args)
     kernel.args = tuple(args)
-    used = set(_NAME.findall(body)) if module_shared else set()
-    shared = [v for name, v in module_shared.items() if name in used] + _shared_variables(body)
     kernel.shared_bytes = _lay_out([Arg(offset=v.offset, size=v.size) for v in shared])
     if limit := _dimensions("maxntid", entry[3]):
         kernel.max_workgroup_size = u32(math.prod(limit), ".maxntid")
@@ -67,7 +89,14 @@ def _kernel(entry: re.Match[str], body: str, target: str, module_shared: dict[st
 
 
 def _shared_variables(text: str) -> list[Arg]:
-    return [_variable(declaration) for declaration in _SHARED.findall(text)]
+    variables = []
+    for declaration in _SHARED.findall(text):
+        # The further names of a list share the first one's type.
+        first, *others = declaration.split(",")
+        variables.append(_variable(first))
+        type = first[: first.rfind(variables[-1].name)][:200]
+        variables += [_variable(f"{type} {other}") for other in others]
+    return variables
 
 
 def _variable(declaration: str) -> Arg:

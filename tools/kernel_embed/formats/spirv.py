@@ -16,6 +16,7 @@ _CONSTANTS, _COMPOSITES = (43, 50), (44, 51)
 _FUNCTION, _PARAMETER, _FUNCTION_END, _CALL, _VARIABLE = 54, 55, 56, 57, 59
 _DECORATE, _MEMBER_DECORATE = 71, 72
 _BUFFER_BLOCK, _ARRAY_STRIDE, _BUILT_IN, _BINDING, _SET, _OFFSET = 3, 6, 11, 33, 34, 35
+_ROW_MAJOR, _MATRIX_STRIDE = 4, 7
 _LOCAL_SIZE, _LOCAL_SIZE_ID, _WORKGROUP_SIZE = 17, 38, 25
 _UNIFORM, _WORKGROUP, _PUSH_CONSTANT, _STORAGE_BUFFER = 2, 4, 9, 12
 _OPENCL_KERNEL = 6
@@ -119,9 +120,19 @@ class _Module:
         if op == _STRUCT:
             end = 0
             for member, type in enumerate(operands[1:]):
-                end = self._decorations.get((operands[0], member, _OFFSET), end) + size(type, 8)
+                end = self._decorations.get((operands[0], member, _OFFSET), end)
+                end += self._member_size(operands[0], member, type)
             return end
         return {_BOOL: 4, _POINTER: 8}.get(op, 0)
+
+    def _member_size(self, struct: int, member: int, type: int) -> int:
+        """A matrix's stride and order are stated on the member that holds it, not on its type."""
+        declared = self._types.get(type, (0,))
+        stride = self._decorations.get((struct, member, _MATRIX_STRIDE))
+        if declared[0] != _MATRIX or not stride:
+            return self._sizes.get(type, 8)
+        by_rows = (struct, member, _ROW_MAJOR) in self._decorations
+        return stride * (self._types[declared[1]][2] if by_rows else declared[2])
 
     def kernel(self, entry: tuple[int, ...]) -> Kernel:
         model, function = entry[:2]
@@ -179,7 +190,7 @@ class _Module:
                 self._names.get((block, member), ""),
                 "push_constant",
                 offset=self._decorations.get((block, member, _OFFSET), 0),
-                size=u32(self._sizes.get(type, 8), "a push constant's size"),
+                size=u32(self._member_size(block, member, type), "a push constant's size"),
             )
             for member, type in enumerate(self._types[block][1:])
         ]

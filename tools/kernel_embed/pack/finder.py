@@ -122,7 +122,10 @@ class Packs:
         if shard.id not in self._shards and shard.file:
             self._open_sidecar(shard)
         if len(self._shards.get(shard.id, b"")) != shard.size:
-            raise layout.corrupt("a shard is missing")
+            raise InputError(
+                "lacks a shard: the pack is corrupt, or this file is only an index",
+                "build it again, or name the object or binary that holds the kernels",
+            )
         return self._shards[shard.id]
 
     def _open_sidecar(self, shard: Shard) -> None:

@@ -77,6 +77,10 @@ def parse_header(data: bytes) -> tuple[int, int, int, int]:
     return kind, size, id, body_crc
 
 
+def starts_with_index(data: bytes) -> bool:
+    return data.startswith(MAGIC) and data[20:24] == INDEX.to_bytes(4, "little")
+
+
 def cut() -> InputError:
     return InputError("the pack is truncated", "copy or build it again")
 
