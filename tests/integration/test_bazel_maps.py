@@ -121,6 +121,27 @@ probe("top")
     assert workspace.keys("diamond:top") == ["k.co", "r.co"]
 
 
+def test_attributes_are_configurable_and_common_ones_apply(workspace):
+    build = """
+config_setting(name = "fast", values = {"compilation_mode": "fastbuild"})
+embedded_hsa_library(
+    name = "k",
+    srcs = select({":fast": ["k.co"]}),
+    alignment = select({":fast": 8192}),
+    compression = select({":fast": "zstd"}),
+    storage = select({":fast": "embedded"}),
+    defines = ["AITER_EMBEDDED_HSA_HEADER='\\"chosen/k.h\\"'"],
+    tags = ["manual"],
+    testonly = True,
+)
+probe("k", testonly = True)
+kernel_map(name = "never", srcs = ["BUILD.bazel"], target_compatible_with = ["@platforms//:incompatible"])
+"""
+    workspace.package("chosen", build, {"k.co": ADD_942})
+    assert_holds(workspace.probe("chosen:k", "//chosen:all"), {"k.co": ADD_942}, alignment=8192)
+    assert workspace.manifest("chosen:k")["entries"][0]["compression"] == "zstd"
+
+
 def test_an_empty_map_where_allowed(workspace):
     workspace.package(
         "empty",

@@ -150,18 +150,19 @@ def test_outputs_do_not_depend_on_user_locale_or_order(tmp_path_factory):
         (["--archs=gfx924"], "nearest is 'gfx942'"),
         (["--strip-prefix=x"], "strip_prefix"),
         (["--root=elsewhere"], "outside the root"),
+        (["--root=.", "--root=in", "in/k.co"], "and so has in/k.co"),
         (["--dep=k.co"], "is no index"),
         (["absent.co"], "absent.co: No such file"),
         (["--data=huge"], 'storage = "sidecar"'),
     ],
 )
 def test_bad_input_writes_nothing(tmp_path, flags, message):
-    write_files(tmp_path, {"k.co": ADD_942, "huge": ""})
+    write_files(tmp_path, {"k.co": ADD_942, "in/k.co": ADD_942, "huge": ""})
     os.truncate(tmp_path / "huge", 2 << 30)
     assert (
         message in kernel_embed("embed", "--name=k", "k.co", *flags, cwd=tmp_path, status=1).stderr
     )
-    assert sorted(os.listdir(tmp_path)) == ["huge", "k.co"]
+    assert sorted(os.listdir(tmp_path)) == ["huge", "in", "k.co"]
 
 
 def test_make_follows_the_depfile(tmp_path):

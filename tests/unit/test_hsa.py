@@ -1,5 +1,8 @@
+import hashlib
 import random
 import re
+import struct
+import zlib
 
 import msgpack as real_msgpack
 import pytest
@@ -71,6 +74,15 @@ def test_reads_bundles(monkeypatch, version):
     (code,) = formats.read(data, PackageZstd())
     assert (code.format, code.archs, code.data) == ("bundle", ("gfx90a:xnack-", "gfx942"), data)
     assert [(k.name, k.target) for k in code.kernels] == [(n, t) for t in code.archs for n in NAMES]
+
+
+def test_a_double_of_a_zlib_bundle():
+    """Debian's clang compresses with zstd only, so the header here is our own."""
+    plain = compilers.bundle("gfx942")
+    body = zlib.compress(plain)
+    digest = hashlib.md5(plain).digest()[:8]
+    data = struct.pack("<4sHHII8s", b"CCOB", 2, 0, 24 + len(body), len(plain), digest) + body
+    assert [kernel.name for kernel in formats.read(data)[0].kernels] == NAMES
 
 
 def test_a_zstd_bundle_with_no_codec_says_how_to_have_it_read():

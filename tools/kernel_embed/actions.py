@@ -41,6 +41,7 @@ def _pack(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
     options.amd_only = bool(params.one("amd_only"))
     options.compress = bool(params.one("compress"))
     options.devices = tuple(params.all("device"))
+    options.has_siblings = True
     options.sidecar = params.one("sidecar")
     if helper := params.one("zstd"):
         from .codec import HelperZstd

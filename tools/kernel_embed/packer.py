@@ -34,6 +34,8 @@ class Options:
     codec: Zstd | None = None
     compress = False
     devices: tuple[str, ...] = ()
+    # Whether other shards will join this one, and might clash with any of its keys.
+    has_siblings = False
     sidecar = ""
     progress: Callable[[int, int], None] | None = None
 
@@ -68,13 +70,18 @@ class _Packer:
     def pack(self, sources: list[Source], errors: list[InputError]) -> Index:
         # Taken off the list one by one, so that their memory serves the entries.
         sources.sort(key=lambda source: byte_order(source.key), reverse=True)
-        total = len(sources)
+        total, previous = len(sources), None
         while sources:
             if self._options.progress:
                 self._options.progress(total - len(sources), total)
             source = sources.pop()
+            clashes = source.key in (previous, sources[-1].key if sources else None)
+            previous, first = source.key, len(self._entries)
             try:
                 self._add(source)
+                # Only a clash's message needs the path, and paths are a fifth of our memory.
+                if len(self._entries) == first + 1 and not (clashes or self._options.has_siblings):
+                    self._entries[first].origin = source.key
             except InputError as error:
                 errors.append(error.in_file(source.origin))
             except OSError as error:

@@ -87,6 +87,10 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     symbol, alignment = f"{unique}_pack", max(options.alignment, layout.PAGE)
 
     with files.Outputs() as outputs, Progress("packing") as options.progress:
+        if arguments.depfile:
+            collector.inputs += filter(None, [*arguments.info, *arguments.dep, arguments.srcs_from])
+            outputs.write(arguments.depfile, _make_rule(f"{stem}.cc", collector.inputs))
+        collector.inputs.clear()
         # The linked pack is the shard, unless that is a side-car, and then the index.
         linked = outputs.open(stem + (".o" if form == "object" else ".pack"))
         linked.seek(elf_object.PACK_OFFSET if form == "object" else 0)
@@ -117,10 +121,6 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
         outputs.write(f"{stem}.cc", accessor.encode())
         header = os.path.join(arguments.output_dir, arguments.header or f"{arguments.name}.h")
         outputs.write(header, cpp.header(index, arguments.aiter).encode(), keep_if_same=True)
-        if arguments.depfile:
-            inputs = [*collector.inputs, *arguments.info, *arguments.dep]
-            inputs += [arguments.srcs_from] if arguments.srcs_from else []
-            outputs.write(arguments.depfile, _make_rule(f"{stem}.cc", inputs))
         if arguments.manifest:
             from .. import manifest
 
