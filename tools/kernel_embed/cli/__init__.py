@@ -51,6 +51,17 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
     return parser
 
 
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser = _parser(words[0] if words else "")
+    arguments, rest = parser.parse_known_args(words)
+    # argparse takes only one run of positional arguments, but sources may stand between flags.
+    if hasattr(arguments, "srcs") and not any(word.startswith("-") for word in rest):
+        arguments.srcs = [*arguments.srcs, *rest]
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    return arguments
+
+
 def main() -> int:
     gc.disable()  # We make many objects and no cycles.
     # `bazel run` starts us in the runfiles, but the user's paths are relative to their shell.
@@ -64,7 +75,7 @@ def main() -> int:
     reporter = Reporter("kernel-embed")
     try:
         try:
-            arguments = _parser(sys.argv[1] if len(sys.argv) > 1 else "").parse_args()
+            arguments = _parse(sys.argv[1:])
             status: int = arguments.run(arguments, reporter)
         finally:
             sys.stdout.flush()
