@@ -18,12 +18,10 @@ constexpr u64 rotate(u64 word, int bits) noexcept { return word << bits | word >
 
 // Must equal key_hash in tools/kernel_embed/pack/layout.py.
 u32 key_hash(std::string_view key) noexcept {
-  constexpr u64 k1 = 0x9E3779B97F4A7C15, k2 = 0xC2B2AE3D27D4EB4F;
+  constexpr u64 kMultiplier = 0x9E3779B97F4A7C15;
   u64 state = key.size();
   const auto mix = [&state](const char* block) {
-    // The multiplications do not wait for the state, so blocks overlap in the processor.
-    const u64 mixed = word_at(block) * k1 + rotate(word_at(block + 8) * k2, 32);
-    state = rotate(state, 23) + mixed;
+    state = rotate((state ^ word_at(block)) * kMultiplier + word_at(block + 8), 29);
   };
   if (key.size() >= 16) {
     const char* last = key.data() + key.size() - 16;
@@ -34,19 +32,7 @@ u32 key_hash(std::string_view key) noexcept {
     for (std::size_t i = 0; i < key.size(); ++i) padded[i] = key[i];
     mix(padded);
   }
-  return static_cast<u32>((state ^ state >> 32) * k1 >> 32);
-}
-
-// Takes as many steps as key_hash just did, so unlike memcmp it costs no second mispredicted
-// branch.
-bool same_key(std::string_view a, std::string_view b) noexcept {
-  if (a.size() != b.size() || a.size() < 16) return a == b;
-  const auto differ = [&](std::size_t at) {
-    return (word_at(&a[at]) ^ word_at(&b[at])) | (word_at(&a[at + 8]) ^ word_at(&b[at + 8]));
-  };
-  u64 difference = differ(a.size() - 16);
-  for (std::size_t at = 0; at < a.size() - 16; at += 16) difference |= differ(at);
-  return difference == 0;
+  return static_cast<u32>((state ^ state >> 32) * kMultiplier >> 32);
 }
 
 // Null if the member is a shared library that was replaced by another build of it.
@@ -134,7 +120,7 @@ std::size_t Map::position(std::string_view key) const noexcept {
   const SlotRow* slots = index.rows(index.slots);
   const u32 mask = index.slots.count - 1;
   for (u32 at = key_hash(key) & mask; slots[at].position; at = (at + 1) & mask) {
-    if (same_key(index.string(slots[at].key), key)) return slots[at].position - 1;
+    if (index.string(slots[at].key) == key) return slots[at].position - 1;
   }
   return size();
 }

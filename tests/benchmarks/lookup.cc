@@ -1,4 +1,5 @@
-// Times a lookup that ends in the blob's address and size, and the baseline's constructor.
+// Times a lookup that reads the blob's size, one that also takes its address, and the baseline's
+// constructor.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -36,16 +37,18 @@ int main() {
   for (const kernel_embed::Blob& blob : map) keys.emplace_back(blob.key());
   std::shuffle(keys.begin(), keys.end(), std::mt19937(1));
   // Short turns, so that a change in the machine's load falls on both alike.
-  std::vector<double> theirs, ours;
+  std::vector<double> theirs, found, with_data;
   for (int turn = 0; turn < 51; ++turn) {
     theirs.push_back(
         nanoseconds_each(keys, [](const std::string& key) { return baseline.find(key)->second; }));
-    ours.push_back(
+    found.push_back(nanoseconds_each(keys, [&](const std::string& key) {
+      return std::string_view(key.data(), map.find(key)->size());
+    }));
+    with_data.push_back(
         nanoseconds_each(keys, [&](const std::string& key) { return map.find(key)->bytes(); }));
   }
-  std::sort(theirs.begin(), theirs.end());
-  std::sort(ours.begin(), ours.end());
-  std::printf("{\"unordered_map_ns\": %f, \"find_ns\": %f, \"constructor_us\": %f}\n", theirs[25],
-              ours[25],
+  for (auto* times : {&theirs, &found, &with_data}) std::sort(times->begin(), times->end());
+  std::printf(R"({"unordered_map_ns": %f, "find_ns": %f, "data_ns": %f, "constructor_us": %f})",
+              theirs[25], found[25], with_data[25],
               std::chrono::duration<double, std::micro>(after_baseline - before_baseline).count());
 }

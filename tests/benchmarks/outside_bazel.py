@@ -81,13 +81,10 @@ def lookup(corpus, work):
     program = _link(work, "lookup.cc", "bare.S")
     runs = [json.loads(run([program])) for _ in range(9)]
     result = {name: statistics.median(each[name] for each in runs) for name in runs[0]}
-    theirs, ours = result["unordered_map_ns"], result["find_ns"]
-    yield Row(
-        "`find`, shuffled keys",
-        f"`unordered_map`: {theirs:.0f} ns",
-        f"{ours:.0f} ns",
-        theirs / ours,
-    )
+    theirs = result["unordered_map_ns"]
+    for name, ours in (("shuffled keys", result["find_ns"]), ("then `data()`", result["data_ns"])):
+        reference = f"`unordered_map`: {theirs:.0f} ns"
+        yield Row(f"`find`, {name}", reference, f"{ours:.0f} ns", theirs / ours)
     relocations = run(["readelf", "-r", program]).count("R_")
     own = run(["readelf", "-r", _link(work, "idle.cc")]).count("R_")
     yield Row(

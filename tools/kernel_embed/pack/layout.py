@@ -38,7 +38,7 @@ ROWS = {
 DIRECTORY = struct.Struct(f"<{2 + 2 * len(ROWS)}I")
 
 _MASK = (1 << 64) - 1
-_K1, _K2 = 0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F
+_MULTIPLIER = 0x9E3779B97F4A7C15
 _BLOCKS = struct.Struct("<QQ").iter_unpack
 
 
@@ -48,9 +48,9 @@ def key_hash(key: bytes) -> int:
     blocks = key[: size - 1 & ~15] + key[-16:] if size >= 16 else key.ljust(16, b"\0")
     state = size
     for low, high in _BLOCKS(blocks):
-        high = high * _K2 & _MASK
-        state = (state << 23 | state >> 41) + low * _K1 + (high << 32 | high >> 32) & _MASK
-    return ((state ^ state >> 32) * _K1 & _MASK) >> 32
+        state = (state ^ low) * _MULTIPLIER + high & _MASK
+        state = (state << 29 | state >> 35) & _MASK
+    return ((state ^ state >> 32) * _MULTIPLIER & _MASK) >> 32
 
 
 def content_id(data: bytes | bytearray) -> int:
