@@ -122,8 +122,8 @@ def clean_builds(corpus, work):
         def builds(repeats, *names):
             return medians(repeats, *(lambda n=n: workspace.clean_build(f"{n}_app") for n in names))
 
-        builds(4, "bare", "whole", "subset")  # Warms the JVM.
-        bare, whole, subset = builds(5, "bare", "whole", "subset")
+        builds(3, "bare", "whole", "subset")  # Warms the JVM.
+        bare, whole = builds(5, "bare", "whole")
         yield Row(
             "Clean Bazel build",
             f"`cc_library` of bare `.incbin`: {bare.seconds:.2f} s",
@@ -131,7 +131,9 @@ def clean_builds(corpus, work):
             bare.seconds / whole.seconds,
         )
         (work / "hex.h").write_text(baselines.hex_header(corpus.subset))
-        (hex_cost,) = builds(1, "hex")
+        hex_cost, subset = medians(
+            3, lambda: workspace.clean_build("hex_app"), lambda: builds(3, "subset")[0]
+        )
         yield Row(
             "Subset: clean Bazel build",
             f"hex arrays: {hex_cost.seconds:.1f} s",

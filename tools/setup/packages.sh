@@ -20,18 +20,18 @@ install_bazel() {
 }
 
 install_modules() {
-  local dir=$1 debs=$1/debian/usr/share/bazel overlay=$tools/setup/overlay module
+  local dir=$1 debs=$1/debian/usr/share/bazel overlay=$tools/setup/overlay module file
   require_package_tools
   say "unpacking Bazel modules from Debian in $dir"
-  unpack_forky "$dir/debian" download bazel-{features,platforms,skylib} bazel-rules-{cc,java,license,proto,python}
+  unpack_forky "$dir/debian" download bazel-{features,platforms,skylib} bazel-rules-{cc,license,proto,python}
   mkdir "$dir/modules" "$dir/empty_registry"
-  for module in cc java license proto python; do mv "$debs/rules/$module" "$dir/modules/rules_$module"; done
+  for module in cc license proto python; do mv "$debs/rules/$module" "$dir/modules/rules_$module"; done
   mv "$debs/tools/features" "$dir/modules/bazel_features"
   mv "$debs/tools/platforms" "$dir/modules/platforms"
   mv "$debs/tools/skylib" "$dir/modules/bazel_skylib"
 
-  # Bazel declares these, and loads none of them.
-  for module in apple_support buildozer protobuf zlib; do
+  # Bazel declares these, and C++ and Python builds need none of them.
+  for module in apple_support buildozer protobuf rules_java zlib; do
     mkdir "$dir/modules/$module"
     echo "module(name = \"$module\")" >"$dir/modules/$module/MODULE.bazel"
   done
@@ -41,6 +41,12 @@ install_modules() {
   say "installing Python and zstd from conda-forge"
   local python=$dir/modules/rules_python/packaged
   conda_create "$python" python=3.12 zstd-static=1.5.7
+  # Every clean build hashes these, and most of their bytes are debug information.
+  if have strip; then
+    for file in "$python/bin/python3.12" "$python"/lib/python3.12/lib-dynload/*.so; do
+      strip "$file" -o "$file.stripped" && mv "$file.stripped" "$file"
+    done
+  fi
   sed "s|@PREFIX@|$python|" "$overlay/python.BUILD" >"$python/BUILD.bazel"
   mkdir "$dir/modules/zstd"
   cp "$python"/include/{zstd,zstd_errors}.h "$python/lib/libzstd.a" "$dir/modules/zstd"

@@ -11,7 +11,7 @@ py_runtime(
             "lib/python3.12/**/*.py",
             "lib/python3.12/lib-dynload/*.so",
         ],
-        exclude = ["lib/python3.12/site-packages/**"],
+        exclude = ["lib/python3.12/%s/**" % package for package in ("ensurepip", "idlelib", "lib2to3", "site-packages", "test", "tkinter", "turtledemo")],
     ),
     interpreter = "bin/python3.12",
     python_version = "PY3",
