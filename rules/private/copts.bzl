@@ -10,4 +10,4 @@ def _by_compiler(msvc, others):
 COPTS = _by_compiler(["/std:c++17"], ["-std=c++17", "-fvisibility=hidden", "-fvisibility-inlines-hidden"])
 
 # Unoptimised, the runtime would export the standard library's templates from a shared library.
-OPTIMIZE = select({condition: [] for condition in _MSVC_LIKE + [Label(":opt")]} | {"//conditions:default": ["-O1"]})
+OPTIMIZE = _by_compiler([], ["-O2"])

@@ -86,7 +86,7 @@ def shards(sources, by_folder):
     Returns:
       A dict from each shard's number to its sources.
     """
-    count = min((len(sources) + _FILES_PER_SHARD - 1) // _FILES_PER_SHARD, _MAX_SHARDS)
+    count = min(max(len(sources) // _FILES_PER_SHARD, 1), _MAX_SHARDS)
     divided = {number: [] for number in range(count)}
     for source in sources:
         divided[shard_of(source[0].rpartition("/")[0] if by_folder else source[0], count)].append(source)

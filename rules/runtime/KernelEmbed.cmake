@@ -61,7 +61,7 @@ function(kernel_embed_library name)
     list(APPEND inputs "${index}" ${dep})
   endforeach()
 
-  _kernel_embed_runtime(kernel_embed_runtime map.cc lazy.cc sidecar.cc)
+  _kernel_embed_runtime(kernel_embed_runtime lazy.cc sidecar.cc)
   find_package(Threads REQUIRED)
   set(libraries kernel_embed_runtime Threads::Threads ${CMAKE_DL_LIBS})
   if(arg_ZSTD)

@@ -1,6 +1,8 @@
 """The two usual ways to embed kernels, which the benchmark measures us against."""
 
 import json
+import sys
+from pathlib import Path
 
 _HEX = [f"0x{byte:02x}," for byte in range(256)]
 _MAP = (
@@ -52,3 +54,7 @@ def incbin_map_header(files):
         f"constexpr std::pair<const char*, std::string_view> rows[] = {{\n{_rows(files, 'blob%d')}}};\n"
         f"{_MAP}(std::begin(rows), std::end(rows));\n"
     )
+
+
+if __name__ == "__main__":
+    print(hex_header({name: Path(name) for name in sys.argv[1:]}))

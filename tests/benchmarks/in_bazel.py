@@ -3,6 +3,7 @@
 import contextlib
 import json
 import shutil
+import sys
 import time
 
 import baselines
@@ -24,6 +25,8 @@ embedded_hsa_library(name = "zstd", srcs = ALL, aiter = True, compression = "zst
 embedded_hsa_library(name = "sidecar", srcs = ALL, aiter = True, storage = "sidecar")
 embedded_hsa_library(name = "folder", srcs = ["{folder}"], include = ["*.co"], aiter = True)
 embedded_hsa_library(name = "subset", srcs = glob({subset}), aiter = True)
+genrule(name = "print", srcs = glob({subset}), outs = ["hex.h"], tools = ["baselines.py"],
+        cmd = "{python} $(execpath baselines.py) $(SRCS) > $@")
 cc_library(name = "hex", hdrs = ["hex.h"])
 cc_library(name = "bare", srcs = ["bare.S"], hdrs = ["bare.h"], additional_compiler_inputs = ALL)
 
@@ -48,11 +51,14 @@ class _Workspace:
             shutil.copyfile(source, path / key)
         subset = json.dumps([f"{corpus.folder.name}/{subdir}/*.co" for subdir in corpus.subdirs])
         (path / "MODULE.bazel").write_text(_MODULE.format(root=json.dumps(str(ROOT))))
-        (path / "BUILD.bazel").write_text(_BUILD.format(folder=corpus.folder.name, subset=subset))
+        (path / "BUILD.bazel").write_text(
+            _BUILD.format(folder=corpus.folder.name, subset=subset, python=sys.executable)
+        )
         (path / "bare.S").write_text(baselines.incbin_assembly(corpus.files))
         # Bare .incbin has no index, so its program makes do with a map of one entry.
         (path / "bare.h").write_text(baselines.incbin_map_header(dict([*corpus.files.items()][:1])))
         shutil.copy(HERE / "aiter_user.cc", path)
+        shutil.copy(HERE / "baselines.py", path)
         shutil.copy(ROOT / ".bazelversion", path)
 
     def bazel(self, *arguments):
@@ -130,7 +136,6 @@ def clean_builds(corpus, work):
             f"{whole.seconds:.2f} s",
             bare.seconds / whole.seconds,
         )
-        (work / "hex.h").write_text(baselines.hex_header(corpus.subset))
         hex_cost, subset = medians(
             3, lambda: workspace.clean_build("hex_app"), lambda: builds(3, "subset")[0]
         )

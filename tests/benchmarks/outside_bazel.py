@@ -70,7 +70,7 @@ def against_hex(corpus, work):
 def _link(work, source, *more):
     program = work / source.removesuffix(".cc")
     flags = [f"-I{RUNTIME}", f"-I{work}", "-o", program]
-    run([*CXX, *flags, HERE / source, "ours.cc", "ours.o", RUNTIME / "map.cc", *more], work)
+    run([*CXX, *flags, HERE / source, "ours.cc", "ours.o", *more], work)
     return program
 
 

@@ -185,7 +185,7 @@ def test_the_pack_reader_survives_fuzzing(tmp_path):
         "-fsanitize=fuzzer,address,undefined",
         "-fno-sanitize-recover=all",
     ]
-    sources = [RUNTIME / f"{name}.cc" for name in ("map", "lazy", "pack", "zstd")]
+    sources = [RUNTIME / f"{name}.cc" for name in ("lazy", "pack", "zstd")]
     run(
         "clang++-22",
         *flags,

@@ -10,6 +10,6 @@ def files() -> dict[str, str]:
     return {
         "docs/reference.md": reference.markdown(),
         "rules/private/tables.bzl": tables.starlark(),
-        "rules/runtime/arch_table.inc": tables.cpp(),
+        "rules/runtime/kernel_embed/internal/arch_table.inc": tables.cpp(),
         "tests/analysis/matching.bzl": tables.matching_cases(),
     }

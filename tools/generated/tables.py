@@ -44,9 +44,9 @@ def cpp() -> str:
     return (
         f"// {_NOTICE.format('tools/kernel_embed/arch_table.py')}\n\n"
         "// Arrays and not pointers, so that the table needs no relocation.\n"
-        "constexpr struct {\n  char processor[12], generic[20];\n} kGenericFamilies[] = {\n"
+        "inline constexpr struct GenericFamily {\n  char processor[12], generic[20];\n} kGenericFamilies[] = {\n"
         f"{''.join(members)}}};\n\n"
-        "constexpr struct {\n  int sm, family;\n} kFamilyExceptions[] = {\n"
+        "inline constexpr struct FamilyException {\n  int sm, family;\n} kFamilyExceptions[] = {\n"
         f"{''.join(exceptions)}}};\n"
     )
 

@@ -1,6 +1,6 @@
 """Which devices run which code.
 
-rules/private/archs.bzl and rules/runtime/target.cc apply the same rules in Starlark and C++.
+rules/private/archs.bzl and the runtime's target.h apply the same rules in Starlark and C++.
 tests/data/matching.txt holds all three to them.
 """
 

@@ -208,7 +208,7 @@ class Map {
   }
 
   // The key's place in that order, or size().
-  KERNEL_EMBED_API std::size_t position(std::string_view key) const noexcept;
+  std::size_t position(std::string_view key) const noexcept;
 
   std::optional<Blob> find(std::string_view key) const noexcept {
     const std::size_t found = position(key);
@@ -217,8 +217,8 @@ class Map {
 
   // The one best kernel of this name for a device: HIP's gcnArchName, "sm_90", "metal" or "vulkan".
   // Nothing if none runs there, or if several suit it equally, since the wrong one can hang a GPU.
-  KERNEL_EMBED_API std::optional<Kernel> resolve(std::string_view name, std::string_view device,
-                                                 std::string_view key_prefix = {}) const noexcept;
+  std::optional<Kernel> resolve(std::string_view name, std::string_view device,
+                                std::string_view key_prefix = {}) const noexcept;
 
   // What resolve() gives and why, with a line for each kernel of that name.
   std::string explain(std::string_view name, std::string_view device,
@@ -233,10 +233,9 @@ class Map {
  private:
   friend internal::Access;
   const internal::Source& source() const noexcept { return source_; }
-  KERNEL_EMBED_API Blob joined_blob(std::size_t position) const noexcept;
-  KERNEL_EMBED_API void explain_to(std::string_view name, std::string_view device,
-                                   std::string_view key_prefix, void* out,
-                                   void (*append)(void*, std::string_view)) const;
+  Blob joined_blob(std::size_t position) const noexcept;
+  void explain_to(std::string_view name, std::string_view device, std::string_view key_prefix,
+                  void* out, void (*append)(void*, std::string_view)) const;
 
   internal::Source source_;
 };
@@ -245,5 +244,7 @@ static_assert(sizeof(Map) == sizeof(internal::Source),
               "Generated code hands out a Source as a Map.");
 
 }  // namespace kernel_embed
+
+#include "kernel_embed/internal/lookup.h"
 
 #endif  // KERNEL_EMBED_KERNEL_EMBED_H_

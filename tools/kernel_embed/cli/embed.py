@@ -1,7 +1,7 @@
 """Does what kernel_map does, for any build system.
 
 It writes NAME.h and NAME.cc, the kernels in the chosen form, and NAME.index for use as a --dep.
-Compile those with the runtime that `kernel-embed path runtime` names. docs/command.md has more.
+Compile those against the runtime that `kernel-embed path runtime` names. docs/command.md has more.
 
 examples:
   kernel-embed embed --name fmha --output-dir gen --include '*.co' hsa

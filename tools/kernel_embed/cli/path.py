@@ -2,7 +2,7 @@
 
 example:
   runtime=$(kernel-embed path runtime)
-  c++ -std=c++17 -I"$runtime" "$runtime/map.cc" gen/fmha.cc gen/fmha.o app.cc
+  c++ -std=c++17 -I"$runtime" gen/fmha.cc gen/fmha.o app.cc
 """
 
 from __future__ import annotations

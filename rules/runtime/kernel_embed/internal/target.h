@@ -1,14 +1,13 @@
 // Which devices run which code. tools/kernel_embed/archs.py has the same rules, and
-// tests/data/matching.txt holds both to them. A header, since each file costs a compiler start.
-#ifndef KERNEL_EMBED_TARGET_H_
-#define KERNEL_EMBED_TARGET_H_
+// tests/data/matching.txt holds both to them. Not for direct use.
+#ifndef KERNEL_EMBED_INTERNAL_TARGET_H_
+#define KERNEL_EMBED_INTERNAL_TARGET_H_
 
 #include <string_view>
 
 namespace kernel_embed::internal {
-namespace {
 
-#include "arch_table.inc"
+#include "kernel_embed/internal/arch_table.inc"
 
 // Higher is better. 0 means that the code does not run, and `reason` says why.
 struct Rank {
@@ -103,7 +102,6 @@ inline Rank rank(const Target& code, const Target& device) noexcept {
   return {(exact ? 20 : 10) + (code.sramecc != 0) + (code.xnack != 0), nullptr};
 }
 
-}  // namespace
 }  // namespace kernel_embed::internal
 
-#endif  // KERNEL_EMBED_TARGET_H_
+#endif  // KERNEL_EMBED_INTERNAL_TARGET_H_

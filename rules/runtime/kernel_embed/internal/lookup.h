@@ -1,14 +1,16 @@
-// Lookup by key and by name.
+// Lookup by key and by name: the end of kernel_embed.h, and not for direct use.
+// It is inline so that a plain map has no runtime to compile, which was a fifth of a clean build.
+#ifndef KERNEL_EMBED_INTERNAL_LOOKUP_H_
+#define KERNEL_EMBED_INTERNAL_LOOKUP_H_
+
 #include <initializer_list>
 
-#include "kernel_embed/kernel_embed.h"
-#include "target.h"
+#include "kernel_embed/internal/target.h"
 
 namespace kernel_embed {
 namespace internal {
-namespace {
 
-u64 word_at(const char* bytes) noexcept {
+inline u64 word_at(const char* bytes) noexcept {
   u64 word;
   std::memcpy(&word, bytes, sizeof word);
   return word;
@@ -17,7 +19,7 @@ u64 word_at(const char* bytes) noexcept {
 constexpr u64 rotate(u64 word, int bits) noexcept { return word << bits | word >> (64 - bits); }
 
 // Must equal key_hash in tools/kernel_embed/pack/layout.py.
-u32 key_hash(std::string_view key) noexcept {
+inline u32 key_hash(std::string_view key) noexcept {
   constexpr u64 kMultiplier = 0x9E3779B97F4A7C15;
   u64 state = key.size();
   const auto mix = [&state](const char* block) {
@@ -36,23 +38,25 @@ u32 key_hash(std::string_view key) noexcept {
 }
 
 // Null if the member is a shared library that was replaced by another build of it.
-const Source* member_source(const Source& source, u32 member) noexcept {
+inline const Source* member_source(const Source& source, u32 member) noexcept {
   if (member == 0) return &source;
   const Source& other = Access::source(*source.member(member - 1));
   const Index& index = source.index();
   return other.index().header.id == index.rows(index.members)[member - 1] ? &other : nullptr;
 }
 
-constexpr char kStale[] = "a map in deps is from another build; install the matching libraries";
+inline constexpr char kStale[] =
+    "a map in deps is from another build; install the matching libraries";
 
-const char* load_stale(const Source&, u32, Error* error) {
+inline const char* load_stale(const Source&, u32, Error* error) {
   if (error) error->text.assign(kStale);
   return nullptr;
 }
 
 // All zeros is an index whose first entry has no key and no size.
-constexpr Index kBlankIndex = {};
-constexpr Source kStaleSource = {&kBlankIndex, nullptr, nullptr, load_stale, nullptr, nullptr};
+inline constexpr Index kBlankIndex = {};
+inline constexpr Source kStaleSource = {&kBlankIndex, nullptr, nullptr,
+                                        load_stale,   nullptr, nullptr};
 
 // The kernels of one name, in key order, each ranked for a device.
 class Search {
@@ -76,7 +80,7 @@ class Search {
     }
     if (stale) end_ = begin_;
     for (const NameRow* row = begin_; row < end_; ++row) {
-      const int score = rank_of(kernel(*row)).score;
+      const int score = rank_of(kernel_of(*row)).score;
       if (score > best_score) {
         best_score = score;
         best = row;
@@ -90,7 +94,7 @@ class Search {
   const NameRow* begin() const noexcept { return begin_; }
   const NameRow* end() const noexcept { return end_; }
 
-  Kernel kernel(const NameRow& row) const noexcept {
+  Kernel kernel_of(const NameRow& row) const noexcept {
     return Access::make<Kernel>(*member_source(source_, row.member), row.kernel);
   }
 
@@ -110,12 +114,10 @@ class Search {
   const NameRow *begin_, *end_;
 };
 
-}  // namespace
 }  // namespace internal
 
-using namespace internal;
-
-std::size_t Map::position(std::string_view key) const noexcept {
+inline std::size_t Map::position(std::string_view key) const noexcept {
+  using namespace internal;
   const Index& index = source_.index();
   const SlotRow* slots = index.rows(index.slots);
   const u32 mask = index.slots.count - 1;
@@ -125,21 +127,25 @@ std::size_t Map::position(std::string_view key) const noexcept {
   return size();
 }
 
-Blob Map::joined_blob(std::size_t position) const noexcept {
+inline Blob Map::joined_blob(std::size_t position) const noexcept {
+  using namespace internal;
   const OrderRow& row = source_.index().rows(source_.index().order)[position];
   const Source* owner = member_source(source_, row.member);
   return owner ? Access::make<Blob>(*owner, row.entry) : Access::make<Blob>(kStaleSource, 0);
 }
 
-std::optional<Kernel> Map::resolve(std::string_view name, std::string_view device,
-                                   std::string_view key_prefix) const noexcept {
+inline std::optional<Kernel> Map::resolve(std::string_view name, std::string_view device,
+                                          std::string_view key_prefix) const noexcept {
+  using namespace internal;
   const Search search(source_, name, device, key_prefix);
   if (!search.best || search.ties) return std::nullopt;
-  return search.kernel(*search.best);
+  return search.kernel_of(*search.best);
 }
 
-void Map::explain_to(std::string_view name, std::string_view device, std::string_view key_prefix,
-                     void* out, void (*append)(void*, std::string_view)) const {
+inline void Map::explain_to(std::string_view name, std::string_view device,
+                            std::string_view key_prefix, void* out,
+                            void (*append)(void*, std::string_view)) const {
+  using namespace internal;
   const auto say = [=](std::initializer_list<std::string_view> pieces) {
     for (std::string_view piece : pieces) append(out, piece);
   };
@@ -151,7 +157,7 @@ void Map::explain_to(std::string_view name, std::string_view device, std::string
        : search.ties ? "is ambiguous:"
                      : "resolves:"});
   for (const NameRow& row : search) {
-    const Kernel kernel = search.kernel(row);
+    const Kernel kernel = search.kernel_of(row);
     const Rank ranked = search.rank_of(kernel);
     say({"\n  ", kernel.blob().key(), " (", kernel.target(), "): ",
          !ranked.score                      ? ranked.reason
@@ -162,3 +168,5 @@ void Map::explain_to(std::string_view name, std::string_view device, std::string
 }
 
 }  // namespace kernel_embed
+
+#endif  // KERNEL_EMBED_INTERNAL_LOOKUP_H_
