@@ -1,11 +1,11 @@
 """Rules that embed GPU kernels in C++ libraries. docs/reference.md describes each."""
 
-load("//rules/private:conditions.bzl", _arch_condition = "arch_condition")
-load("//rules/private:generated_kernels.bzl", _generated_kernels = "generated_kernels")
-load("//rules/private:hsa_code_object.bzl", _hsa_code_object = "hsa_code_object")
-load("//rules/private:maps.bzl", _embedded_hsa_library = "embedded_hsa_library", _kernel_map = "kernel_map")
-load("//rules/private:select_archs.bzl", _select_archs = "select_archs")
-load("//rules/private:with_archs.bzl", _with_archs = "with_archs", _with_archs_binary = "with_archs_binary")
+load("//rules/private/arch:conditions.bzl", _arch_condition = "arch_condition")
+load("//rules/private/arch:select_archs.bzl", _select_archs = "select_archs")
+load("//rules/private/arch:with_archs.bzl", _with_archs = "with_archs", _with_archs_binary = "with_archs_binary")
+load("//rules/private/compile:generated_kernels.bzl", _generated_kernels = "generated_kernels")
+load("//rules/private/compile:hsa_code_object.bzl", _hsa_code_object = "hsa_code_object")
+load("//rules/private/map:maps.bzl", _embedded_hsa_library = "embedded_hsa_library", _kernel_map = "kernel_map")
 
 embedded_hsa_library = _embedded_hsa_library
 kernel_map = _kernel_map

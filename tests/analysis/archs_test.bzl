@@ -1,7 +1,7 @@
 """Unit tests of the arch rules in Starlark."""
 
 load("@bazel_skylib//lib:unittest.bzl", "asserts", "unittest")
-load("//rules/private:archs.bzl", "is_folder_wanted", "is_wanted", "parse_devices")
+load("//rules/private/arch:archs.bzl", "is_folder_wanted", "is_wanted", "parse_devices")
 load(":matching.bzl", "CASES")
 
 def _matching_impl(ctx):

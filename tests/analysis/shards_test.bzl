@@ -1,8 +1,8 @@
 """Unit tests of how files are divided, and of names."""
 
 load("@bazel_skylib//lib:unittest.bzl", "asserts", "unittest")
-load("//rules/private:names.bzl", "unique_name")
-load("//rules/private:sources.bzl", "shard_of", "shards")
+load("//rules/private/map:names.bzl", "unique_name")
+load("//rules/private/map:sources.bzl", "shard_of", "shards")
 
 _KEYS = ["hsa/gfx942/kernel_%d.co" % number for number in range(3000)]
 

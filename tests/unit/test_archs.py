@@ -1,16 +1,16 @@
 import pytest
 
-from kernel_embed import archs
+from kernel_embed import arch
 from kernel_embed.errors import InputError
 from tests.support.matching import CASES
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.device)
 def test_which_code_runs_and_is_wanted(case):
-    device = archs.Target(case.device)
+    device = arch.Target(case.device)
     for target, mark in case.targets:
-        assert bool(archs.rank(archs.Target(target), device)[0]) == (mark == ""), target
-        assert archs.is_wanted((target,), [device]) == (mark != "!"), target
+        assert bool(arch.rank(arch.Target(target), device)[0]) == (mark == ""), target
+        assert arch.is_wanted((target,), [device]) == (mark != "!"), target
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ def test_which_code_runs_and_is_wanted(case):
     ],
 )
 def test_device_lists_as_people_paste_them(pasted, devices):
-    assert archs.parse_devices(pasted) == devices
+    assert arch.parse_devices(pasted) == devices
 
 
 @pytest.mark.parametrize(
@@ -43,4 +43,4 @@ def test_device_lists_as_people_paste_them(pasted, devices):
 )
 def test_typos_are_refused(typo, message):
     with pytest.raises(InputError, match=message):
-        archs.parse_devices(typo)
+        arch.parse_devices(typo)

@@ -8,7 +8,7 @@ import msgpack as real_msgpack
 import pytest
 
 from kernel_embed import formats
-from kernel_embed.arch_table import AMD
+from kernel_embed.arch.table import AMD
 from kernel_embed.codec import PackageZstd
 from kernel_embed.errors import InputError
 from kernel_embed.formats import msgpack

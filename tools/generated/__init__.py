@@ -9,7 +9,7 @@ def files() -> dict[str, str]:
     """Each one's text, by its path from the repository root."""
     return {
         "docs/reference.md": reference.markdown(),
-        "rules/private/tables.bzl": tables.starlark(),
+        "rules/private/arch/tables.bzl": tables.starlark(),
         "rules/runtime/kernel_embed/internal/arch_table.inc": tables.cpp(),
         "tests/analysis/matching.bzl": tables.matching_cases(),
     }

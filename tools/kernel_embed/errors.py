@@ -18,7 +18,7 @@ class InputError(Exception):
 
     def in_file(self, file: str) -> InputError:
         """The same error, naming `file` unless it names one already."""
-        return InputError(self.cause, self.fix, self.file or file)
+        return type(self)(self.cause, self.fix, self.file or file)
 
     def __str__(self) -> str:
         where = f"{self.file}: " if self.file else ""
@@ -33,8 +33,16 @@ class InputErrors(Exception):
         self.errors = errors
 
 
-def truncated(what: str, end: int, size: int) -> InputError:
-    return InputError(
+class Truncated(InputError):
+    """The file ends before its contents do."""
+
+
+class HostBinary(InputError):
+    """A program, library or archive for a CPU, where a kernel should be."""
+
+
+def truncated(what: str, end: int, size: int) -> Truncated:
+    return Truncated(
         f"truncated: {what} ends at byte {end}, but there are only {size}",
         "copy or build the file again",
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import archs, files, formats
+from . import arch, files, formats
 from .errors import InputError, InputErrors, from_os_error
 from .model import Entry, Index, byte_order
 from .pack.layout import PAGE
@@ -56,7 +56,7 @@ class _Packer:
     def __init__(self, out: BinaryIO, options: Options, reporter: Reporter) -> None:
         self._options = options
         self._reporter = reporter
-        self._devices = [archs.Target(device) for device in options.devices]
+        self._devices = [arch.Target(device) for device in options.devices]
         self._writer = ShardWriter(
             out, options.sidecar, options.codec if options.compress else None
         )
@@ -102,8 +102,8 @@ class _Packer:
         # Of a folder, `places` are the arch folders, or None if one is not wanted.
         folder = source.key.rpartition("/")[0]
         if folder not in self._places:
-            names = archs.arch_folders(folder)
-            wanted = all(archs.is_wanted((name,), self._devices) for name in names)
+            names = arch.arch_folders(folder)
+            wanted = all(arch.is_wanted((name,), self._devices) for name in names)
             self._places[folder] = tuple(names) if wanted else None
         places = self._places[folder]
         if places is None:
@@ -158,35 +158,35 @@ class _Packer:
         self, source: Source, places: tuple[str, ...], held: tuple[str, ...]
     ) -> tuple[bool, tuple[str, ...]]:
         """Whether code for these archs is wanted, and the archs with unnamed ones named."""
-        new_place = next((p for p in places if p[0] == "g" and not archs.Target(p).is_known), "")
-        held = tuple(_named(arch, new_place) for arch in held)
+        new_place = next((p for p in places if p[0] == "g" and not arch.Target(p).is_known), "")
+        held = tuple(_named(name, new_place) for name in held)
         warnings = [
-            f"{arch} is newer than our table of processors; it is embedded all the same"
-            for arch in held
-            if not archs.Target(arch).is_known
+            f"{name} is newer than our table of processors; it is embedded all the same"
+            for name in held
+            if not arch.Target(name).is_known
         ]
         for place in places if held else ():
-            if not archs.holds(held, place):
+            if not arch.holds(held, place):
                 raise InputError(
                     f"is built for {', '.join(held)}, but lies in the folder {place}/",
                     f"move it, or build it for {place}",
                 )
-            if others := archs.also_served(held, place):
+            if others := arch.also_served(held, place):
                 warnings.append(
                     f"also serves {', '.join(others)}, but builds for those leave out {place}/"
                 )
-        wanted = archs.is_wanted(held, self._devices)
+        wanted = arch.is_wanted(held, self._devices)
         for warning in warnings if wanted else ():
             self._reporter.warn(f"{source.origin} (and any like it): {warning}")
         return wanted, held
 
 
-def _named(arch: str, place: str) -> str:
+def _named(name: str, place: str) -> str:
     """A new processor's code may hold only its number. Its folder then gives the name."""
-    processor, colon, features = arch.partition(":")
-    if place and processor.startswith(archs.UNNAMED):
+    processor, colon, features = name.partition(":")
+    if place and processor.startswith(arch.UNNAMED):
         return place.partition(":")[0] + colon + features
-    return arch
+    return name
 
 
 def _data_pieces(path: str) -> Iterator[bytes]:

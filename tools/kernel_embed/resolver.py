@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .archs import Target, rank
+from .arch import Target, rank
 from .model import Entry, Kernel
 
 

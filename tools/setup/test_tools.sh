@@ -3,7 +3,7 @@
 debian_packages=(
   ccache clang-22 clang-format-22 clang-tools-22 cmake g++ g++-aarch64-linux-gnu
   g++-mingw-w64-x86-64-posix git glslang-tools libamdhip64-dev libclang-rt-22-dev libdmlc-dev
-  libzstd-dev lld-22 llvm-22 make nginx-light openssl qemu-user spirv-tools time
+  libzstd-dev lld-22 llvm-22 make nginx-light ninja-build openssl qemu-user spirv-tools time
 )
 conda_packages=(
   python=3.11 pip actionlint=1.7.12 buildifier=8.5.1 shellcheck=0.11.0

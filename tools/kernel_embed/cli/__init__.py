@@ -15,9 +15,12 @@ from ..errors import InputError, InputErrors, Reporter
 _COMMANDS = {
     "aiter": "write AITER's embedded map, in place of PyTorch's script",
     "embed": "turn kernels into a header and files to compile, for any build system",
+    "aiter-configs": "write AITER's selector tables as C++, in place of hsa/codegen.py",
+    "table": "check selector tables against a map, and write their rows as C++",
     "inspect": "show what a kernel file, a pack or a binary holds",
     "extract": "write the embedded files back out",
     "diff": "show which kernels differ between two builds",
+    "check": "fail if a device is not served, or kernels changed from a baseline",
     "verify": "check a pack's checksums",
     "export": "write a map's Metal kernels as a TVM module",
     "path": "print where the C++ runtime or the CMake module is",
@@ -44,7 +47,7 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, formatter_class=raw)
         # Only the chosen one is imported: start-up is a good part of a small run.
         if name == chosen:
-            module = importlib.import_module(f"{__name__}.{name}")
+            module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
             command.description, _, command.epilog = (module.__doc__ or "").partition("\n\n")
             command.set_defaults(run=module.run, failure_status=1)
             module.add_arguments(command)

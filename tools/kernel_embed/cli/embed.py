@@ -15,9 +15,9 @@ import io
 import os
 import sys
 
-from .. import archs, files, packer
+from .. import arch, files, packer
 from ..codec import required
-from ..emit import cpp, elf_object, names, portable, quoted, template
+from ..emit import cpp, depfile, elf_object, names, portable, quoted, template
 from ..errors import InputError, Reporter
 from ..joiner import join
 from ..model import Index, encode
@@ -89,7 +89,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     with files.Outputs() as outputs, Progress("packing") as options.progress:
         if arguments.depfile:
             collector.inputs += filter(None, [*arguments.info, *arguments.dep, arguments.srcs_from])
-            outputs.write(arguments.depfile, _make_rule(f"{stem}.cc", collector.inputs))
+            outputs.write(arguments.depfile, depfile.rule(f"{stem}.cc", collector.inputs))
         collector.inputs.clear()
         # The linked pack is the shard, unless that is a side-car, and then the index.
         linked = outputs.open(stem + (".o" if form == "object" else ".pack"))
@@ -140,7 +140,7 @@ def _options(arguments: argparse.Namespace) -> packer.Options:
     options.amd_only = arguments.aiter
     options.compress = arguments.compression == "zstd"
     options.codec = required(find_codec()) if options.compress else find_codec()
-    options.devices = tuple(archs.parse_devices(arguments.archs))
+    options.devices = tuple(arch.parse_devices(arguments.archs))
     if arguments.storage == "sidecar":
         options.sidecar = os.path.basename(arguments.name) + ".kpack"
     return options
@@ -219,17 +219,3 @@ def _wrap(
     text = template("incbin.S.tpl", symbol=symbol, alignment=str(alignment), file=path)
     # Build tools and compiler caches do not see through .incbin, so the text changes with the pack.
     outputs.write(f"{stem}.S", f"{text}\n  .set .L{index.id:016x}, 0\n".encode())
-
-
-def _make_rule(target: str, inputs: list[str]) -> bytes:
-    """The target is spelled as the user did, since Make and Ninja compare names as text."""
-
-    def escaped(path: str) -> str:
-        for character in "# " if os.name == "nt" else "#: ":
-            path = path.replace(character, "\\" + character)
-        return path.replace("$", "$$")
-
-    names = [escaped(os.path.abspath(path)) for path in dict.fromkeys(inputs)]
-    rule = " \\\n  ".join([escaped(os.path.normpath(target)) + ":", *names])
-    # With a rule of its own, an input that was deleted is no error.
-    return encode("\n".join([rule, *(f"{name}:" for name in names), ""]))

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import argparse
 
-from .. import archs, manifest, resolver
+from .. import arch, manifest, resolver
 from ..errors import InputError, Reporter
 from ..model import Entry, Index, Kernel
 from . import opening
@@ -55,7 +55,7 @@ def _resolve(
 ) -> dict[tuple[str, str], list[resolver.Candidate]]:
     """A program resolves within one map, so each outermost map is judged by itself."""
     try:
-        exact = archs.canonical(arguments.device.lower())
+        exact = arch.canonical(arguments.device.lower())
         if sorted(exact.split(":")) != sorted(arguments.device.split(":")):
             reporter.warn(f"--device: taken as '{exact}', which is how a program must spell it")
             arguments.device = exact
@@ -112,9 +112,9 @@ def _show_contents(indexes: list[Index]) -> None:
     totals = manifest.size_by_arch([entry for index in indexes for entry in index.entries])
     width = max([len("(none)"), *map(len, totals)])
     show(f"\n{'arch':{width}} {'files':>7} {'bytes':>14} {'stored':>14}")
-    for arch, total in totals.items():
+    for name, total in totals.items():
         show(
-            f"{arch or '(none)':{width}} {total['files']:7} {total['size']:14,} {total['stored_size']:14,}"
+            f"{name or '(none)':{width}} {total['files']:7} {total['size']:14,} {total['stored_size']:14,}"
         )
 
 

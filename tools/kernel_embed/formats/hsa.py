@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..arch_table import AMD
-from ..archs import UNNAMED, Target
+from ..arch import UNNAMED, Target
+from ..arch.table import AMD
 from ..errors import InputError, malformed
 from ..model import Arg, Code, Kernel, decode
 from . import msgpack

@@ -1,8 +1,8 @@
 """hsa_code_object."""
 
-load(":archs.bzl", "wanted_archs")
-load(":flags.bzl", "ARCHS_ATTR", "listed_devices")
-load(":generator.bzl", "GENERATOR", "problem", "refuse", "run_generator")
+load("//rules/private/arch:archs.bzl", "wanted_archs")
+load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
+load("//rules/private/toolchains:generator.bzl", "GENERATOR", "problem", "refuse", "run_generator")
 
 visibility("//rules/...")
 

@@ -43,7 +43,7 @@ We register one. Declare your own only to run the generator on another interpret
     attrs = {
         "python": attr.label(
             doc = "A `py_runtime` of Python 3.9 or later. By default, that of the Python toolchain.",
-            default = "//rules/private:current_python",
+            default = "//rules/private/toolchains:current_python",
             cfg = "exec",
             providers = [PyRuntimeInfo],
         ),
@@ -61,7 +61,7 @@ def run_generator(ctx, command, label, params, inputs, outputs, tools = [], **kw
 
     Args:
       ctx: The context of a rule that has the toolchain GENERATOR.
-      command: One of those in tools/kernel_embed/actions.py.
+      command: One of those in tools/kernel_embed/actions.
       label: The target that messages name.
       params: Maps each name to a string, number, File or list of them, or is False to leave it out.
         A (list, function) pair is mapped when the action runs.

@@ -7,8 +7,8 @@ import subprocess
 import sys
 import tempfile
 
-from . import files
-from .errors import InputError
+from .. import files
+from ..errors import InputError
 
 _TRIPLE = "--target=amdgcn-amd-amdhsa"
 

@@ -1,7 +1,7 @@
 """generated_kernels."""
 
-load(":archs.bzl", "wanted_archs")
-load(":flags.bzl", "ARCHS_ATTR", "listed_devices")
+load("//rules/private/arch:archs.bzl", "wanted_archs")
+load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
 
 visibility("//rules/...")
 

@@ -1,7 +1,7 @@
 """The rules of our command-line flags."""
 
+load("//rules/private:providers.bzl", "ArchsInfo")
 load(":archs.bzl", "parse_devices")
-load(":providers.bzl", "ArchsInfo")
 
 visibility("//rules/...")
 

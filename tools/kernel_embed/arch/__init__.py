@@ -1,13 +1,13 @@
 """Which devices run which code.
 
-rules/private/archs.bzl and the runtime's target.h apply the same rules in Starlark and C++.
+rules/private/arch/archs.bzl and the runtime's target.h apply the same rules in Starlark and C++.
 tests/data/matching.txt holds all three to them.
 """
 
 from __future__ import annotations
 
-from .arch_table import AMD, APIS, NVIDIA, NVIDIA_FAMILY_EXCEPTIONS
-from .errors import InputError
+from ..errors import InputError
+from .table import AMD, APIS, NVIDIA, NVIDIA_FAMILY_EXCEPTIONS
 
 # Marks a processor in the arch list as newer than our table, and so no typo.
 NEW = "new:"

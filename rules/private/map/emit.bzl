@@ -2,8 +2,8 @@
 
 load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
-load(":flags.bzl", "FormInfo")
-load(":generator.bzl", "run_generator")
+load("//rules/private/arch:flags.bzl", "FormInfo")
+load("//rules/private/toolchains:generator.bzl", "run_generator")
 
 visibility("//rules/...")
 

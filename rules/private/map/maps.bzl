@@ -1,7 +1,7 @@
 """embedded_hsa_library and kernel_map."""
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
-load(":copts.bzl", "COPTS")
+load("//rules/private:copts.bzl", "COPTS")
 load(":emit.bzl", "PAGE")
 load(":kernel_pack.bzl", "kernel_pack")
 

@@ -1,7 +1,7 @@
 """Keys for a map's files, and their division into shards."""
 
-load(":archs.bzl", "is_folder_wanted")
-load(":generator.bzl", "problem")
+load("//rules/private/arch:archs.bzl", "is_folder_wanted")
+load("//rules/private/toolchains:generator.bzl", "problem")
 
 visibility(["//rules/...", "//tests/..."])
 

@@ -1,12 +1,12 @@
 """The rule behind both kinds of map. It makes all that their cc_library compiles and links."""
 
 load("@rules_cc//cc:find_cc_toolchain.bzl", "use_cc_toolchain")
+load("//rules/private:providers.bzl", "KernelMapInfo")
+load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
+load("//rules/private/toolchains:generator.bzl", "GENERATOR", "display_label", "problem", "refuse", "run_generator")
 load(":aspect.bzl", "kernel_map_aspect")
 load(":emit.bzl", "EMIT_ATTRS", "PAGE", "emit_accessor", "emit_header", "emit_parts")
-load(":flags.bzl", "ARCHS_ATTR", "listed_devices")
-load(":generator.bzl", "GENERATOR", "display_label", "problem", "refuse", "run_generator")
 load(":names.bzl", "identifier", "namespace_problems", "unique_name")
-load(":providers.bzl", "KernelMapInfo")
 load(":sources.bzl", "keyed_sources", "path_in_package", "shards")
 
 visibility("//rules/...")

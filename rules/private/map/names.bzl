@@ -1,7 +1,7 @@
 """C++ names for a map."""
 
-load(":generator.bzl", "problem")
-load(":tables.bzl", "GLOBAL_NAMES", "KEYWORDS")
+load("//rules/private/arch:tables.bzl", "GLOBAL_NAMES", "KEYWORDS")
+load("//rules/private/toolchains:generator.bzl", "problem")
 
 visibility(["//rules/...", "//tests/..."])
 

@@ -1,6 +1,6 @@
 """Arch names, and which are wanted.
 
-tools/kernel_embed/archs.py has the same rules, and tests/data/matching.txt holds both to them.
+tools/kernel_embed/arch has the same rules, and tests/data/matching.txt holds both to them.
 """
 
 load(":tables.bzl", "AMD", "APIS", "NVIDIA", "NVIDIA_FAMILY_EXCEPTIONS")

@@ -1,0 +1,14 @@
+"""The action `compile`."""
+
+from __future__ import annotations
+
+from .. import files
+from ..compile import compile_code_object
+from ..errors import Reporter
+from . import Params
+
+
+def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
+    copts = [f"-I{root}" for root in dict.fromkeys(params.all("root"))] + params.all("copt")
+    code = compile_code_object(params.one("clang"), params.one("arch"), params.all("src"), copts)
+    outputs.write(params.one("output"), code)

@@ -1,0 +1,13 @@
+"""The action `manifest`."""
+
+from __future__ import annotations
+
+from .. import files, manifest
+from ..errors import Reporter
+from ..pack.index_reader import read_index
+from . import Params
+
+
+def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
+    indexes = [read_index(files.read(path)) for path in params.all("index")]
+    outputs.write(params.one("manifest"), manifest.dumps(manifest.describe(indexes)).encode())

@@ -1,0 +1,13 @@
+"""The action `source`."""
+
+from __future__ import annotations
+
+from .. import files
+from ..emit import portable
+from ..errors import Reporter
+from . import Params
+
+
+def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
+    with open(params.one("part"), "rb") as part:
+        portable.write(outputs.open(params.one("source")), params.one("symbol"), part)
