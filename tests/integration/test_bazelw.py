@@ -8,6 +8,8 @@ import subprocess
 import sys
 import time
 
+import pytest
+
 from tests.support import ROOT, run, write_files
 
 BAZELW = ROOT / "tools/bazelw"
@@ -16,10 +18,11 @@ BAZELISK_DOUBLE = (
 )
 
 
-def bare_machine(folder):
+def bare_machine(folder, *more):
     """An environment with the shell's basic tools and nothing else."""
     (folder / "bin").mkdir()
-    for tool in "bash cat cksum cut dirname env flock mkdir readlink rm touch tr uname".split():
+    basic = "bash cat cksum cut dirname env flock mkdir readlink rm touch uname".split()
+    for tool in [*basic, *more]:
         (folder / "bin" / tool).symlink_to(shutil.which(tool))
     unset = dict.fromkeys(["KERNEL_EMBED_BAZEL", "KERNEL_EMBED_BAZEL_MODE"], "")
     return {**unset, "PATH": folder / "bin", "KERNEL_EMBED_CACHE": folder / "the cache"}
@@ -33,6 +36,37 @@ def test_arguments_and_folder_reach_bazelisk_untouched(tmp_path):
     arguments = ["run", "a b", "", "*", "$HOME", "--version"]
     result = run("./link", *arguments, cwd=tmp_path, env=environment)
     assert json.loads(result.stdout) == [str(tmp_path), *arguments]
+
+
+@pytest.mark.parametrize("client", ["npm", "curl"])
+@pytest.mark.parametrize(
+    ("system", "cpu", "download", "kept_as"),
+    [
+        ("MINGW64_NT-10.0-26100", "x86_64", "windows_amd64.exe", "bazelisk.exe"),
+        ("MSYS_NT-10.0-26100", "x86_64", "windows_amd64.exe", "bazelisk.exe"),
+        ("Darwin", "arm64", "darwin_arm64", "bazelisk"),
+        ("Linux", "aarch64", "linux_arm64", "bazelisk"),
+    ],
+)
+def test_fetches_the_systems_own_bazelisk(tmp_path, client, system, cpu, download, kept_as):
+    """uname, npm and curl are doubles. The names are those in bazelisk's npm package."""
+    environment = bare_machine(tmp_path, "chmod", "gzip", "tar")
+    (tmp_path / "bin/uname").unlink()
+    bazelisk = f"{tmp_path}/package/bazelisk-{download}"
+    doubles = {
+        "npm": f"tar -czf bazelisk.tgz -C {tmp_path} package",
+        "curl": f"[[ $* == */bazelisk-{download.replace('_', '-')} ]] && cat {bazelisk}",
+    }
+    scripts = {
+        "bin/uname": f"[[ $1 == -m ]] && echo {cpu} || echo {system}",
+        f"bin/{client}": doubles[client],
+        bazelisk: 'echo "${0##*/} $1 ${MSYS2_ARG_CONV_EXCL-}"',
+    }
+    for name, script in scripts.items():
+        write_files(tmp_path, {name: f"#!/usr/bin/env bash\n{script}\n"})
+        (tmp_path / name).chmod(0o755)
+    unconverted = ["*"] if "_NT" in system else []
+    assert run(BAZELW, "//a:b", env=environment).stdout.split() == [kept_as, "//a:b", *unconverted]
 
 
 def test_arguments_reach_the_real_bazel_untouched(workspace):

@@ -2,17 +2,28 @@
 
 bazelisk_version=1.28.1
 
-# fetch_bazelisk DIR: leaves DIR/bazelisk, from npm or else from the project's releases.
+case $(uname -s) in
+  # Git Bash, MSYS2 and Cygwin.
+  *_NT-*)
+    bazelisk_os=windows exe=.exe
+    # The first two would rewrite a label such as //pkg:name as if it were a path.
+    export MSYS2_ARG_CONV_EXCL=${MSYS2_ARG_CONV_EXCL-*}
+    ;;
+  Darwin) bazelisk_os=darwin exe= ;;
+  *) bazelisk_os=linux exe= ;;
+esac
+
+# fetch_bazelisk DIR: leaves DIR/bazelisk$exe, from npm or else from the project's releases.
 fetch_bazelisk() {
-  local os cpu
-  os=$(uname -s | tr '[:upper:]' '[:lower:]')
+  local cpu bazelisk=$1/bazelisk$exe
   case $(uname -m) in x86_64) cpu=amd64 ;; *) cpu=arm64 ;; esac
   if have npm && (cd "$1" && npm pack --silent "@bazel/bazelisk@$bazelisk_version" >/dev/null); then
-    tar -xzOf "$1"/*.tgz "package/bazelisk-${os}_$cpu" >"$1/bazelisk" && rm "$1"/*.tgz
+    tar -xzOf "$1"/*.tgz "package/bazelisk-${bazelisk_os}_$cpu$exe" >"$bazelisk" && rm "$1"/*.tgz
   else
-    have curl && curl -fsSL --connect-timeout 10 -o "$1/bazelisk" \
-      "https://github.com/bazelbuild/bazelisk/releases/download/v$bazelisk_version/bazelisk-$os-$cpu"
-  fi && chmod +x "$1/bazelisk"
+    have curl && curl -fsSL --connect-timeout 10 \
+      "https://github.com/bazelbuild/bazelisk/releases/download/v$bazelisk_version/bazelisk-$bazelisk_os-$cpu$exe" \
+      >"$bazelisk"
+  fi && chmod +x "$bazelisk"
 }
 
 # set_up_bazelisk DIR: succeeds if bazelisk can download Bazel, which is the test for internet access.
@@ -21,7 +32,7 @@ set_up_bazelisk() {
   if ! bazelisk=$(command -v bazelisk); then
     say "fetching bazelisk $bazelisk_version"
     fetch_bazelisk "$1" || return 1
-    bazelisk=$1/bazelisk
+    bazelisk=$1/bazelisk$exe
   fi
   say "checking whether bazelisk can download Bazel"
   if ! (cd "$tools/.." && "$bazelisk" --version) >"$1/probe.log" 2>&1; then
@@ -34,7 +45,7 @@ install_bazelisk() { fetch_bazelisk "$1" || die "could not fetch bazelisk. Put i
 
 run_bazelisk() {
   have bazelisk && exec bazelisk "$@"
-  [[ -x $cache/mode/bazelisk ]] && exec "$cache/mode/bazelisk" "$@"
+  [[ -x $cache/mode/bazelisk$exe ]] && exec "$cache/mode/bazelisk$exe" "$@"
   once "$cache/bazelisk" install_bazelisk
-  exec "$cache/bazelisk/bazelisk" "$@"
+  exec "$cache/bazelisk/bazelisk$exe" "$@"
 }
