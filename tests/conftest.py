@@ -17,8 +17,8 @@ def workspace(tmp_path_factory):
     module = f"""{MODULE}
 bazel_dep(name = "other")
 local_path_override(module_name = "other", path = "{write_files(tmp_path_factory.mktemp("other"), other)}")
-local_amdgpu_toolchain = use_repo_rule("@rules_kernel_embed//rules:toolchain.bzl", "local_amdgpu_toolchain")
-local_amdgpu_toolchain(name = "local_amdgpu")
+bazel_dep(name = "rules_python", version = "1.7.0")
+use_repo(use_extension("@rules_kernel_embed//rules:extensions.bzl", "amdgpu"), "local_amdgpu")
 register_toolchains("@local_amdgpu//:all")
 """
     with Workspace(tmp_path_factory.mktemp("consumer"), module) as shared:

@@ -1,5 +1,8 @@
 """hsa_code_object and generated_kernels."""
 
+import json
+import shutil
+
 import pytest
 
 from tests.support import DATA, EXAMPLES
@@ -34,6 +37,8 @@ genrule(name = "header", outs = ["size.h"], cmd = "echo '#define SIZE 32' > $@")
 hsa_code_object(name = "mixed", srcs = ["k.hip", "second.hip", "k.cl", "k.s"], hdrs = ["size.h"], copts = ["-DDEPTH=2"],
                 archs = ["gfx942", "gfx90a:xnack-", "gfx9-4-generic"])
 hsa_code_object(name = "future", srcs = ["k.hip"], archs = ["new:gfx1400"])
+hsa_code_object(name = "foreign", srcs = ["k.hip"], archs = ["gfx942", "sm_90"])
+platform(name = "arm_worker", constraint_values = ["@platforms//os:linux", "@platforms//cpu:aarch64"])
 hsa_code_object(name = "broken", srcs = ["broken.hip"], archs = ["gfx942"])
 generated_kernels(name = "tool", tool = "tool.sh", srcs = ["wave.vmfb", "add.metal"], archs = ["gfx942", "metal"],
                   args = ["{arch}", "{out}={out}"], env = {"ALIAS": "short"})
@@ -93,5 +98,45 @@ def test_compiler_faults_are_told_apart(workspace):
 
 def test_only_builds_that_compile_need_a_compiler(workspace):
     absent = "--repo_env=KERNEL_EMBED_CLANG=no-such-clang"
-    assert "found no compiler for AMD GPUs" in workspace.fails("//compiling:mixed", absent)
+    assert "found no compiler for AMD GPUs" in workspace.fails(
+        "--nobuild", "//compiling:mixed", absent
+    )
     workspace.build("@rules_kernel_embed//examples/quickstart", absent)
+    workspace.build("//compiling:mixed", absent, ARCHS + "sm_90")
+    assert (
+        "//compiling:k.hip" in workspace.bazel("query", "deps(//compiling:mixed, 1)", absent).stdout
+    )
+
+
+def test_another_vendors_arch_fails_in_analysis(workspace):
+    output = workspace.fails("--nobuild", "//compiling:foreign")
+    assert "//compiling:foreign: `archs` has sm_90, which is not AMD's" in output
+
+
+def test_the_local_compiler_is_not_sent_to_another_kind_of_machine(workspace):
+    query = ['mnemonic("HsaCompile", //compiling:mixed)', "--output=jsonproto"]
+    graph = workspace.bazel("aquery", *query, "--extra_execution_platforms=//compiling:arm_worker")
+    (platform,) = {action["executionPlatform"] for action in json.loads(graph.stdout)["actions"]}
+    assert platform.endswith(":host")
+
+
+def test_a_rule_of_ones_own_gives_the_compiler(workspace):
+    rule = """
+load("@rules_kernel_embed//rules:toolchain.bzl", "AmdgpuToolchainInfo")
+def _impl(ctx):
+    info = AmdgpuToolchainInfo(clang = ctx.file.clang, tools = [ctx.file.clang], copts = ["-nogpuinc", "-nogpulib"])
+    return [platform_common.ToolchainInfo(amdgpu = info)]
+own = rule(_impl, attrs = {"clang": attr.label(allow_single_file = True)})
+"""
+    build = """
+load(":own.bzl", "own")
+own(name = "own", clang = "clang.sh")
+toolchain(name = "toolchain", toolchain = ":own", toolchain_type = "@rules_kernel_embed//rules:amdgpu_toolchain_type")
+hsa_code_object(name = "k", srcs = ["k.hip"], archs = ["gfx942"])
+kernel_map(name = "map", srcs = [":k"])
+"""
+    clang = f'#!/bin/sh\nexec {shutil.which("clang-22")} -DSCALE "$@"\n'
+    files = {"own.bzl": rule, "clang.sh": clang, "k.hip": EXAMPLES / "quickstart/kernels.hip"}
+    (workspace.package("own_clang", build, files) / "clang.sh").chmod(0o755)
+    manifest = workspace.manifest("own_clang:map", "--extra_toolchains=//own_clang:toolchain")
+    assert [kernel["name"] for kernel in manifest["entries"][0]["kernels"]] == ["scale"]

@@ -113,3 +113,14 @@ kernel_map(name = "from_source", srcs = [":compiled"])
     }
     found = probe.parse(run(workspace.program("remote:all_maps_probe")).stdout)
     probe.assert_holds(found, every_storage.FILES, alignment=4096)
+
+
+def test_the_local_compiler_can_stay_local(workspace, executor):
+    build = """
+hsa_code_object(name = "compiled", srcs = ["k.hip"], archs = ["gfx942"])
+kernel_map(name = "map", srcs = [":compiled"])
+"""
+    workspace.package("half_remote", build, {"k.hip": DATA / "kernels.hip"})
+    flag = "--modify_execution_info=HsaCompile=+no-remote-exec"
+    spawns = workspace.spawns("//half_remote:map.manifest", executor, flag)
+    assert [spawn["mnemonic"] for spawn in spawns if spawn["runner"] != "remote"] == ["HsaCompile"]

@@ -59,7 +59,8 @@ class Workspace:
 
     def fails(self, *arguments):
         output = self.build("--keep_going", *arguments, status=1)
-        assert "Traceback" not in output, output
+        # Python's, that is. Starlark prints one for each fail(), and indents it with a tab.
+        assert "Traceback (most recent call last):\n  " not in output, output
         return output
 
     def program(self, label):

@@ -2,51 +2,51 @@
 
 load("//rules/private/arch:archs.bzl", "wanted_archs")
 load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
-load("//rules/private/toolchains:generator.bzl", "GENERATOR", "problem", "refuse", "run_generator")
+load("//rules/private/toolchains:generator.bzl", "GENERATOR", "display_label", "run_generator")
 
 visibility("//rules/...")
 
 _COMPILER = Label("//rules:amdgpu_toolchain_type")
 
-_NO_COMPILER = problem(
-    "found no compiler for AMD GPUs",
-    "install ROCm or clang 17 or later, and register local_amdgpu_toolchain (docs/compiling.md)",
-)
-
 def _repository_root(file):
     return "/".join([part for part in (file.root.path, file.owner.workspace_root) if part]) or "."
 
+def _compiler(ctx, arch):
+    """Asked for each wanted arch, so that a build for other devices needs no compiler."""
+    label = display_label(ctx.label)
+    if not arch.startswith("gfx"):
+        fail("%s: `archs` has %s, which is not AMD's. Build it with generated_kernels." % (label, arch))
+    if not ctx.toolchains[_COMPILER]:
+        fail(("%s: found no compiler for AMD GPUs that runs on the execution platform. Install ROCm or clang 17 " +
+              "or later, and register @local_amdgpu//:all or an amdgpu_toolchain. See docs/compiling.md.") % label)
+    return ctx.toolchains[_COMPILER].amdgpu
+
 def _hsa_code_object_impl(ctx):
-    compiler = ctx.toolchains[_COMPILER]
+    inputs = ctx.files.srcs + ctx.files.hdrs
     outputs = []
     for arch in wanted_archs(ctx, listed_devices(ctx)):
+        compiler = _compiler(ctx, arch)
         output = ctx.actions.declare_file("%s/%s/%s.hsaco" % (ctx.label.name, arch, ctx.label.name.rpartition("/")[2]))
         outputs.append(output)
-        if not arch.startswith("gfx"):
-            refuse(ctx, ctx.label, [problem("`archs` has %s, which is not AMD's" % arch, "build it with generated_kernels")], [output])
-        elif not compiler:
-            refuse(ctx, ctx.label, [_NO_COMPILER], [output])
-        else:
-            inputs = ctx.files.srcs + ctx.files.hdrs
-            run_generator(
-                ctx,
-                "compile",
-                ctx.label,
-                {
-                    "arch": arch,
-                    "clang": compiler.clang,
-                    "copt": compiler.copts + ctx.attr.copts,
-                    "output": output,
-                    "root": (inputs, _repository_root),
-                    "src": ctx.files.srcs,
-                    "version": compiler.version,
-                },
-                inputs = inputs,
-                outputs = [output],
-                tools = compiler.tools,
-                mnemonic = "HsaCompile",
-                progress_message = "Compiling %%{label} for %s" % arch,
-            )
+        run_generator(
+            ctx,
+            "compile",
+            ctx.label,
+            {
+                "arch": arch,
+                "clang": compiler.clang,
+                "copt": compiler.copts + ctx.attr.copts,
+                "output": output,
+                "root": (inputs, _repository_root),
+                "src": ctx.files.srcs,
+                "version": compiler.version,
+            },
+            inputs = inputs,
+            outputs = [output],
+            tools = compiler.tools,
+            mnemonic = "HsaCompile",
+            progress_message = "Compiling %%{label} for %s" % arch,
+        )
     return [DefaultInfo(files = depset(outputs))]
 
 hsa_code_object = rule(

@@ -1,16 +1,19 @@
 """amdgpu_toolchain."""
 
+load(":providers.bzl", "AmdgpuToolchainInfo")
+
 visibility("//rules/...")
 
 def _amdgpu_toolchain_impl(ctx):
     if bool(ctx.attr.clang) == bool(ctx.attr.clang_path):
         fail("%s: set one of `clang` and `clang_path`." % ctx.label)
-    return [platform_common.ToolchainInfo(
+    info = AmdgpuToolchainInfo(
         clang = ctx.executable.clang or ctx.attr.clang_path,
         tools = ([ctx.attr.clang[DefaultInfo].files_to_run] if ctx.attr.clang else []) + [depset(ctx.files.data)],
         copts = ctx.attr.copts,
         version = ctx.attr.version,
-    )]
+    )
+    return [platform_common.ToolchainInfo(amdgpu = info)]
 
 amdgpu_toolchain = rule(
     doc = "A compiler for `hsa_code_object`, for the toolchain type `//rules:amdgpu_toolchain_type`.",

@@ -1,62 +1,19 @@
-"""The generator's toolchain, and how rules run it."""
-
-load("@rules_python//python:py_runtime_info.bzl", "PyRuntimeInfo")
+"""How rules run the generator."""
 
 visibility("//rules/...")
 
 GENERATOR = Label("//rules:toolchain_type")
 
-_PYTHON = Label("@rules_python//python:toolchain_type")
-
-def _current_python_impl(ctx):
-    return [ctx.toolchains[_PYTHON].py3_runtime]
-
-# A rule of its own, so that the interpreter is resolved for the platform that runs the actions.
-current_python = rule(implementation = _current_python_impl, toolchains = [_PYTHON])
-
-# Large parts of a Python installation that the generator never imports. Each file costs time in
-# each action's sandbox.
-_UNUSED_PACKAGES = (
-    "asyncio concurrent ctypes curses dbm distutils email ensurepip html http idlelib lib2to3 logging " +
-    "multiprocessing pydoc_data site-packages sqlite3 test tkinter turtledemo unittest venv wsgiref xml xmlrpc"
-).split(" ")
-
-def _is_used(file):
-    _, is_library, rest = file.path.rpartition("/lib/python3")
-    return not is_library or (rest.split("/") + [""])[1] not in _UNUSED_PACKAGES
-
-def _kernel_embed_toolchain_impl(ctx):
-    python = ctx.attr.python[PyRuntimeInfo]
-    if python.interpreter and python.interpreter.basename in ("py3wrapper.sh", "runtime_env_toolchain_interpreter.sh"):
-        fail("%s: the Python toolchain takes its interpreter from PATH. Register a hermetic one with rules_python." % ctx.label)
-    return [platform_common.ToolchainInfo(
-        interpreter = python.interpreter or python.interpreter_path,
-        main = ctx.file._main,
-        files = depset([ctx.file._main] + ctx.files._sources + [f for f in (python.files or depset()).to_list() if _is_used(f)]),
-    )]
-
-kernel_embed_toolchain = rule(
-    doc = """The generator, for the toolchain type `//rules:toolchain_type`.
-
-We register one. Declare your own only to run the generator on another interpreter.""",
-    implementation = _kernel_embed_toolchain_impl,
-    attrs = {
-        "python": attr.label(
-            doc = "A `py_runtime` of Python 3.9 or later. By default, that of the Python toolchain.",
-            default = "//rules/private/toolchains:current_python",
-            cfg = "exec",
-            providers = [PyRuntimeInfo],
-        ),
-        "_main": attr.label(default = "//tools:action_main.py", allow_single_file = True),
-        "_sources": attr.label(default = "//tools:generator_sources"),
-    },
-)
+# For a rule that calls run_generator with `zstd`. Its macro sets the attribute to ZSTD_HELPER only if
+# it may be needed: as a dependency of the toolchain, zstd would be fetched for every build.
+ZSTD_ATTR = {"zstd": attr.label(executable = True, cfg = "exec")}
+ZSTD_HELPER = Label("//tools:zstd_helper")
 
 def display_label(label):
     """A label as its user would write it."""
     return "//%s:%s" % (label.package, label.name) if not label.workspace_name else str(label)
 
-def run_generator(ctx, command, label, params, inputs, outputs, tools = [], **kwargs):
+def run_generator(ctx, command, label, params, inputs, outputs, tools = [], zstd = False, **kwargs):
     """Registers one action of the generator.
 
     Args:
@@ -68,12 +25,14 @@ def run_generator(ctx, command, label, params, inputs, outputs, tools = [], **kw
       inputs: The files that it reads.
       outputs: The files that it writes.
       tools: What it runs besides the generator.
+      zstd: Whether it gets the zstd helper, as the param `zstd`. The rule needs ZSTD_ATTR.
       **kwargs: For ctx.actions.run.
     """
-    generator = ctx.toolchains[GENERATOR]
-
-    # Isolated from PYTHON* variables, site packages and the locale, and writing no bytecode.
-    start = ctx.actions.args().add_all(["-I", "-S", "-B", "-X", "utf8", generator.main, command])
+    generator = ctx.toolchains[GENERATOR].kernel_embed
+    if zstd:
+        helper = generator.zstd_helper or ctx.attr.zstd[DefaultInfo].files_to_run
+        params, tools = params | {"zstd": helper.executable}, tools + [helper]
+    start = ctx.actions.args().add_all(generator.arguments, expand_directories = False).add(command)
     args = ctx.actions.args().use_param_file("%s", use_always = True).set_param_file_format("multiline")
     for name, value in (params | {"label": display_label(label)}).items():
         values, map_each = value if type(value) == "tuple" else (value, None)
@@ -81,11 +40,11 @@ def run_generator(ctx, command, label, params, inputs, outputs, tools = [], **kw
             values = values if type(values) == "list" else [values]
             args.add_all(values, map_each = map_each, format_each = name + "=%s", expand_directories = False)
     ctx.actions.run(
-        executable = generator.interpreter,
+        executable = generator.executable,
         arguments = [start, args],
         inputs = inputs,
         outputs = outputs,
-        tools = [generator.files] + tools,
+        tools = generator.tools + tools,
         toolchain = GENERATOR,
         execution_requirements = {"supports-path-mapping": "1"},
         **kwargs

@@ -1,14 +1,24 @@
-"""local_amdgpu_toolchain."""
+"""local_amdgpu_toolchain, and the module extension around it."""
 
 visibility("//rules/...")
 
 _BUILD = """\
+load({constraints_bzl}, "HOST_CONSTRAINTS")
 load({toolchain_bzl}, "amdgpu_toolchain")
 
 amdgpu_toolchain(name = "compiler", clang_path = {clang}, copts = {copts}, version = {version})
 
-toolchain(name = "toolchain", toolchain = ":compiler", toolchain_type = {toolchain_type})
+toolchain(
+    name = "toolchain",
+    exec_compatible_with = HOST_CONSTRAINTS,
+    toolchain = ":compiler",
+    toolchain_type = {toolchain_type},
+)
 """
+
+_ATTRS = {
+    "clang": attr.string(doc = "The compiler's name or path, to skip the search. `$KERNEL_EMBED_CLANG` does so too."),
+}
 
 def _find(rctx, rocm):
     given = rctx.attr.clang or rctx.getenv("KERNEL_EMBED_CLANG")
@@ -33,6 +43,7 @@ def _local_amdgpu_toolchain_impl(rctx):
     # Without ROCm there are no HIP headers or device libraries, but kernels that need none compile.
     has_rocm = rocm.get_child("amdgcn", "bitcode").exists
     rctx.file("BUILD.bazel", _BUILD.format(
+        constraints_bzl = repr(str(Label("@platforms//host:constraints.bzl"))),
         toolchain_bzl = repr(str(Label("//rules:toolchain.bzl"))),
         toolchain_type = repr(str(Label("//rules:amdgpu_toolchain_type"))),
         clang = repr(str(clang)),
@@ -43,11 +54,23 @@ def _local_amdgpu_toolchain_impl(rctx):
 local_amdgpu_toolchain = repository_rule(
     doc = """Finds a compiler for `hsa_code_object` on this machine. Register `@<name>//:all`.
 
-It looks in `$ROCM_PATH` (by default `/opt/rocm`), and then for the newest `clang-N` or `clang` on `PATH`.""",
+It looks in `$ROCM_PATH` (by default `/opt/rocm`), and then for the newest `clang-N` or `clang` on `PATH`.
+The toolchain serves only execution platforms with this machine's OS and CPU.""",
     implementation = _local_amdgpu_toolchain_impl,
-    attrs = {
-        "clang": attr.string(doc = "The compiler's name or path, to skip the search. `$KERNEL_EMBED_CLANG` does so too."),
-    },
+    attrs = _ATTRS,
     configure = True,
     local = True,
+)
+
+def _amdgpu_impl(mctx):
+    tags = [tag for module in mctx.modules if module.is_root for tag in module.tags.local]
+    if len(tags) > 1:
+        fail("MODULE.bazel has %d calls of amdgpu.local(). Keep one." % len(tags))
+    local_amdgpu_toolchain(name = "local_amdgpu", clang = tags[0].clang if tags else "")
+    return mctx.extension_metadata(reproducible = True)
+
+amdgpu = module_extension(
+    doc = "Declares `@local_amdgpu`, a `local_amdgpu_toolchain`. docs/compiling.md shows how to register it.",
+    implementation = _amdgpu_impl,
+    tag_classes = {"local": tag_class(doc = "Optional. Only the root module's counts.", attrs = _ATTRS)},
 )

@@ -1,0 +1,5 @@
+"""Module extensions."""
+
+load("//rules/private/toolchains:local_amdgpu_toolchain.bzl", _amdgpu = "amdgpu")
+
+amdgpu = _amdgpu

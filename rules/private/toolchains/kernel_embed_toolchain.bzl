@@ -1,0 +1,83 @@
+"""kernel_embed_toolchain."""
+
+load("@rules_python//python:py_runtime_info.bzl", "PyRuntimeInfo")
+load(":providers.bzl", "KernelEmbedToolchainInfo")
+
+visibility("//rules/...")
+
+_PYTHON = Label("@rules_python//python:toolchain_type")
+
+_FROM_PATH = """%s: the Python toolchain takes its interpreter from PATH, which the generator's actions do not have.
+Register a hermetic Python with rules_python. Or name an interpreter for the generator alone, in a BUILD file:
+
+load("@rules_kernel_embed//rules:toolchain.bzl", "kernel_embed_toolchain")
+load("@rules_python//python:py_runtime.bzl", "py_runtime")
+py_runtime(name = "python", interpreter_path = "/usr/bin/python3", python_version = "PY3")
+kernel_embed_toolchain(name = "generator", python = ":python")
+toolchain(name = "toolchain", toolchain = ":generator", toolchain_type = "@rules_kernel_embed//rules:toolchain_type")
+
+Then give that last target to register_toolchains() or --extra_toolchains. See docs/setup.md."""
+
+def _current_python_impl(ctx):
+    return [ctx.toolchains[_PYTHON].py3_runtime]
+
+# A rule of its own, so that the interpreter is resolved for the platform that runs the actions.
+current_python = rule(implementation = _current_python_impl, toolchains = [_PYTHON])
+
+# Most of a Python installation is of no use to the generator, and each file costs time in each
+# action's sandbox. These are named by what to leave out, so that an unknown layout stays whole.
+_UNUSED_FOLDERS = ("include/", "share/", "lib/itcl", "lib/pkgconfig/", "lib/tcl", "lib/thread", "lib/Tix", "lib/tk")
+_UNUSED_PACKAGES = (
+    "__pycache__ _pyrepl asyncio concurrent ctypes curses dbm distutils email ensurepip html http idlelib lib2to3 " +
+    "logging multiprocessing pydoc_data site-packages sqlite3 test tkinter turtledemo unittest venv wsgiref xml xmlrpc"
+).split(" ")
+_USED_ENCODINGS = ("__init__", "aliases", "ascii", "cp437", "cp1252", "latin_1", "utf_")
+
+def _is_used(path):
+    """`path` is within the installation."""
+    if not path.startswith("lib/python3"):
+        return not path.startswith(_UNUSED_FOLDERS)
+    package, _, rest = path.split("/", 2)[-1].partition("/")
+    return rest.startswith(_USED_ENCODINGS) if package == "encodings" else package not in _UNUSED_PACKAGES
+
+def _used_files(python):
+    if not python.interpreter:
+        return []
+    installation = python.interpreter.dirname.removesuffix("/bin") + "/"
+    return [file for file in python.files.to_list() if _is_used(file.path.removeprefix(installation))]
+
+def _kernel_embed_toolchain_impl(ctx):
+    python = ctx.attr.python[PyRuntimeInfo]
+    if python.interpreter and python.interpreter.basename in ("py3wrapper.sh", "runtime_env_toolchain_interpreter.sh"):
+        fail(_FROM_PATH % ctx.label)
+    info = KernelEmbedToolchainInfo(
+        executable = python.interpreter or python.interpreter_path,
+        # Isolated from PYTHON* variables, site packages and the locale, and writing no bytecode.
+        arguments = ["-I", "-S", "-B", "-X", "utf8", ctx.file._main],
+        tools = [depset([ctx.file._main] + ctx.files._sources + _used_files(python))],
+        zstd_helper = ctx.attr.zstd_helper and ctx.attr.zstd_helper[DefaultInfo].files_to_run,
+    )
+    return [platform_common.ToolchainInfo(kernel_embed = info)]
+
+kernel_embed_toolchain = rule(
+    doc = """The generator, for the toolchain type `//rules:toolchain_type`.
+
+We register one. Declare your own only for another interpreter or zstd helper.""",
+    implementation = _kernel_embed_toolchain_impl,
+    attrs = {
+        "python": attr.label(
+            doc = "A `py_runtime` of Python 3.9 or later. By default, that of the Python toolchain.",
+            default = "//rules/private/toolchains:current_python",
+            cfg = "exec",
+            providers = [PyRuntimeInfo],
+        ),
+        "zstd_helper": attr.label(
+            doc = "A program in place of `//tools:zstd_helper`, such as a build of it for the execution platform.",
+            executable = True,
+            cfg = "exec",
+            allow_files = True,
+        ),
+        "_main": attr.label(default = "//tools:action_main.py", allow_single_file = True),
+        "_sources": attr.label(default = "//tools:generator_sources"),
+    },
+)

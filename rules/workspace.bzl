@@ -1,0 +1,6 @@
+"""For builds with Bzlmod off."""
+
+# buildifier: disable=unnamed-macro
+def kernel_embed_setup():
+    """Registers the generator's toolchain. Call it in `WORKSPACE`, as docs/setup.md shows."""
+    native.register_toolchains(str(Label("//tools:generator_toolchain")))
