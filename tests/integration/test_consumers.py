@@ -1,23 +1,32 @@
-"""tests/smoke, by each way to depend on us before the Central Registry has a release."""
+"""tests/smoke by each way to depend on us, the README's module, and a WORKSPACE."""
 
 import shutil
 
 import pytest
 
-from tests.support import ROOT, run
+from tests.support import EXAMPLES, ROOT, every_storage, run, write_files
+from tests.support.probe import assert_holds
+from tests.support.snippets import snippets
 from tests.support.workspace import Workspace
 
 SMOKE = ROOT / "tests/smoke"
 
 
 @pytest.fixture(scope="module")
-def smoke(tmp_path_factory):
-    path = tmp_path_factory.mktemp("smoke")
-    shutil.copytree(SMOKE, path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("bazel-*"))
-    module = (SMOKE / "MODULE.bazel").read_text().replace("../..", str(ROOT))
-    with Workspace(path, module) as workspace:
-        shutil.copy(SMOKE / "BUILD.bazel", path)
+def server(tmp_path_factory):
+    """One folder for every MODULE.bazel here, with this checkout beside it."""
+    path = tmp_path_factory.mktemp("modules") / "smoke"
+    (path.parent / "rules_kernel_embed").symlink_to(ROOT)
+    with Workspace(path) as workspace:
+        shutil.copytree(SMOKE, path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("bazel-*"))
         yield workspace
+
+
+@pytest.fixture
+def smoke(server):
+    module = (SMOKE / "MODULE.bazel").read_text().replace("../..", str(ROOT))
+    write_files(server.path, {"MODULE.bazel": module})
+    return server
 
 
 @pytest.mark.parametrize("override", ["git", "archive", "local_path"])
@@ -44,11 +53,81 @@ def test_consumers_inherit_nothing_of_ours_for_development(smoke):
     )
     visible = smoke.bazel("mod", "dump_repo_mapping", canonical).stdout
     assert '"rules_cc"' in visible
-    assert [
-        name for name in ("bazel_skylib", "local_amdgpu", "local_cuda") if f'"{name}"' in visible
-    ] == []
+    assert [name for name in ("local_amdgpu", "local_cuda") if f'"{name}"' in visible] == []
     needed = smoke.bazel("cquery", "deps(//:smoke_test)").stdout
     assert "runtime" in needed
     assert [
         name for name in (":zstd", "zstd~", "zstd+", "amdgpu_toolchain") if name in needed
     ] == []
+
+
+def test_the_readme_builds_and_runs_as_written(smoke):
+    files = snippets("README.md")
+    assert list(files) == ["MODULE.bazel", "mylib/BUILD.bazel", "mylib/main.cc"]
+    kernel = write_files(smoke.path, files) / "mylib/hsa/gfx942/bwd.co"
+    kernel.parent.mkdir(parents=True)
+    run(
+        *("clang-22", "-x", "hip", "--offload-arch=gfx942", "--cuda-device-only", "-O2"),
+        *("--no-gpu-bundle-output", "-nogpuinc", "-nogpulib", "-Dadd=fmha_bwd"),
+        *(EXAMPLES / "quickstart/kernels.hip", "-o", kernel),
+    )
+    printed = smoke.bazel("run", "//mylib:main").stdout
+    assert printed == f"{kernel.stat().st_size} bytes\n4 arguments\n"
+
+
+def test_our_setup_does_not_hide_that_bazel_7_needs_the_readmes_rules_cc(smoke):
+    lines = snippets("README.md")["MODULE.bazel"].splitlines(keepends=True)
+    write_files(smoke.path, {"MODULE.bazel": "".join(x for x in lines if "rules_cc" not in x)})
+    query = 'mnemonic("CppCompile", @rules_kernel_embed//examples/quickstart)'
+    is_7 = smoke.bazel("--version").stdout.startswith("bazel 7")
+    assert ("-std=c++14" if is_7 else "-std=c++17") in smoke.bazel("aquery", query).stdout
+
+
+def test_the_root_module_names_the_local_compiler(smoke, tmp_path):
+    (tmp_path / "clang").symlink_to(shutil.which("clang-22"))
+    with (smoke.path / "MODULE.bazel").open("a") as module:
+        module.write(f"""
+amdgpu = use_extension("@embed//rules:extensions.bzl", "amdgpu")
+amdgpu.local(clang = "{tmp_path}/clang")
+use_repo(amdgpu, "local_amdgpu")
+""")
+    found = smoke.bazel("query", "@local_amdgpu//:compiler", "--output=build").stdout
+    assert f'clang_path = "{tmp_path}/clang"' in found
+
+
+# What a project has before it adds us.
+WORKSPACE = """
+local_repository(name = "bazel_skylib", path = "{modules}/bazel_skylib")
+local_repository(name = "platforms", path = "{modules}/platforms")
+local_repository(name = "rules_cc", path = "{modules}/rules_cc")
+local_repository(name = "rules_license", path = "{modules}/rules_license")
+local_repository(name = "rules_python", path = "{modules}/rules_python")
+local_repository(name = "net_zstd", path = "{modules}/zstd")
+register_toolchains("@rules_python//packaged:toolchain")
+"""
+LOCAL_COMPILER = """
+load("@rules_kernel_embed//rules:toolchain.bzl", "local_amdgpu_toolchain")
+local_amdgpu_toolchain(name = "local_amdgpu")
+register_toolchains("@local_amdgpu//:all")
+"""
+BZLMOD_OFF = ["--noenable_bzlmod", "--enable_workspace"]
+
+
+def test_with_bzlmod_off(tmp_path, monkeypatch):
+    # Always on the packaged Bazel, since Bazel 9 reads no WORKSPACE.
+    monkeypatch.setenv("KERNEL_EMBED_BAZEL", "")
+    monkeypatch.setenv("KERNEL_EMBED_BAZEL_MODE", "packages")
+    script = "tools=tools; source tools/setup/common.sh; source tools/setup/packages.sh; use_modules; echo $modules"
+    modules = run("bash", "-ec", script, cwd=ROOT).stdout.strip() + "/modules"
+    (tmp_path / "rules_kernel_embed").symlink_to(ROOT)
+    page = snippets("docs/setup.md")
+    with Workspace(tmp_path / "project") as project:
+        (project.path / "MODULE.bazel").unlink()
+        text = WORKSPACE.format(modules=modules) + page["WORKSPACE"] + LOCAL_COMPILER
+        write_files(project.path, {"WORKSPACE": text, ".bazelrc": page[".bazelrc"]})
+        more = 'hsa_code_object(name = "compiled", srcs = ["k.hip"], archs = ["gfx942"])'
+        files = {"k.hip": EXAMPLES / "quickstart/kernels.hip"}
+        every_storage.add_to(project, "maps", more=more, files=files)
+        probed = project.probe("maps:all_maps", "//maps:compiled", *BZLMOD_OFF)
+        assert_holds(probed, every_storage.FILES, alignment=4096)
+        assert not (project.path / "MODULE.bazel").exists()

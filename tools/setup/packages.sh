@@ -29,6 +29,7 @@ install_modules() {
   mv "$debs/tools/features" "$dir/modules/bazel_features"
   mv "$debs/tools/platforms" "$dir/modules/platforms"
   mv "$debs/tools/skylib" "$dir/modules/bazel_skylib"
+  cat "$overlay/rules_cc.BUILD" >>"$dir/modules/rules_cc/cc/BUILD"
 
   # Bazel declares these, and C++ and Python builds need none of them.
   for module in apple_support buildozer protobuf rules_java zlib; do
@@ -48,28 +49,32 @@ install_modules() {
     done
   fi
   sed "s|@PREFIX@|$python|" "$overlay/python.BUILD" >"$python/BUILD.bazel"
+  sed -i 's|^register_toolchains(.*|register_toolchains("//packaged:toolchain")|' "$python/../MODULE.bazel"
   mkdir "$dir/modules/zstd"
   cp "$python"/include/{zstd,zstd_errors}.h "$python/lib/libzstd.a" "$dir/modules/zstd"
   cp "$overlay/zstd.BUILD" "$dir/modules/zstd/BUILD.bazel"
   printf 'module(name = "zstd")\nbazel_dep(name = "rules_cc")\n' >"$dir/modules/zstd/MODULE.bazel"
 
+  # No option here may change how a build compiles: a consumer must fail as it would with the Central Registry.
   {
     echo "common --noenable_workspace --lockfile_mode=off '--registry=file://${dir// /%20}/empty_registry'"
     for module in "$dir"/modules/*; do echo "common '--override_module=${module##*/}=$module'"; done
-    echo "common --extra_toolchains=@@rules_python~//packaged:toolchain"
-    echo "# The default of the rules_cc release that MODULE.bazel names; Debian's is older."
-    echo "common --repo_env=BAZEL_CXXOPTS=-std=c++17"
     echo "# Bazel 7's sandbox would hide a module that is overridden to a folder in /tmp."
     echo "common --sandbox_add_mount_pair=/tmp"
   } >"$dir/bazelrc"
 }
 
-run_packaged_bazel() {
-  local bazel modules
-  bazel=$cache/bazel-$(<"$tools/../.bazelversion")
+# Sets $modules to the folder that holds the rc file, and each module under modules/.
+use_modules() {
   modules=$cache/modules-$(fingerprint "$tools/setup/packages.sh" "$tools"/setup/overlay/*)
-  once "$bazel" install_bazel
   once "$modules" install_modules
+}
+
+run_packaged_bazel() {
+  local bazel
+  bazel=$cache/bazel-$(<"$tools/../.bazelversion")
+  once "$bazel" install_bazel
+  use_modules
   export JAVA_HOME=$bazel/prefix/lib/jvm
   # bin/bazel is a wrapper that splits arguments at spaces.
   [[ $* != --version ]] || exec "$bazel/prefix/bin/bazel-real" --version
