@@ -28,6 +28,12 @@ class Arg:
         self.set = set
         self.binding = binding
 
+    @property
+    def is_padding(self) -> bool:
+        """Whether it only fills a gap. Kernels written in assembly, as AITER's, list their gaps."""
+        is_named_so = self.name == "pad" or self.name.startswith("_pad")
+        return self.kind == "hidden_none" or (self.kind == "by_value" and is_named_so)
+
 
 ARG_TEXTS = ("name", "kind", "type")
 ARG_NUMBERS = ("offset", "size", "set", "binding")
@@ -74,12 +80,14 @@ class Code:
     """Bytes that a driver loads, and what a reader learnt of them.
 
     `name` tells apart the several that a container holds. `notes` become warnings.
+    `includes` are the files that a source includes in quotes. A large file's `data` is a view of
+    its mapping.
     """
 
-    __slots__ = ("archs", "data", "format", "kernels", "name", "notes")
+    __slots__ = ("archs", "data", "format", "includes", "kernels", "name", "notes")
 
     def __init__(
-        self, format: str, data: bytes, archs: tuple[str, ...], kernels: list[Kernel]
+        self, format: str, data: bytes | memoryview, archs: tuple[str, ...], kernels: list[Kernel]
     ) -> None:
         self.format = format
         self.data = data
@@ -87,6 +95,7 @@ class Code:
         self.kernels = kernels
         self.name = ""
         self.notes: list[str] = []
+        self.includes: tuple[str, ...] = ()
 
     def key(self, file_key: str, ordinal: int, count: int) -> str:
         """A file's only code takes its key. Several sit under it, as under a folder."""

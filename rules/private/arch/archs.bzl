@@ -3,7 +3,7 @@
 tools/kernel_embed/arch has the same rules, and tests/data/matching.txt holds both to them.
 """
 
-load(":tables.bzl", "AMD", "APIS", "NVIDIA", "NVIDIA_FAMILY_EXCEPTIONS")
+load(":tables.bzl", "AMD", "AMD_SPIRV", "APIS", "NVIDIA", "NVIDIA_RENAMED")
 
 visibility(["//rules/...", "//tests/..."])
 
@@ -15,43 +15,50 @@ def _target(text):
     kind, _, version = processor.partition("_")
     suffix = version[-1] if version.endswith(("a", "f")) else ""
     digits = version.removesuffix(suffix)
-    is_nvidia = kind in ("sm", "compute") and digits.isdigit() and len(digits) in (2, 3)
+    is_nvidia = kind in ("sm", "compute", "lto") and digits.isdigit() and len(digits) in (2, 3)
     return struct(
         processor = processor,
         features = {setting[:-1]: setting[-1:] for setting in settings.split(":") if setting},
         sm = int(digits) if is_nvidia else 0,
         suffix = suffix,
-        ptx = kind == "compute",
+        ptx = kind in ("compute", "lto"),
     )
 
 def _is_known(target):
     if target.sm:
         return target.sm in NVIDIA and target.suffix in NVIDIA[target.sm]
-    return target.processor in AMD or target.processor in APIS
+    return target.processor in AMD or target.processor in APIS or target.processor == AMD_SPIRV
 
 def _is_processor(target):
     name = target.processor
     numbered = len(name) in (6, 7) and name[3:-1].isdigit() and name[-1] in "0123456789abcdef"
     return target.sm > 0 or (name.startswith("gfx") and (numbered or name.endswith("-generic")))
 
-def _family(sm):
-    return NVIDIA_FAMILY_EXCEPTIONS.get(sm, sm // 10)
+def _runs_on_nvidia(code, device):
+    renamed = NVIDIA_RENAMED.get(code.sm, code.sm)
+    if code.suffix == "a":
+        return code.sm == device.sm or (code.ptx and renamed == device.sm)
+    same_family = renamed // 10 == NVIDIA_RENAMED.get(device.sm, device.sm) // 10
+    return code.sm <= device.sm and (same_family or (code.ptx and not code.suffix))
 
-def _runs(code, device):
+def _may_run(code, device):
+    """What we cannot judge may run."""
     if code.sm and device.sm:
-        if code.suffix == "a":
-            return code.sm == device.sm
-        crosses_families = code.ptx and not code.suffix
-        return code.sm <= device.sm and (crosses_families or _family(code.sm) == _family(device.sm))
+        return _runs_on_nvidia(code, device)
     generic = AMD[device.processor].generic if device.processor in AMD else ""
-    return code.processor in (device.processor, generic) and all([
-        device.features.get(feature, setting) == setting
-        for feature, setting in code.features.items()
-    ])
+    if code.processor in (device.processor, generic):
+        return all([device.features.get(feature, setting) == setting for feature, setting in code.features.items()])
+    if not device.processor.startswith("gfx"):
+        return False
+    if code.processor.endswith("-generic"):
+        # A new family may take in old processors, and a new processor may join its version's family.
+        is_of_version = code.processor.startswith(device.processor[:-2] + "-")
+        return not _is_known(code) or (is_of_version and not _is_known(device))
+    return code.processor == AMD_SPIRV
 
 def is_wanted(arch, devices):
-    """Whether a listed device can run code for `arch`. An empty list wants everything."""
-    return not devices or arch in APIS or any([_runs(_target(arch), _target(d)) for d in devices])
+    """Whether a listed device may run code for `arch`. An empty list wants everything."""
+    return not devices or arch in APIS or any([_may_run(_target(arch), _target(d)) for d in devices])
 
 def is_folder_wanted(folder, devices):
     """Whether every arch folder in the path `folder` is wanted."""
@@ -67,7 +74,7 @@ def _edit_distance(a, b):
 
 def _nearest(word):
     """Of equally near names, the one with most of the same characters, and then the newest."""
-    names = list(APIS) + ["sm_%d" % sm for sm in NVIDIA] + list(AMD)
+    names = [AMD_SPIRV] + APIS + ["%s_%d" % (kind, sm) for kind in ("compute", "sm") for sm in NVIDIA] + list(AMD)
     word = word[:40]
     ordered = "".join(sorted(word.elems()))
     return min(reversed(names), key = lambda name: (
@@ -75,9 +82,45 @@ def _nearest(word):
     ))
 
 def _nvidia_spelling(word):
-    """Also takes sm90, and 9.0 or 9.0+PTX as in TORCH_CUDA_ARCH_LIST."""
-    version = word.removesuffix("+ptx").removeprefix("sm").replace(".", "")
-    return "sm_" + version if version[:1].isdigit() else word
+    """Also takes sm90, PyTorch's 9.0 and 9.0+PTX, and CMake's 90-real and 90-virtual."""
+    version = word.removesuffix("+ptx").removesuffix("-real").removesuffix("-virtual")
+    version = version.removeprefix("sm").removeprefix("_").replace(".", "")
+    kind = "compute_" if word.endswith("-virtual") else "sm_"
+    return kind + version if version[:1].isdigit() else word
+
+def _split(word):
+    parts = word.removeprefix(_NEW).split(":")
+    return _nvidia_spelling(parts[0]), sorted(parts[1:])
+
+def needs_new(word):
+    """Whether an arch name is that of a processor which our table lacks."""
+    target = _target(_split(word.strip().lower())[0])
+    return _is_processor(target) and not _is_known(target)
+
+def problem(word):
+    """What is wrong with an arch name, in the words of tools/kernel_embed/arch/names.py.
+
+    Args:
+      word: An arch name in lower case.
+
+    Returns:
+      The cause and the fix, or "" for a good name.
+    """
+    mark = _NEW if word.startswith(_NEW) else ""
+    processor, settings = _split(word)
+    target = _target(processor)
+    if not (_is_known(target) or (mark and _is_processor(target))):
+        as_new = ", or write '%s' for a processor newer than our table" % (_NEW + processor)
+        return ("'%s' is no known architecture; the nearest is '%s'\n  fix: correct it%s" %
+                (word, _nearest(processor), as_new if _is_processor(target) else ""))
+    supported = ("sramecc", "xnack") if processor.startswith("gfx") else ()
+    if processor in AMD:
+        supported = AMD[processor].features
+    valid = [feature + sign for feature in supported for sign in ("+", "-")]
+    if [s for s in settings if s not in valid] or len({s[:-1]: None for s in settings}) < len(settings):
+        fix = "use each at most once: " + ", ".join(valid) if valid else "write '%s'" % (mark + processor)
+        return "'%s' has a feature that %s lacks, or has one twice\n  fix: %s" % (word, processor, fix)
+    return ""
 
 def canonical(word, context):
     """Checks one arch name against the table, and fails on a typo.
@@ -90,19 +133,10 @@ def canonical(word, context):
       The name in lower case, with its features in order.
     """
     word = word.strip().lower()
-    parts = word.removeprefix(_NEW).split(":")
-    processor, settings = _nvidia_spelling(parts[0]), sorted(parts[1:])
-    target = _target(processor)
-    if not (_is_known(target) or (word.startswith(_NEW) and _is_processor(target))):
-        fail("%s: '%s' is no known architecture; the nearest is '%s'. Correct it, or write '%s' for a processor newer than our table." %
-             (context, word, _nearest(processor), _NEW + processor))
-    supported = ("sramecc", "xnack") if processor.startswith("gfx") else ()
-    if processor in AMD:
-        supported = AMD[processor].features
-    valid = [feature + sign for feature in supported for sign in ("+", "-")]
-    if [s for s in settings if s not in valid] or len({s[:-1]: None for s in settings}) < len(settings):
-        fail("%s: '%s' has a feature that %s lacks, or has one twice. It takes: %s." %
-             (context, word, processor, ", ".join(valid) or "none"))
+    wrong = problem(word)
+    if wrong:
+        fail("%s: %s" % (context, wrong))
+    processor, settings = _split(word)
     return ":".join([processor] + settings)
 
 def parse_devices(items, context):
@@ -141,7 +175,7 @@ def all_archs():
     Returns:
       Names in canonical form, with every setting of their features.
     """
-    archs = list(APIS)
+    archs = [AMD_SPIRV] + APIS
     for processor, row in AMD.items():
         names = [processor]
         for feature in row.features:
@@ -149,5 +183,5 @@ def all_archs():
         archs += names
     for sm, suffixes in NVIDIA.items():
         for suffix in [""] + list(suffixes.elems()):
-            archs += ["sm_%d%s" % (sm, suffix), "compute_%d%s" % (sm, suffix)]
+            archs += ["%s_%d%s" % (kind, sm, suffix) for kind in ("sm", "compute", "lto")]
     return archs

@@ -43,5 +43,5 @@ def condition_name(arch):
 def declare_conditions():
     for arch in all_archs():
         arch_condition(name = condition_name(arch), arch = arch)
-        if not arch.startswith("compute_") and not arch.endswith("-generic"):
+        if not arch.startswith(("compute_", "lto_")) and not arch.endswith("-generic"):
             arch_condition(name = "only_" + condition_name(arch), arch = arch, only = True)

@@ -1,6 +1,6 @@
 """select_archs."""
 
-load(":archs.bzl", "canonical")
+load(":archs.bzl", "canonical", "needs_new")
 load(":conditions.bzl", "condition_name")
 
 visibility("//rules/...")
@@ -8,8 +8,9 @@ visibility("//rules/...")
 def _condition(arch):
     if type(arch) == "Label" or arch.startswith((":", "//", "@")):
         return native.package_relative_label(arch)
-    if arch.startswith("new:"):
-        fail("select_archs: '%s' has no condition of ours. Declare one with arch_condition, and use its label as the key." % arch)
+    if needs_new(arch):
+        fail(("select_archs: '%s' is not in our table, so it has no condition of ours. Correct it, or declare " +
+              "arch_condition(name = \"wanted\", arch = \"new:%s\") and use \":wanted\" as the key.") % (arch, arch.removeprefix("new:")))
     return Label("//rules/arch:" + condition_name(canonical(arch, "select_archs")))
 
 # buildifier: disable=unnamed-macro

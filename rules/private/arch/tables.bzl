@@ -48,16 +48,24 @@ AMD = {
     "gfx1151": struct(features = [], generic = "gfx11-generic"),
     "gfx1152": struct(features = [], generic = "gfx11-generic"),
     "gfx1153": struct(features = [], generic = "gfx11-generic"),
+    "gfx1154": struct(features = [], generic = "gfx11-generic"),
+    "gfx1170": struct(features = [], generic = "gfx11-7-generic"),
+    "gfx1171": struct(features = [], generic = "gfx11-7-generic"),
+    "gfx1172": struct(features = [], generic = "gfx11-7-generic"),
     "gfx1200": struct(features = [], generic = "gfx12-generic"),
     "gfx1201": struct(features = [], generic = "gfx12-generic"),
-    "gfx1250": struct(features = ["sramecc", "xnack"], generic = ""),
-    "gfx1251": struct(features = ["sramecc", "xnack"], generic = ""),
+    "gfx1250": struct(features = ["sramecc", "xnack"], generic = "gfx12-5-generic"),
+    "gfx1251": struct(features = ["sramecc", "xnack"], generic = "gfx12-5-generic"),
+    "gfx1310": struct(features = [], generic = "gfx13-generic"),
     "gfx9-4-generic": struct(features = ["sramecc", "xnack"], generic = ""),
     "gfx9-generic": struct(features = ["xnack"], generic = ""),
     "gfx10-1-generic": struct(features = ["xnack"], generic = ""),
     "gfx10-3-generic": struct(features = [], generic = ""),
     "gfx11-generic": struct(features = [], generic = ""),
+    "gfx11-7-generic": struct(features = [], generic = ""),
     "gfx12-generic": struct(features = [], generic = ""),
+    "gfx12-5-generic": struct(features = ["sramecc", "xnack"], generic = ""),
+    "gfx13-generic": struct(features = [], generic = ""),
 }
 
 NVIDIA = {
@@ -81,12 +89,15 @@ NVIDIA = {
     100: "af",
     101: "af",
     103: "af",
+    107: "af",
     110: "af",
     120: "af",
     121: "af",
 }
 
-NVIDIA_FAMILY_EXCEPTIONS = {101: 11}
+NVIDIA_RENAMED = {101: 110}
+
+AMD_SPIRV = "amdgcnspirv"
 
 APIS = ["metal", "opencl", "vulkan"]
 

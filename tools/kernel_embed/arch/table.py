@@ -1,6 +1,6 @@
 """The one table of architectures. tools/update_generated copies it to Starlark and C++.
 
-AMD's rows follow LLVM's AMDGPUUsage, and a test holds them to clang.
+AMD's rows follow LLVM's AMDGPUUsage, and a test holds those that clang has to it.
 """
 
 from __future__ import annotations
@@ -56,27 +56,38 @@ AMD: dict[str, tuple[int, tuple[str, ...], str]] = {
     "gfx1151": (0x4A, _NONE, "gfx11-generic"),
     "gfx1152": (0x55, _NONE, "gfx11-generic"),
     "gfx1153": (0x58, _NONE, "gfx11-generic"),
+    "gfx1154": (0x57, _NONE, "gfx11-generic"),
+    "gfx1170": (0x5D, _NONE, "gfx11-7-generic"),
+    "gfx1171": (0x5E, _NONE, "gfx11-7-generic"),
+    "gfx1172": (0x5C, _NONE, "gfx11-7-generic"),
     "gfx1200": (0x48, _NONE, "gfx12-generic"),
     "gfx1201": (0x4E, _NONE, "gfx12-generic"),
-    "gfx1250": (0x49, _BOTH, ""),
-    "gfx1251": (0x5A, _BOTH, ""),
+    "gfx1250": (0x49, _BOTH, "gfx12-5-generic"),
+    "gfx1251": (0x5A, _BOTH, "gfx12-5-generic"),
+    "gfx1310": (0x50, _NONE, "gfx13-generic"),
     "gfx9-4-generic": (0x5F, _BOTH, ""),
     "gfx9-generic": (0x51, _XNACK, ""),
     "gfx10-1-generic": (0x52, _XNACK, ""),
     "gfx10-3-generic": (0x53, _NONE, ""),
     "gfx11-generic": (0x54, _NONE, ""),
+    "gfx11-7-generic": (0x62, _NONE, ""),
     "gfx12-generic": (0x59, _NONE, ""),
+    "gfx12-5-generic": (0x5B, _BOTH, ""),
+    "gfx13-generic": (0x63, _NONE, ""),
 }
 
 # Compute capability, times ten: the suffixes that its code can carry.
 NVIDIA: dict[int, str] = {
     **dict.fromkeys((35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89), ""),
     90: "a",
-    **dict.fromkeys((100, 101, 103, 110, 120, 121), "af"),
+    **dict.fromkeys((100, 101, 103, 107, 110, 120, 121), "af"),
 }
 
-# A family is a major version, but for these. CUDA 13 renamed 10.1 to 11.0.
-NVIDIA_FAMILY_EXCEPTIONS: dict[int, int] = {101: 11}
+# One device under two numbers: CUDA 13 renamed 10.1 to 11.0.
+NVIDIA_RENAMED: dict[int, int] = {101: 110}
+
+# SPIR-V that HIP compiles, as it loads it, for whichever AMD device it finds.
+AMD_SPIRV = "amdgcnspirv"
 
 # Devices whose code has no architecture.
 APIS = ("metal", "opencl", "vulkan")

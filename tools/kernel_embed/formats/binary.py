@@ -7,18 +7,27 @@ import struct
 from ..errors import InputError, malformed, truncated
 from ..model import U32_MAX, decode
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Union
+
+    from ..model import Code, Kernel
+
+    Bytes = Union[bytes, memoryview]
+
 # The most that a compressed part of a kernel file may claim to hold.
 MAX_INFLATED = 1 << 30
+MAX_ARGUMENTS = 1 << 20
 
 
-def unpack(layout: str, data: bytes, offset: int, what: str) -> tuple[int, ...]:
+def unpack(layout: str, data: Bytes, offset: int, what: str) -> tuple[int, ...]:
     end = offset + struct.calcsize(layout)
     if offset < 0 or end > len(data):
         raise truncated(what, end, len(data))
     return struct.unpack_from(layout, data, offset)
 
 
-def span(data: bytes, offset: int, size: int, what: str) -> bytes:
+def span(data: Bytes, offset: int, size: int, what: str) -> Bytes:
     if offset + size > len(data):
         raise truncated(what, offset + size, len(data))
     return data[offset : offset + size]
@@ -29,6 +38,31 @@ def c_string(table: bytes, offset: int) -> str:
     if end < 0:
         raise malformed("a name lies outside its string table")
     return decode(table[offset:end])
+
+
+def skip_zeros(data: Bytes, at: int) -> int:
+    """The first offset from `at` on whose byte is not zero, or the end."""
+    while piece := bytes(data[at : at + 4096]):
+        if rest := piece.lstrip(b"\0"):
+            return at + len(piece) - len(rest)
+        at += len(piece)
+    return at
+
+
+def note_rest(code: Code, data: Bytes, end: int) -> None:
+    """Says what lies past `end`, unless it is padding."""
+    if skip_zeros(data, end) < len(data):
+        code.notes.append(f"has {len(data) - end} bytes after its end, which are not read")
+
+
+def overrun_notes(kernel: Kernel) -> list[str]:
+    """A runtime copies `args_size` bytes, so what lies past them may never reach the kernel."""
+    end = max([arg.offset + arg.size for arg in kernel.args], default=0)
+    if end <= kernel.args_size:
+        return []
+    return [
+        f"the arguments of {kernel.name} end at byte {end}, past its {kernel.args_size}-byte segment"
+    ]
 
 
 def u32(value: object, what: str) -> int:
@@ -57,10 +91,25 @@ class Budget:
             raise malformed("its parts add up to more than the whole")
 
 
+class Allowance:
+    """Bounds the arguments of a file's kernels, which can all share one long declaration."""
+
+    def __init__(self) -> None:
+        self._left = MAX_ARGUMENTS
+
+    def spend(self, count: int) -> None:
+        self._left -= count
+        if self._left < 0:
+            raise InputError(
+                f"its kernels have over {MAX_ARGUMENTS} arguments and variables in all",
+                "split the file",
+            )
+
+
 class Cursor:
     """Reads fields one after another."""
 
-    def __init__(self, data: bytes, offset: int = 0) -> None:
+    def __init__(self, data: Bytes, offset: int = 0) -> None:
         self.data = data
         self.offset = offset
 
@@ -76,7 +125,7 @@ class Cursor:
     def take(self, size: int, what: str) -> bytes:
         taken = span(self.data, self.offset, size, what)
         self.offset += size
-        return taken
+        return bytes(taken)
 
     def count(self, layout: str, least_item_size: int, what: str) -> int:
         """A count of items that can all fit in what is left."""

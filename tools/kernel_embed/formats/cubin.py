@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-import math
+import struct
 
-from ..errors import InputError, malformed
-from ..model import Arg, Code, Kernel
-from .binary import Cursor, u32, unpack
+from ..errors import InputError, malformed, truncated
+from ..model import Arg, Code, Kernel, decode
+from .binary import overrun_notes, u32, unpack
 from .elf import ET_REL, SHT_NOBITS, SHT_SYMTAB, SIZE, Elf
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .binary import Bytes
 
 _STO_CUDA_ENTRY = 0x10
 # NVIDIA's own section types for global, local and shared memory, which take no room in the file.
@@ -16,12 +20,18 @@ _UNSTORED = (SHT_NOBITS, 0x70000007, 0x70000009, 0x7000000A, 0x70000015)
 _RESERVED_SHARED = 1024
 
 # Attributes in .nv.info sections, and in .nv.compat.
-_MAX_THREADS, _REQUIRED_THREADS, _FRAME_SIZE = 0x05, 0x10, 0x11
+_MAX_THREADS, _REQUIRED_THREADS, _FRAME_SIZE, _STACK_SIZE = 0x05, 0x10, 0x11, 0x12
 _PARAMETER, _PARAMETERS_SIZE, _REGISTERS, _LARGE_PARAMETER = 0x17, 0x19, 0x2F, 0x45
 _COMPAT_ARCH_SPECIFIC = 0x09
+_OF_MODULE = frozenset((_REGISTERS, _FRAME_SIZE, _STACK_SIZE))
+_OF_KERNEL = frozenset(
+    (_PARAMETER, _LARGE_PARAMETER, _PARAMETERS_SIZE, _MAX_THREADS, _REQUIRED_THREADS)
+)
+_RECORD = struct.Struct("<BBH")
+_UNBOUNDED_STACK = 0xFFFFFFFF
 
 
-def read(data: bytes, codec: object) -> list[Code]:
+def read(data: Bytes, codec: object) -> list[Code]:
     elf = Elf(data, _UNSTORED)
     if elf.type == ET_REL:
         raise InputError(
@@ -30,26 +40,40 @@ def read(data: bytes, codec: object) -> list[Code]:
         )
     sections = elf.sections_by_name()
 
-    def contents(name: str) -> bytes:
-        return elf.contents(sections[name]) if name in sections else b""
+    def contents(name: bytes) -> bytes:
+        return bytes(elf.contents(sections[name])) if name in sections else b""
 
-    sm, target = _target(elf, contents(".nv.compat"), contents(".note.nv.tkinfo"))
+    sm, target = _target(elf, contents(b".nv.compat"), contents(b".note.nv.tkinfo"))
     by_symbol = {}
-    for attribute, value in _attributes(contents(".nv.info")):
-        if attribute in (_REGISTERS, _FRAME_SIZE):
-            symbol, amount = unpack("<II", value, 0, "a kernel attribute")
-            by_symbol[attribute, symbol] = amount
-    kernels: dict[str, Kernel] = {}
-    for symbol, (name, other, section, _, _) in enumerate(elf.symbols(SHT_SYMTAB)):
-        if not (other & _STO_CUDA_ENTRY and section) or name in kernels:
-            continue
-        kernel = kernels[name] = _kernel(name, target, contents(f".nv.info.{name}"))
+    for attribute, value in _attributes(contents(b".nv.info"), _OF_MODULE):
+        symbol, amount = unpack("<II", value, 0, "a kernel attribute")
+        by_symbol[attribute, symbol] = amount
+    rows, names = elf.symbols(SHT_SYMTAB)
+    if not rows:
+        raise malformed("a cubin with no symbol table")
+    code = Code("cubin", data[: elf.end], (target,), [])
+    entries = {
+        names[at : names.index(0, at)]: symbol
+        for symbol, (at, other, section, _) in enumerate(rows)
+        if other & _STO_CUDA_ENTRY and section
+    }
+    for name, symbol in entries.items():
+        if b".nv.info." + name not in sections:
+            raise malformed(f"the kernel {decode(name[:200])} has no .nv.info section")
+        kernel = _kernel(decode(name), target, contents(b".nv.info." + name))
         kernel.vector_registers = by_symbol.get((_REGISTERS, symbol), 0)
-        kernel.private_bytes = by_symbol.get((_FRAME_SIZE, symbol), 0)
-        if shared := sections.get(f".nv.shared.{name}"):
+        # The stack takes in the frames of all that the kernel calls.
+        stack = by_symbol.get((_STACK_SIZE, symbol), 0)
+        if stack == _UNBOUNDED_STACK:
+            stack = 0
+            code.notes.append(f"{kernel.name} recurses, so its private_bytes is its own frame only")
+        kernel.private_bytes = max(stack, by_symbol.get((_FRAME_SIZE, symbol), 0))
+        if shared := sections.get(b".nv.shared." + name):
             reserved = _RESERVED_SHARED if sm >= 90 and shared[SIZE] >= _RESERVED_SHARED else 0
             kernel.shared_bytes = u32(shared[SIZE] - reserved, "a kernel's shared memory")
-    return [Code("cubin", data, (target,), list(kernels.values()))]
+        code.notes += overrun_notes(kernel)
+        code.kernels.append(kernel)
+    return [code]
 
 
 def _target(elf: Elf, compat: bytes, tool_note: bytes) -> tuple[int, str]:
@@ -57,22 +81,25 @@ def _target(elf: Elf, compat: bytes, tool_note: bytes) -> tuple[int, str]:
         sm, specific = elf.flags & 0xFF, bool(elf.flags & 0x800)
     else:
         sm = elf.flags >> 8 & 0xFF
-        specific = bool(elf.flags & 0x8) or (_COMPAT_ARCH_SPECIFIC, b"\1\0") in _attributes(compat)
+        stated = _attributes(compat, frozenset((_COMPAT_ARCH_SPECIFIC,)))
+        specific = bool(elf.flags & 0x8) or (_COMPAT_ARCH_SPECIFIC, b"\1\0") in stated
     if sm < 10:
         raise malformed("a cubin that names no architecture")
     # Family code differs from plain code only in the options that ptxas recorded.
-    family = f"sm_{sm}f".encode() in tool_note
+    family = b"sm_%df" % sm in tool_note
     return sm, f"sm_{sm}" + ("a" if specific else "f" if family else "")
 
 
-def _attributes(section: bytes) -> list[tuple[int, bytes]]:
+def _attributes(section: bytes, wanted: frozenset[int]) -> list[tuple[int, bytes]]:
     """Each record is a form, an attribute and two bytes: the value, or in form 4 its length."""
-    cursor = Cursor(section)
-    records = []
-    while cursor.left:
-        form, attribute = cursor.unpack("<BB", "a kernel attribute")
-        size = cursor.unpack("<H", "a kernel attribute")[0] if form == 4 else 2
-        records.append((attribute, cursor.take(size, "a kernel attribute")))
+    records, at, last = [], 0, len(section) - _RECORD.size
+    while at <= last:
+        form, attribute, size = _RECORD.unpack_from(section, at)
+        start, at = (at + 4, at + 4 + size) if form == 4 else (at + 2, at + 4)
+        if attribute in wanted:
+            records.append((attribute, section[start:at]))
+    if at != len(section):
+        raise truncated("a kernel attribute", max(at, len(section) + 1), len(section))
     return records
 
 
@@ -80,17 +107,17 @@ def _kernel(name: str, target: str, info: bytes) -> Kernel:
     kernel = Kernel(name, target)
     kernel.wavefront_size = 32
     args = {}
-    for attribute, value in _attributes(info):
+    for attribute, value in _attributes(info, _OF_KERNEL):
         if attribute in (_PARAMETER, _LARGE_PARAMETER):
             ordinal, offset, bits = unpack("<4xHHI", value, 0, "a kernel parameter")
             size = bits >> 18 if attribute == _PARAMETER else bits & 0xFFFF
-            args[ordinal] = Arg(kind="by_value", offset=offset, size=size)
+            args[ordinal] = Arg("", "by_value", "", offset, size)
         elif attribute == _PARAMETERS_SIZE:
             (kernel.args_size,) = unpack("<H", value, 0, "the parameters' size")
-        elif attribute in (_MAX_THREADS, _REQUIRED_THREADS):
-            threads = unpack("<III", value, 0, "a thread limit")
-            kernel.max_workgroup_size = u32(math.prod(threads), "a thread limit")
+        else:
+            x, y, z = unpack("<III", value, 0, "a thread limit")
+            kernel.max_workgroup_size = u32(x * y * z, "a thread limit")
             if attribute == _REQUIRED_THREADS:
-                kernel.workgroup_size = threads
-    kernel.args = tuple(args[ordinal] for ordinal in sorted(args))
+                kernel.workgroup_size = (x, y, z)
+    kernel.args = tuple([args[ordinal] for ordinal in sorted(args)])
     return kernel

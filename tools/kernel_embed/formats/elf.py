@@ -4,35 +4,59 @@ from __future__ import annotations
 
 import struct
 
-from ..errors import malformed, truncated
-from .binary import Budget, c_string, span, unpack
+from ..errors import InputError, malformed, truncated
+from .binary import Budget, span, unpack
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from .binary import Bytes
+
+    Row = tuple[int, ...]
 
 ET_REL, ET_DYN = 1, 3
-SHT_SYMTAB, SHT_NOTE, SHT_NOBITS, SHT_DYNSYM = 2, 7, 8, 11
-PT_NOTE = 4
+SHT_SYMTAB, SHT_STRTAB, SHT_NOTE, SHT_NOBITS, SHT_DYNSYM = 2, 3, 7, 8, 11
+_PT_LOAD, _PT_DYNAMIC, _PT_NOTE = 1, 2, 4
+_DT_HASH, _DT_STRTAB, _DT_SYMTAB, _DT_RELA, _DT_RELASZ, _DT_STRSZ = 4, 5, 6, 7, 8, 10
+_DT_GNU_HASH = 0x6FFFFEF5
+_SHN_LORESERVE, _SHN_XINDEX = 0xFF00, 0xFFFF
 
-_SECTION = struct.Struct("<IIQQQQII16x")
-_SEGMENT = struct.Struct("<I4xQ16xQ16x")
-_SYMBOL = struct.Struct("<IBBHQQ")
+_HEADER = struct.Struct("<4xHxBB7xH14xQQI2xHHHHH")
+_64_BIT_LITTLE_ENDIAN = 0x0102
+_SEGMENT = struct.Struct("<I4xQQ8xQ16x")
+_SECTION = struct.Struct("<II8xQQQI20x")
+_SYMBOL = struct.Struct("<IxBHQ8x")
+_NOTE = struct.Struct("<III")
+_DYNAMIC = struct.Struct("<QQ")
 
-# Positions in a section's tuple.
-NAME, TYPE, FLAGS, ADDRESS, OFFSET, SIZE, LINK, INFO = range(8)
+# Positions in a section's row.
+NAME, TYPE, ADDRESS, OFFSET, SIZE, LINK = range(6)
 
 
 class Elf:
-    """An ELF file whose tables, sections and segments all lie within its bytes.
+    """An ELF file whose tables, sections and segments all lie within its bytes, up to `end`.
 
-    Drivers take a pointer and no length, so this check is what keeps them from reading past the end.
+    Drivers take a pointer and no length, so these checks are what keeps them from reading past it.
+    They run on thousands of files in every build, so each table is walked once.
     """
 
-    def __init__(self, data: bytes, unstored_types: tuple[int, ...] = (SHT_NOBITS,)) -> None:
+    __slots__ = (
+        "_names",
+        "_segments",
+        "abi_version",
+        "data",
+        "end",
+        "flags",
+        "os_abi",
+        "sections",
+        "type",
+    )
+
+    def __init__(self, data: Bytes, unstored_types: tuple[int, ...] = (SHT_NOBITS,)) -> None:
+        size = len(data)
+        if size < _HEADER.size:
+            raise truncated("the ELF header", _HEADER.size, size)
         (
-            bits,
-            byte_order,
+            encoding,
             self.os_abi,
             self.abi_version,
             self.type,
@@ -42,68 +66,148 @@ class Elf:
             segment_size,
             segment_count,
             section_size,
-            section_count,
-            self._names_section,
-        ) = unpack("<4xBBxBB7xH14xQQI2xHHHHH", data, 0, "the ELF header")
-        if (bits, byte_order) != (2, 1):
+            count,
+            names,
+        ) = _HEADER.unpack_from(data)
+        if encoding != _64_BIT_LITTLE_ENDIAN:
             raise malformed("not a 64-bit little-endian ELF file")
-        self.data = data
-        self.segments = self._table(_SEGMENT, segments_at, segment_size, segment_count, "segment")
-        self.sections = self._table(_SECTION, sections_at, section_size, section_count, "section")
-        size = len(data)
-        for _, offset, length in self.segments:
-            if length and offset + length > size:
-                raise truncated("a segment", offset + length, size)
-        for _, kind, _, _, offset, length, _, _ in self.sections:
-            if offset + length > size and kind not in unstored_types:
-                raise truncated("a section", offset + length, size)
+        self.data, self.end = data, _HEADER.size
+        if sections_at and (not count or names == _SHN_XINDEX):
+            # Numbers that do not fit in the header are in section 0.
+            first = unpack(_SECTION.format, data, sections_at, "the section table")
+            count, names = count or first[SIZE] or 1, first[LINK] if names == _SHN_XINDEX else names
+        self._segments = self._table(_SEGMENT, segments_at, segment_size, segment_count, "segment")
+        self.sections = self._table(_SECTION, sections_at, section_size, count, "section")
+        end = self.end
+        for _, offset, _, length in self._segments:
+            if offset + length > end and length:
+                end = offset + length
+        for _, kind, _, offset, length, link in self.sections:
+            if offset + length > end and kind not in unstored_types:
+                end = offset + length
+            if link >= count:
+                raise malformed(f"a section that links to section {link} of {count}")
+        if end > size:
+            raise truncated("a section or segment", end, size)
+        self.end = end
+        # Linkers put one of the two tables last, and its last row is never blank.
+        if (count and not self.sections[-1][TYPE]) or (segment_count and not self._segments[-1][0]):
+            raise InputError(
+                "damaged: it has zeros where its section or segment table should be",
+                "copy or build the file again",
+            )
+        self._names = self._strings(names) if count else b"\0"
+        if count and max(self.sections)[NAME] >= len(self._names):
+            raise malformed("a section's name lies outside its string table")
 
     def _table(
-        self, row: struct.Struct, offset: int, row_size: int, count: int, what: str
-    ) -> list[tuple[int, ...]]:
-        if count and row_size != row.size:
+        self, row: struct.Struct, at: int, row_size: int, count: int, what: str
+    ) -> list[Row]:
+        if not count:
+            return []
+        if row_size != row.size:
             raise malformed(f"{what} headers of {row_size} bytes")
-        rows = span(self.data, offset, count * row.size, f"the {what} table") if count else b""
-        return list(row.iter_unpack(rows))
+        end = at + count * row_size
+        if end > self.end:
+            self.end = end
+            if end > len(self.data):
+                raise truncated(f"the {what} table", end, len(self.data))
+        return list(row.iter_unpack(self.data[at:end]))
 
-    def section(self, index: int) -> tuple[int, ...]:
-        if index >= len(self.sections):
-            raise malformed(f"a reference to section {index} of {len(self.sections)}")
-        return self.sections[index]
+    def _strings(self, index: int) -> bytes:
+        if index < len(self.sections):
+            _, kind, _, at, size, _ = self.sections[index]
+            if kind == SHT_STRTAB and size and not self.data[at + size - 1]:
+                return bytes(self.data[at : at + size])
+        raise malformed(f"section {index} should be a string table, and is none")
 
-    def contents(self, section: tuple[int, ...]) -> bytes:
+    def contents(self, section: Row) -> Bytes:
         return span(self.data, section[OFFSET], section[SIZE], "a section")
 
-    def sections_by_name(self) -> dict[str, tuple[int, ...]]:
-        names = self.contents(self.section(self._names_section))
-        return {c_string(names, section[NAME]): section for section in self.sections}
+    def sections_by_name(self) -> dict[bytes, Row]:
+        names = self._names
+        return {names[row[NAME] : names.index(0, row[NAME])]: row for row in self.sections}
 
-    def symbols(self, table_type: int) -> Iterator[tuple[str, int, int, int, int]]:
-        """Each symbol's name, st_other, section index, value and size."""
-        table = next((s for s in self.sections if s[TYPE] == table_type), None)
-        if table is None:
-            return
-        rows, names = self.contents(table), self.contents(self.section(table[LINK]))
-        if len(rows) % _SYMBOL.size:
+    def symbols(self, table_type: int) -> tuple[list[Row], bytes]:
+        """Each symbol's name, st_other, section and value, all in range; and the table of names."""
+        sections = self.sections
+        for table in sections:
+            if table[TYPE] == table_type:
+                break
+        else:
+            return [], b""
+        _, _, _, at, size, link = table
+        if size % _SYMBOL.size:
             raise malformed("a symbol table that ends within a symbol")
-        for name, _, other, section, value, size in _SYMBOL.iter_unpack(rows):
-            yield c_string(names, name), other, section, value, size
+        rows = list(_SYMBOL.iter_unpack(self.data[at : at + size]))
+        names = self._strings(link)
+        names_size, known, low, high = len(names), 0, 0, 1 << 64
+        for name, _, index, value in rows:
+            if index != known:  # Neighbours mostly share a section.
+                known, low, high = index, 0, 1 << 64
+                if 0 < index < _SHN_LORESERVE:
+                    if index >= len(sections):
+                        raise malformed(f"a symbol in section {index} of {len(sections)}")
+                    _, kind, address, _, size, _ = sections[index]
+                    if kind != SHT_NOBITS:  # Those count from address spaces of their own.
+                        low, high = address, address + size
+            if name >= names_size or not low <= value <= high:
+                raise malformed("a symbol whose name or value lies outside its section")
+        return rows, names
+
+    def offset_of(self, address: int, size: int, what: str) -> int:
+        """Where the bytes that are loaded at an address lie in the file."""
+        for kind, offset, start, length in self._segments:
+            if kind == _PT_LOAD and start <= address <= start + length - size:
+                return offset + address - start
+        raise malformed(f"{what} lies outside the loaded segments")
+
+    def dynamic_symbols(self) -> tuple[list[Row], bytes]:
+        """As `symbols`, once the tables that the dynamic segment points at are found in range."""
+        for kind, at, _, size in self._segments:
+            if kind == _PT_DYNAMIC:
+                tags = dict(_DYNAMIC.iter_unpack(self.data[at : at + (size & ~15)]))
+                break
+        else:
+            raise malformed("a shared object with no dynamic segment")
+        if _DT_SYMTAB not in tags or _DT_STRTAB not in tags:
+            raise malformed("a dynamic segment with no symbol table")
+        names_size = tags.get(_DT_STRSZ, 0)
+        names_at = self.offset_of(tags[_DT_STRTAB], names_size, "DT_STRTAB")
+        for tag in _DT_HASH, _DT_GNU_HASH:
+            if tag in tags:
+                self.offset_of(tags[tag], 8, "a hash table")
+        if _DT_RELA in tags:
+            self.offset_of(tags[_DT_RELA], tags.get(_DT_RELASZ, 0), "DT_RELA")
+        if self.sections:
+            rows, names = self.symbols(SHT_DYNSYM)
+            self.offset_of(tags[_DT_SYMTAB], len(rows) * _SYMBOL.size, "DT_SYMTAB")
+            return rows, names
+        # With the section table stripped, the symbols reach up to the table that follows them.
+        start = tags[_DT_SYMTAB]
+        size = min([address - start for address in tags.values() if address > start], default=0)
+        at = self.offset_of(start, size, "DT_SYMTAB")
+        rows = list(_SYMBOL.iter_unpack(self.data[at : at + size - size % _SYMBOL.size]))
+        names = bytes(self.data[names_at : names_at + names_size])
+        if not rows or max(rows)[NAME] > names.rfind(0):
+            raise malformed("a symbol whose name lies outside its string table")
+        return rows, names
 
     def notes(self, owner: bytes, kind: int) -> list[bytes]:
         """The matching notes. Segments serve where the section table was stripped."""
-        ranges = [(s[OFFSET], s[SIZE]) for s in self.sections if s[TYPE] == SHT_NOTE]
-        ranges = ranges or [(at, size) for type, at, size in self.segments if type == PT_NOTE]
-        found = []
-        budget = Budget(len(self.data))
+        ranges = [row[OFFSET:LINK] for row in self.sections if row[TYPE] == SHT_NOTE]
+        ranges = ranges or [(at, size) for type, at, _, size in self._segments if type == _PT_NOTE]
+        if len(ranges) > 1:
+            Budget(len(self.data)).spend(sum(size for _, size in ranges))
+        data, found = self.data, []
         for at, size in ranges:
-            budget.spend(size)
             end = at + size
             while at + 12 <= end:
-                name_size, body_size, type = struct.unpack_from("<III", self.data, at)
+                name_size, body_size, type = _NOTE.unpack_from(data, at)
                 body = at + 12 + (name_size + 3 & ~3)
                 if body + body_size > end:
                     raise malformed("a note that overruns its section")
-                if type == kind and self.data[at + 12 : at + 12 + name_size] == owner:
-                    found.append(self.data[body : body + body_size])
+                if type == kind and data[at + 12 : at + 12 + name_size] == owner:
+                    found.append(bytes(data[body : body + body_size]))
                 at = body + (body_size + 3 & ~3)
         return found

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from .binary import Cursor, span, unpack
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .binary import Bytes
+
 _WHAT = "a FlatBuffers field"
 
 
-def root(data: bytes) -> Table:
+def root(data: Bytes) -> Table:
     return Table(data, _follow(data, 0))
 
 
-def _follow(data: bytes, at: int) -> int:
+def _follow(data: Bytes, at: int) -> int:
     return at + unpack("<I", data, at, _WHAT)[0]
 
 
 class Table:
     """An absent field reads as zero or empty."""
 
-    def __init__(self, data: bytes, at: int) -> None:
+    def __init__(self, data: Bytes, at: int) -> None:
         self._data = data
         self._at = at
         self._vtable = at - unpack("<i", data, at, _WHAT)[0]
@@ -35,7 +39,7 @@ class Table:
         at = self._field(slot)
         return unpack(layout, self._data if at else bytes(64), at, _WHAT)
 
-    def byte_vector(self, slot: int) -> bytes:
+    def byte_vector(self, slot: int) -> Bytes:
         if not (at := self._field(slot)):
             return b""
         start = _follow(self._data, at)

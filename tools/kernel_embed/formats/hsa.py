@@ -2,51 +2,83 @@
 
 from __future__ import annotations
 
+import struct
+
 from ..arch import UNNAMED, Target
 from ..arch.table import AMD
 from ..errors import InputError, malformed
-from ..model import Arg, Code, Kernel, decode
-from . import msgpack
-from .binary import u32
-from .elf import ET_DYN, Elf
+from ..model import Code, Kernel, decode
+from . import hsa_metadata
+from .binary import overrun_notes
+from .elf import ET_DYN, SHT_SYMTAB, Elf
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .binary import Bytes
 
 _OS_ABI_HSA = 64
-_VERSIONS = range(4, 7)
+_OLDEST, _NEWEST = 4, 6
 _NT_AMDGPU_METADATA = 32
 _PROCESSORS = {row[0]: name for name, row in AMD.items()}
 # A feature's two bits: unsupported, any, off, on.
 _SRAMECC = ("", "", ":sramecc-", ":sramecc+")
 _XNACK = ("", "", ":xnack-", ":xnack+")
-_RESOURCES = (
-    b".kernarg_segment_size",
-    b".max_flat_workgroup_size",
-    b".group_segment_fixed_size",
-    b".private_segment_fixed_size",
-    b".wavefront_size",
-    b".sgpr_count",
-    b".vgpr_count",
-)
-_CHECKED: dict[tuple[object, ...], tuple[int, ...]] = {}
+# Of a kernel descriptor: the distance to its code, COMPUTE_PGM_RSRC3 and COMPUTE_PGM_RSRC1.
+_DESCRIPTOR = struct.Struct("<16xq20xII12x")
+# On these, VGPRs and AGPRs come from one register file.
+_UNIFIED_REGISTERS = frozenset(("gfx90a", "gfx940", "gfx941", "gfx942", "gfx950", "gfx9-4-generic"))
 
 
-def read(data: bytes, codec: object) -> list[Code]:
+def read(data: Bytes, codec: object) -> list[Code]:
     elf = Elf(data)
-    version = elf.abi_version + 2
+    flags, version = elf.flags, elf.abi_version + 2
     _check_loadable(elf, version)
-    documents = [
-        _mapping(msgpack.decode(note, _ARGS), "the metadata")
-        for note in elf.notes(b"AMDGPU\0", _NT_AMDGPU_METADATA)
-    ]
-    machine = elf.flags & 0xFF
-    processor = _PROCESSORS.get(machine) or _stated_processor(documents) or f"{UNNAMED}{machine:#x}"
-    target = processor + _SRAMECC[elf.flags >> 10 & 3] + _XNACK[elf.flags >> 8 & 3]
-    kernels = [
-        _kernel(_mapping(fields, "a kernel's metadata"), target)
-        for document in documents
-        for fields in _sequence(document.get(b"amdhsa.kernels") or [], "amdhsa.kernels")
-    ]
-    code = Code("hsa", data, (target,), kernels)
-    if version > _VERSIONS[-1]:
+    elf.symbols(SHT_SYMTAB)
+    rows, names = elf.dynamic_symbols()
+    descriptors = {}
+    for at, _, section, address in rows:
+        name = names[at : names.index(0, at)]
+        if section:
+            descriptors[name] = address
+    documents = [hsa_metadata.read(note) for note in elf.notes(b"AMDGPU\0", _NT_AMDGPU_METADATA)]
+    processor = _PROCESSORS.get(flags & 0xFF) or _new_processor(flags, documents)
+    if not flags >> 24 and processor.endswith("-generic"):
+        raise InputError(
+            f"is for {processor} of generic version 0, which no runtime loads",
+            "build it with -mcode-object-version=6",
+        )
+    target = processor + _SRAMECC[flags >> 10 & 3] + _XNACK[flags >> 8 & 3]
+    code = Code("hsa", data[: elf.end], (target,), [])
+    for _, stated in documents:
+        for name, symbol, facts in stated:
+            kernel = Kernel(decode(name), target)
+            if symbol not in descriptors:
+                raise malformed(f"the kernel {kernel.name[:200]} has no descriptor symbol")
+            address = descriptors[symbol]
+            at = elf.offset_of(address, _DESCRIPTOR.size, "a kernel descriptor")
+            to_code, rsrc3, rsrc1 = _DESCRIPTOR.unpack_from(data, at)
+            elf.offset_of(address + to_code, 0, "a kernel's code")
+            (
+                kernel.args,
+                overruns,
+                kernel.workgroup_size,
+                agprs,
+                kernel.args_size,
+                kernel.max_workgroup_size,
+                kernel.shared_bytes,
+                kernel.private_bytes,
+                kernel.wavefront_size,
+                kernel.scalar_registers,
+                vgprs,
+            ) = facts
+            if processor in _UNIFIED_REGISTERS:
+                kernel.vector_registers = _with_agprs(vgprs, agprs, rsrc1, rsrc3)
+            else:
+                kernel.vector_registers = max(vgprs, agprs or 0)
+            if overruns:
+                code.notes += overrun_notes(kernel)
+            code.kernels.append(kernel)
+    if version > _NEWEST:
         code.notes.append(f"code object version {version} is newer than we know; read as version 6")
     if not documents:
         code.notes.append("has no kernel metadata, so it is found by key only")
@@ -59,7 +91,7 @@ def _check_loadable(elf: Elf, version: int) -> None:
             f"is an AMD GPU object for another runtime than HSA (OS ABI {elf.os_abi})",
             "build it for the triple amdgcn-amd-amdhsa",
         )
-    if version < _VERSIONS[0]:
+    if version < _OLDEST:
         raise InputError(
             f"is a code object of version {version}, and we read versions 4 to 6",
             "build it with -mcode-object-version=5",
@@ -72,81 +104,21 @@ def _check_loadable(elf: Elf, version: int) -> None:
         raise InputError("names no processor", "build it with -mcpu or --offload-arch")
 
 
-def _stated_processor(documents: list[dict[object, object]]) -> str:
-    for document in documents:
-        triple = _text(document.get(b"amdhsa.target", b""), "amdhsa.target")
+def _new_processor(flags: int, documents: list[hsa_metadata.Document]) -> str:
+    for triple, _ in documents:
         target = Target(triple[max(triple.find("gfx"), 0) :])
         if target.is_processor and not target.is_known:
             return target.processor
-    return ""
+    # Only generic code has a version in the top byte.
+    return f"{UNNAMED}{flags & 0xFF:#x}" + ("-generic" if flags >> 24 else "")
 
 
-def _kernel(fields: dict[object, object], target: str) -> Kernel:
-    get = fields.get
-    name = _text(get(b".name", b""), ".name") or _text(get(b".symbol"), ".symbol").removesuffix(
-        ".kd"
-    )
-    kernel = Kernel(name, target)
-    args = get(b".args", ())
-    assert isinstance(args, tuple)  # _ARGS converted it.
-    kernel.args = args
-    (
-        kernel.args_size,
-        kernel.max_workgroup_size,
-        kernel.shared_bytes,
-        kernel.private_bytes,
-        kernel.wavefront_size,
-        kernel.scalar_registers,
-        kernel.vector_registers,
-    ) = _counts(tuple([get(key, 0) for key in _RESOURCES]), "a kernel's resource use")
-    if (required := get(b".reqd_workgroup_size")) is not None:
-        if not isinstance(required, list) or len(required) != 3:
-            raise malformed(".reqd_workgroup_size is no list of three")
-        kernel.workgroup_size = _counts(tuple(required), ".reqd_workgroup_size")
-    return kernel
-
-
-def _counts(values: tuple[object, ...], what: str) -> tuple[int, ...]:
-    """Kernels share a few hundred of these, so each is checked and stored once."""
-    try:
-        return _CHECKED[values]
-    except (KeyError, TypeError):  # The latter for a list or a map, which u32 refuses.
-        counts = _CHECKED[values] = tuple([u32(value, what) for value in values])
-        return counts
-
-
-def _args(value: object) -> tuple[Arg, ...]:
-    args = []
-    for item in _sequence(value or [], ".args"):
-        get = _mapping(item, "an argument").get
-        args.append(
-            Arg(
-                _text(get(b".name", b""), "an argument's .name"),
-                _text(get(b".value_kind", b""), ".value_kind"),
-                _text(get(b".type_name") or get(b".value_type", b""), "an argument's type"),
-                u32(get(b".offset", 0), "an argument's .offset"),
-                u32(get(b".size", 0), "an argument's .size"),
-            )
-        )
-    return tuple(args)
-
-
-_ARGS = msgpack.Memo(b".args", _args)
-
-
-def _mapping(value: object, what: str) -> dict[object, object]:
-    if not isinstance(value, dict):
-        raise malformed(f"{what} is no map")
-    return value
-
-
-def _sequence(value: object, what: str) -> list[object]:
-    if not isinstance(value, list):
-        raise malformed(f"{what} is no list")
-    return value
-
-
-def _text(value: object, what: str) -> str:
-    if not isinstance(value, bytes):
-        raise malformed(f"{what} is no string")
-    return decode(value)
+def _with_agprs(vgprs: int, agprs: int | None, rsrc1: int, rsrc3: int) -> int:
+    """LLVM's .vgpr_count takes in the AGPRs. Metadata written by hand may stop where they start."""
+    first_agpr = (rsrc3 & 63) * 4 + 4
+    if vgprs > first_agpr or agprs == 0:
+        return vgprs
+    if agprs:
+        return first_agpr + agprs
+    allocated = (rsrc1 & 63) * 8 + 8
+    return allocated if allocated - first_agpr >= 8 else vgprs

@@ -2,34 +2,56 @@
 
 from __future__ import annotations
 
-from ..errors import InputError, truncated
+import hashlib
+
+from ..errors import InputError, malformed, truncated
 from ..model import Code, Kernel
 from .binary import Cursor, c_string, span, unpack
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .binary import Bytes
 
-def read(data: bytes, codec: object) -> list[Code]:
+_HEADER_SIZE = 88
+
+
+def read(data: Bytes, codec: object) -> list[Code]:
     size, *ranges = unpack("<16x9Q", data, 0, "the metallib's header")
     if size > len(data):
         raise truncated("the metallib", size, len(data))
-    for offset, length in zip(ranges[::2], ranges[1::2]):
-        span(data, offset, length, "a metallib section")
-    code = Code("metallib", data, (), [])
+    if size < _HEADER_SIZE:
+        raise malformed("a metallib that is smaller than its header")
+    library = memoryview(data)[:size]
+    *_, bitcode = [span(library, *r, "a metallib section") for r in zip(ranges[::2], ranges[1::2])]
+    code = Code("metallib", data[:size], (), [])
+    last: tuple[int, int, bytes] = (0, 0, b"")
+    cursor = Cursor(library, ranges[0])
     try:
-        code.kernels = [Kernel(name, "metal") for name in _function_names(Cursor(data, ranges[0]))]
+        for _ in range(cursor.count("<I", 8, "the function list")):
+            tags = _function(cursor)
+            if b"NAME" in tags:
+                code.kernels.append(Kernel(c_string(tags[b"NAME"], 0), "metal"))
+            if tags.keys() >= {b"OFFT", b"MDSZ", b"HASH"}:
+                place = unpack("<16xQQ", tags[b"OFFT"] + tags[b"MDSZ"], 0, "a function's place")
+                last = max(last, (place[0], place[1], tags[b"HASH"]))
     except InputError:
+        code.kernels = []
         code.notes.append(
             "has a function list that we cannot read; name its kernels in an info file"
         )
+    # The hash alone is no proof, since Apple may come to compute it in another way.
+    module = span(bitcode, last[0], last[1], "a function's bitcode")
+    if module[-32:] == bytes(32) and hashlib.sha256(module).digest() != last[2]:
+        raise malformed("a metallib with zeros where its last function should be")
     return [code]
 
 
-def _function_names(cursor: Cursor) -> list[str]:
-    """A count, then per function a size and tagged fields up to ENDT."""
-    names = []
-    for _ in range(cursor.count("<I", 8, "the function list")):
-        cursor.take(4, "a function")
-        while (tag := cursor.take(4, "a tag")) != b"ENDT":
-            value = cursor.take(cursor.unpack("<H", "a tag")[0], "a tag")
-            if tag == b"NAME":
-                names.append(c_string(value, 0))
-    return names
+def _function(cursor: Cursor) -> dict[bytes, bytes]:
+    """A size, and tagged fields up to ENDT."""
+    cursor.take(4, "a function")
+    tags = {}
+    while (tag := cursor.take(4, "a tag")) != b"ENDT":
+        if not tag[0]:
+            raise malformed("a tag with no name")
+        tags[tag] = cursor.take(cursor.unpack("<H", "a tag")[0], "a tag")
+    return tags

@@ -8,36 +8,47 @@ from ..codec import Zstd
 from ..errors import InputError, malformed
 from ..model import Code, encode
 from . import read_inner
+from .binary import Budget
 from .text import STRING, cut_short, top_level, without_comments
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .binary import Bytes
 
 _FORMATS = ("hsa", "cubin", "fatbin", "ptx", "spirv")
 _MARK = re.compile(r"#gpu\.object<|#gpu<object<|\bgpu\.(?:binary|module)\b")
-_OBJECT = re.compile(rf"{STRING}|(#gpu\.object<|#gpu<object<)", re.S)
+_OBJECT = re.compile(rf"{STRING}|(#gpu\.object<|#gpu<object<)|(\bgpu\.module\b)", re.S)
 _TOKEN = re.compile(rf"{STRING}|#[\w.$-]+|\boffload\s*=|->|[<>\[\]{{}}()]", re.S)
-_STRING_ALIAS = re.compile(rf"^(#[\w.$-]+)\s*=\s*({STRING})", re.M)
-_ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.?)", re.S)
-_ESCAPED = {b"\\": b"\\", b'"': b'"', b"n": b"\n", b"t": b"\t"}
+_STRING_ALIAS = re.compile(rf"^(#[\w.$-]+)\s*=\s*({STRING})", re.M | re.S)
+_USES_OF_AN_ALIAS = 16
+# The backslash comes first, since it decides where the others start.
+_AS_HEX = ((b"\\\\", b"\\5C"), (b'\\"', b"\\22"), (b"\\n", b"\\0A"), (b"\\t", b"\\09"))
 
 
 def recognises(text: str) -> bool:
     return bool(_MARK.search(text))
 
 
-def read(data: bytes, codec: Zstd | None) -> list[Code]:
+def read(data: Bytes, codec: Zstd | None) -> list[Code]:
     text = without_comments(data)
     top_level(text)  # Refuses a module that is cut short after a whole object.
     aliases = dict(_STRING_ALIAS.findall(text))
     codes: list[Code] = []
-    at = 0
+    budget = Budget(len(text) * _USES_OF_AN_ALIAS)
+    at = uncompiled = 0
     while match := _OBJECT.search(text, at):
         at = match.end()
-        if match[1]:
+        uncompiled += match.lastindex == 2
+        if match.lastindex == 1:
             literal, at = _payload(text, at, aliases)
+            budget.spend(len(literal))
             codes.append(read_inner(_unescape(literal), _FORMATS, f"object {len(codes)}", codec))
     if not codes:
         raise InputError(
             "is MLIR with no compiled #gpu.object", "take the output of gpu-module-to-binary"
         )
+    if uncompiled:
+        codes[0].notes.append(f"its {uncompiled} uncompiled gpu.module(s) are left out")
     return codes
 
 
@@ -60,11 +71,10 @@ def _payload(text: str, start: int, aliases: dict[str, str]) -> tuple[str, int]:
 
 
 def _unescape(literal: str) -> bytes:
-    def replacement(match: re.Match[bytes]) -> bytes:
-        if len(match[1]) == 2:
-            return bytes([int(match[1], 16)])
-        if match[1] not in _ESCAPED:
-            raise malformed("an MLIR string with an unknown escape")
-        return _ESCAPED[match[1]]
-
-    return _ESCAPE.sub(replacement, encode(literal[1:-1]))
+    escaped = encode(literal[1:-1])
+    for short, in_hex in _AS_HEX:
+        escaped = escaped.replace(short, in_hex)
+    try:
+        return escaped.replace(b"\\", b"\\x").decode("unicode_escape").encode("latin-1")
+    except UnicodeDecodeError:
+        raise malformed("an MLIR string with an unknown escape") from None

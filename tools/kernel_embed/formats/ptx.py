@@ -5,12 +5,18 @@ from __future__ import annotations
 import math
 import re
 
-from ..errors import malformed
+from ..errors import InputError, malformed
 from ..model import Arg, Code, Kernel
+from . import call_graph
 from .binary import u32
 from .text import cut_short, top_level, without_comments
 
-_VERSION = re.compile(r"\s*(?:#[^\n]*\n\s*)*\.version\s+\d")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .binary import Bytes
+
+_FIRST_STATEMENT = re.compile(r"^[^\S\n]*(?=[^\s#])", re.M)
+_VERSION = re.compile(r"\.version\s+\d")
 _TARGET = re.compile(r"\.target\s[\w\s,]{0,80}?\b(?:sm|compute)_(\d{2,3}[af]?)\b")
 _ENTRY = re.compile(r"\.entry\s+([\w$%]+)\s*(?:\(([^()]*)\))?([^()]*)")
 _FUNCTION = re.compile(r"\.func\s*(?:\([^()]*\))?\s*([\w$%]+)")
@@ -27,21 +33,21 @@ _NAME = re.compile(r"[\w$%]+")
 
 
 def recognises(text: str) -> bool:
-    return bool(_VERSION.match(text))
+    first = _FIRST_STATEMENT.search(text)
+    return bool(first and _VERSION.match(text, first.end()))
 
 
-def read(data: bytes, codec: object) -> list[Code]:
+def read(data: Bytes, codec: object) -> list[Code]:
     text = without_comments(data)
     version = _TARGET.search(text)
     if not version:
         raise malformed("PTX with no .target")
     target = f"compute_{version[1]}"
-    entries = []
-    shared: dict[str, Arg] = {}
-    # For each function, its own shared variables and the names that it mentions.
-    functions: dict[str, tuple[list[Arg], set[str]]] = {}
+    entries, modules = [], 0
+    program = _Program()
     for head, body in top_level(_PRAGMA.sub("", text)):
-        shared.update((variable.name, variable) for variable in _shared_variables(head))
+        modules += len(_VERSION.findall(head))
+        program.declare(head)
         # What ends in a semicolon only declares a function.
         declaration = head.rpartition(";")[2]
         if not body and _UNFINISHED.search(declaration):
@@ -49,37 +55,71 @@ def read(data: bytes, codec: object) -> list[Code]:
         if match := _ENTRY.search(declaration):
             entries.append(match)
         if match := match or _FUNCTION.search(declaration):
-            functions[match[1]] = (_shared_variables(body), set(_NAME.findall(body)))
-    kernels = [_kernel(e, target, _reachable_shared(e[1], functions, shared)) for e in entries]
-    code = Code("ptx", data, (target,), kernels)
-    if not kernels:
+            program.define(match[1], body)
+    if modules > 1:
+        raise InputError(
+            f"is {modules} PTX modules joined, which ptxas refuses", "give each a file of its own"
+        )
+    code = Code("ptx", data, (target,), [_kernel(entry, target) for entry in entries])
+    if not program.set_shared_bytes(code.kernels):
+        code.notes.append(f"{call_graph.TOO_MANY}, so shared_bytes is 0")
+    if not entries:
         code.notes.append("has no .entry, so it is found by key only")
     return [code]
 
 
-def _reachable_shared(
-    entry: str, functions: dict[str, tuple[list[Arg], set[str]]], shared: dict[str, Arg]
-) -> list[Arg]:
-    """The shared variables of a kernel and of all that it calls."""
-    variables, seen, pending = [], {entry}, [entry]
-    while pending:
-        own, names = functions[pending.pop()]
-        variables += own
-        for name in sorted(n for n in names if n not in seen and (n in shared or n in functions)):
-            seen.add(name)
-            if name in shared:
-                variables.append(shared[name])
-            else:
-                pending.append(name)
-    return variables
+class _Program:
+    """Functions and shared variables, each numbered in the order of its declaration."""
+
+    def __init__(self) -> None:
+        self._variables: list[Arg] = []
+        self._globals: dict[str, int] = {}
+        self._functions: dict[str, int] = {}
+        self._bodies: list[tuple[range, str]] = []
+
+    def _add_variables(self, text: str) -> range:
+        first = len(self._variables)
+        self._variables += _shared_variables(text)
+        return range(first, len(self._variables))
+
+    def declare(self, text: str) -> None:
+        self._globals.update((self._variables[n].name, n) for n in self._add_variables(text))
+
+    def define(self, name: str, body: str) -> None:
+        self._functions[name] = len(self._bodies)
+        self._bodies.append((self._add_variables(body), body))
+
+    def set_shared_bytes(self, kernels: list[Kernel]) -> bool:
+        """Counts the variables of each kernel and of all that it calls, if that is feasible."""
+        if not self._variables:
+            return True
+        calls, uses = {}, {}
+        for function, (own, body) in enumerate(self._bodies):
+            names = {name[0] for name in _NAME.finditer(body)}
+            calls[function] = [self._functions[n] for n in names if n in self._functions]
+            uses[function] = [*own, *(self._globals[n] for n in names if n in self._globals)]
+        functions = [self._functions[kernel.name] for kernel in kernels]
+        reached = call_graph.reached(functions, calls, uses)
+        if reached is None:
+            return False
+        sizes: dict[int, int] = {}
+        for kernel, function in zip(kernels, functions):
+            numbers, own = reached[function], self._bodies[function][0]
+            if own or id(numbers) not in sizes:
+                # ptxas puts a kernel's own first, and then the others as they were declared.
+                order = [*own, *(n for n in numbers if n not in own)]
+                sizes[id(numbers)] = _lay_out([self._variables[n] for n in order])[-1]
+            kernel.shared_bytes = sizes[id(numbers)]
+        return True
 
 
-def _kernel(entry: re.Match[str], target: str, shared: list[Arg]) -> Kernel:
+def _kernel(entry: re.Match[str], target: str) -> Kernel:
     kernel = Kernel(entry[1], target)
     args = [_variable(text) for text in (entry[2] or "").split(",") if text.strip()]
-    kernel.args_size = _lay_out(args)
+    *offsets, kernel.args_size = _lay_out(args)
+    for arg, offset in zip(args, offsets):
+        arg.offset = offset
     kernel.args = tuple(args)
-    kernel.shared_bytes = _lay_out([Arg(offset=v.offset, size=v.size) for v in shared])
     if limit := _dimensions("maxntid", entry[3]):
         kernel.max_workgroup_size = u32(math.prod(limit), ".maxntid")
     if required := _dimensions("reqntid", entry[3]):
@@ -90,7 +130,7 @@ def _kernel(entry: re.Match[str], target: str, shared: list[Arg]) -> Kernel:
 
 def _shared_variables(text: str) -> list[Arg]:
     variables = []
-    for declaration in _SHARED.findall(text):
+    for declaration in _SHARED.findall(text) if ".shared" in text else ():
         # The further names of a list share the first one's type.
         first, *others = declaration.split(",")
         variables.append(_variable(first))
@@ -122,14 +162,15 @@ def _variable(declaration: str) -> Arg:
     )
 
 
-def _lay_out(variables: list[Arg]) -> int:
-    end = 0
+def _lay_out(variables: list[Arg]) -> list[int]:
+    """Each one's offset, and then the end."""
+    offsets, end = [], 0
     for variable in variables:
         if variable.size:  # An unsized shared array is sized at launch.
             end += -end % variable.offset
-        variable.offset = end
-        end = u32(end + variable.size, "the size of the variables")
-    return end
+        offsets.append(end)
+        end += variable.size
+    return [*offsets, u32(end, "the size of the variables")]
 
 
 def _dimensions(directive: str, text: str) -> tuple[int, ...]:

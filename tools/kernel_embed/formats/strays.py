@@ -2,30 +2,34 @@
 
 from __future__ import annotations
 
-from ..errors import InputError
+from ..errors import HostBinary, InputError, Truncated
 from .text import UTF16_BOMS, is_text
 
 _REMOVE = "take it out of the sources; plain data goes in kernel_map's data_srcs (--data)"
+_STATE = (
+    f'{_REMOVE}. If it is Metal, state that: formats = {{"GLOB": "metal"}} (--format GLOB=metal)'
+)
+_UNPICKLE = "give the tool's code object or MLIR"
 
 _HOST_MACHINES = {3: "x86", 21: "PowerPC", 40: "Arm", 62: "x86-64", 183: "AArch64", 243: "RISC-V"}
+_HOST_FILES = (
+    ((b"!<arch>\n", b"!<thin>\n"), "an ar archive"),
+    ((b"MZ",), "a Windows executable"),
+    ((b"\x64\x86", b"\x64\xaa"), "a Windows object file"),
+    ((b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe"), "a Mach-O file"),
+)
 _OTHERS = (
-    (b"\x1f\x8b", "a gzip archive", "unpack it"),
-    (b"\x28\xb5\x2f\xfd", "a zstd archive", "unpack it"),
-    (b"BC\xc0\xde", "LLVM bitcode", "compile it to a code object"),
-    (b"!<arch>\n", "an ar archive", _REMOVE),
-    (b"MZ", "a Windows executable", _REMOVE),
-    (b"\xcf\xfa\xed\xfe", "a Mach-O file", _REMOVE),
+    ((b"\x1f\x8b",), "a gzip archive", "unpack it"),
+    ((b"\x28\xb5\x2f\xfd",), "a zstd archive", "unpack it"),
+    ((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"), "LLVM bitcode", "compile it to a code object"),
     (
-        b"\x80\x04\x95",
-        "a Python pickle, which we never load",
-        "give the tool's code object or MLIR",
+        (b"KPAK",),
+        "ROCm's own kpack archive, which shares only its suffix with our packs",
+        "embed the code objects that it was made from; or, for ROCm's kpack library to open it, "
+        "put it in kernel_map's data_srcs (--data)",
     ),
-    (
-        b"\x80\x05\x95",
-        "a Python pickle, which we never load",
-        "give the tool's code object or MLIR",
-    ),
-    *((bom, "UTF-16 text, which drivers cannot read", "save it as UTF-8") for bom in UTF16_BOMS),
+    ((b"\x80\x04\x95", b"\x80\x05\x95"), "a Python pickle, which we never load", _UNPICKLE),
+    (UTF16_BOMS, "UTF-16 text, which drivers cannot read", "save it as UTF-8"),
 )
 # The shortest headers by which we would have known the file.
 _CUT_HEADERS = (b"\x7fELF", b"__CLANG_OFFLOAD_BUNDLE__")
@@ -35,21 +39,24 @@ def refusal(data: bytes) -> InputError:
     if not data:
         return InputError("is empty", "build it again, or take it out of the sources")
     if any(header.startswith(data[: len(header)]) for header in _CUT_HEADERS) and len(data) < 24:
-        return InputError(f"truncated: only {len(data)} bytes long", "copy or build the file again")
-    what, fix = _describe(data)
-    return InputError(f"is {what}, not a GPU kernel", fix)
+        return Truncated(f"truncated: only {len(data)} bytes long", "copy or build the file again")
+    kind, what, fix = _describe(data)
+    return kind(f"is {what}, not a GPU kernel", fix)
 
 
-def _describe(data: bytes) -> tuple[str, str]:
+def _describe(data: bytes) -> tuple[type[InputError], str, str]:
     if data.startswith(b"\x7fELF"):
-        machine = int.from_bytes(data[18:20], "little")
+        machine = int.from_bytes(data[18:20], "big" if data[5] == 2 else "little")
         if machine in _HOST_MACHINES:
             fix = "build it for the device only (hipcc --genco, nvcc -cubin)"
-            return f"a host {_HOST_MACHINES[machine]} ELF file", fix
-        return f"an ELF file for machine {machine}", _REMOVE
-    for magic, what, fix in _OTHERS:
-        if data.startswith(magic):
-            return what, fix
+            return HostBinary, f"a host {_HOST_MACHINES[machine]} ELF file", fix
+        return HostBinary, f"an ELF file for machine {machine}", _REMOVE
+    for magics, what in _HOST_FILES:
+        if data.startswith(magics):
+            return HostBinary, what, _REMOVE
+    for magics, what, fix in _OTHERS:
+        if data.startswith(magics):
+            return InputError, what, fix
     if is_text(data):
-        return "a text file", _REMOVE
-    return f"binary data that starts with {data[:8].hex(' ')}", _REMOVE
+        return InputError, "a text file", _STATE
+    return InputError, f"binary data that starts with {data[:8].hex(' ')}", _REMOVE

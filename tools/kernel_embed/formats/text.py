@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import re
 
-from ..errors import InputError
+from ..errors import Truncated
 from ..model import decode
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .binary import Bytes
 
 BOM = b"\xef\xbb\xbf"
 UTF16_BOMS = (b"\xff\xfe", b"\xfe\xff")
 
-# Strings are matched so that a // within one starts no comment. No branch can fail after a long
-# scan, which keeps hostile input linear.
-STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?'
+# Strings are matched so that a // within one starts no comment. One ends at the first quote or
+# line break that no backslash escapes; the first branch is the usual case. `re` keeps state for
+# each repeat of a group, a hundred times the text's size, so no group here repeats without bound.
+STRING = r'"(?:[^"\n]*(?<!\\)"|.*?(?:(?<!\\)(?:\\\\){0,4096}(?:"|(?=\n))|\Z))'
 _STRING_OR_COMMENT = re.compile(rf"{STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
 _BRACE = re.compile(rf"{STRING}|[{{}}]", re.S)
 
@@ -22,7 +27,8 @@ def is_text(data: bytes) -> bool:
     return bool(data) and b"\0" not in data.rstrip(b"\0") and not data.startswith(UTF16_BOMS)
 
 
-def as_text(data: bytes) -> str:
+def as_text(data: Bytes) -> str:
+    data = bytes(data)
     if data.startswith(UTF16_BOMS):
         data = data.decode("utf-16", "replace").encode()
     return decode(data.removeprefix(BOM).rstrip(b"\0")).replace("\r\n", "\n").replace("\r", "\n")
@@ -32,7 +38,7 @@ def lines(data: bytes) -> list[str]:
     return [line for line in as_text(data).split("\n") if line.strip()]
 
 
-def without_comments(data: bytes) -> str:
+def without_comments(data: Bytes) -> str:
     """Each comment becomes a space and its line breaks, so that line numbers hold."""
     return _STRING_OR_COMMENT.sub(
         lambda match: match[0] if match[0][0] == '"' else " " + "\n" * match[0].count("\n"),
@@ -40,8 +46,8 @@ def without_comments(data: bytes) -> str:
     )
 
 
-def cut_short(what: str) -> InputError:
-    return InputError(f"truncated: it ends within {what}", "copy or generate the file again")
+def cut_short(what: str) -> Truncated:
+    return Truncated(f"truncated: it ends within {what}", "copy or generate the file again")
 
 
 def top_level(text: str) -> list[tuple[str, str]]:

@@ -5,10 +5,14 @@ from __future__ import annotations
 import re
 import struct
 
-from ..errors import InputError, malformed
+from ..errors import InputError, Truncated, malformed
 from ..model import Arg, Code, Kernel, decode, encode
 from . import read_inner
-from .binary import Cursor
+from .binary import Cursor, skip_zeros
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .binary import Bytes
 
 # Each is named for the last or first TVM release that writes it.
 LAYOUTS = ("0.20", "0.21", "0.24")
@@ -25,23 +29,24 @@ _TYPE_CODES = (
 _IMPLIED_BITS = {3: 64, 6: 8, **dict.fromkeys(range(7, 15), 8), 15: 6, 16: 6, 17: 4}
 
 
-def read(data: bytes, codec: object) -> list[Code]:
+def read(data: Bytes, codec: object) -> list[Code]:
     return read_metal(Cursor(data), whole=True)
 
 
 def read_metal(cursor: Cursor, whole: bool) -> list[Code]:
     """A Metal module. `whole` says that it ends where the data does."""
-    versioned = cursor.data.startswith(_string(_VERSION), cursor.offset)
     start, failure = cursor.offset, None
+    versioned = cursor.data[start : start + 8 + len(_VERSION)] == _string(_VERSION)
     # The two versioned layouts differ only in the extra tags, so try one and then the other.
     for layout in LAYOUTS[:2] if versioned else LAYOUTS[2:]:
         cursor.offset = start
         try:
             format, sources, functions = _metal_fields(cursor, layout)
-            if format not in _METAL_FORMATS or (whole and cursor.left):
+            has_more = whole and skip_zeros(cursor.data, cursor.offset) < len(cursor.data)
+            if format not in _METAL_FORMATS or has_more:
                 raise malformed("a TVM Metal module in no layout that we know")
         except InputError as error:
-            failure = failure if failure and "truncated" not in error.cause else error
+            failure = failure if failure and not isinstance(error, Truncated) else error
             continue
         if functions.keys() - sources.keys():
             raise malformed("a TVM Metal module with a function that has no source")
@@ -55,7 +60,7 @@ def read_hip(cursor: Cursor, extra_tags: bool) -> Code:
     if (format := decode(take_string(cursor))) != "hsaco":
         raise InputError(f"holds a TVM hip module of format '{format[:40]}'", "build it as hsaco")
     functions = _take_functions(cursor, extra_tags)
-    code = read_inner(take_string(cursor), "hsa", "its hip module")
+    code = read_inner(take_view(cursor), "hsa", "its hip module")
     for kernel in code.kernels:
         if stated := functions.get(kernel.name):
             kernel.launch_tags = stated.launch_tags
@@ -71,7 +76,14 @@ def read_hip(cursor: Cursor, extra_tags: bool) -> Code:
 
 
 def take_string(cursor: Cursor) -> bytes:
-    return cursor.take(cursor.count("<Q", 1, "a TVM string"), "a TVM string")
+    return bytes(take_view(cursor))
+
+
+def take_view(cursor: Cursor) -> Bytes:
+    """A string that may be large, and so is not copied."""
+    size = cursor.count("<Q", 1, "a TVM string")
+    cursor.offset += size
+    return cursor.data[cursor.offset - size : cursor.offset]
 
 
 def take_vector(cursor: Cursor, item: str) -> list[tuple[int, ...]]:
@@ -80,7 +92,7 @@ def take_vector(cursor: Cursor, item: str) -> list[tuple[int, ...]]:
     return list(struct.iter_unpack(item, items))
 
 
-def _metal_fields(cursor: Cursor, layout: str) -> tuple[str, dict[str, bytes], dict[str, Kernel]]:
+def _metal_fields(cursor: Cursor, layout: str) -> tuple[str, dict[str, Bytes], dict[str, Kernel]]:
     first = decode(take_string(cursor))
     if layout == "0.24":
         functions = _take_functions(cursor, extra_tags=True)
@@ -90,9 +102,9 @@ def _metal_fields(cursor: Cursor, layout: str) -> tuple[str, dict[str, bytes], d
     return decode(take_string(cursor)), sources, functions
 
 
-def _take_sources(cursor: Cursor) -> dict[str, bytes]:
+def _take_sources(cursor: Cursor) -> dict[str, Bytes]:
     count = cursor.count("<Q", 16, "TVM's source map")
-    return {decode(take_string(cursor)): take_string(cursor) for _ in range(count)}
+    return {decode(take_string(cursor)): take_view(cursor) for _ in range(count)}
 
 
 def _take_functions(cursor: Cursor, extra_tags: bool) -> dict[str, Kernel]:
@@ -115,7 +127,7 @@ def _take_functions(cursor: Cursor, extra_tags: bool) -> dict[str, Kernel]:
     return functions
 
 
-def _metal_code(name: str, format: str, source: bytes, functions: dict[str, Kernel]) -> Code:
+def _metal_code(name: str, format: str, source: Bytes, functions: dict[str, Kernel]) -> Code:
     if format == "metallib":
         read_inner(source, format, f"the metallib of {name}")
     code = Code(format, source, (), [functions.get(name) or Kernel(name, "metal")])

@@ -5,9 +5,13 @@ from __future__ import annotations
 from ..errors import InputError
 from ..model import Code, decode
 from . import tvm
-from .binary import Cursor, span
+from .binary import Cursor, c_string, note_rest
 from .elf import ADDRESS, SHT_DYNSYM, Elf
 from .strays import refusal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .binary import Bytes
 
 # The symbol that holds the modules in TVM 0.22 and later, in 0.21, and before.
 _SYMBOL, _SYMBOL_0_21, _SYMBOL_0_20 = (
@@ -16,38 +20,52 @@ _SYMBOL, _SYMBOL_0_21, _SYMBOL_0_20 = (
     "__tvm_dev_mblob",
 )
 _SYMBOLS = (_SYMBOL, _SYMBOL_0_21, _SYMBOL_0_20)
+_HOST_KINDS = ("_lib", "c", "llvm", "const_loader", "static_library")
 
 
-def read(data: bytes, codec: object) -> list[Code]:
-    if not any(symbol.encode() in data for symbol in _SYMBOLS):
-        raise refusal(data)
-    elf = Elf(data)
-    for name, _, index, address, size in elf.symbols(SHT_DYNSYM):
-        if name in _SYMBOLS and index:
-            section = elf.section(index)
-            start = max(address - section[ADDRESS], 0)
-            blob = span(elf.contents(section), start, size, name)
-            cursor = Cursor(tvm.take_string(Cursor(blob)))
+def read(data: Bytes, codec: object) -> list[Code]:
+    try:
+        elf = Elf(data)
+        rows, names = elf.symbols(SHT_DYNSYM)
+    except InputError:
+        # Damage is worth naming only in a file that we would have read.
+        if b"__tvm_" in bytes(data[: 1 << 20]):
+            raise
+        rows = []
+    for at, _, index, address in rows:
+        name = c_string(names, at)
+        if name in _SYMBOLS and 0 < index < len(elf.sections):
+            section = elf.sections[index]
+            blob = Cursor(elf.contents(section), max(address - section[ADDRESS], 0))
+            cursor = Cursor(tvm.take_view(blob))
             codes = (
                 _modules(cursor)
                 if name == _SYMBOL
                 else _unsized_modules(cursor, name == _SYMBOL_0_21)
             )
-            if codes:
-                return codes
-            raise InputError("is a TVM library with no device code", "build it for metal or rocm")
-    raise refusal(data)
+            if not codes:
+                raise InputError(
+                    "is a TVM library with no device code", "build it for metal or rocm"
+                )
+            note_rest(codes[-1], cursor.data, cursor.offset)
+            note_rest(codes[-1], data, elf.end)
+            return codes
+    raise refusal(bytes(data[:64]))
 
 
 def _modules(cursor: Cursor) -> list[Code]:
     rows = tvm.take_vector(cursor, "<Q")
     tvm.take_vector(cursor, "<Q")
-    codes = []
+    codes, left_out = [], set()
     for _ in rows[1:]:
         kind = decode(tvm.take_string(cursor))
-        payload = Cursor(b"" if kind == "_lib" else tvm.take_string(cursor))
+        payload = Cursor(b"" if kind == "_lib" else tvm.take_view(cursor))
         if kind in ("metal", "hip", "cuda", "opencl", "vulkan", "webgpu"):
             codes += _device_module(kind, payload, extra_tags=True)
+        elif kind not in _HOST_KINDS:
+            left_out.add(kind[:40])
+    if codes and left_out:
+        codes[0].notes.append(f"its TVM modules of kind {', '.join(sorted(left_out))} are left out")
     return codes
 
 

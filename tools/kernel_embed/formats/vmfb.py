@@ -6,51 +6,74 @@ amdgpu_executable_def.fbs.
 
 from __future__ import annotations
 
-from ..errors import InputError, malformed
+from ..errors import InputError, Truncated, malformed
 from ..model import Code, decode
 from . import flatbuffer, read_inner
-from .binary import Budget, span, unpack
+from .binary import Budget, note_rest, span, unpack
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .binary import Bytes
 
 _RODATA_SEGMENTS = 9
 _EMBEDDED_DATA, _EXTERNAL_OFFSET, _EXTERNAL_LENGTH = 2, 3, 4
 _HIP, _AMDGPU = b"HIP1", b"AMD1"
+_OTHER_DEVICES = {b"CDA1": "CUDA", b"VKE1": "Vulkan", b"MTL1": "Metal"}
 _EXECUTABLE_HEADER_SIZE = 64  # From IREE 3.9 on.
 
 
-def read(data: bytes, codec: object) -> list[Code]:
-    start = _skip_zip_header(data) if data.startswith(b"PK") else 0
+def read(data: Bytes, codec: object) -> list[Code]:
+    start = _skip_zip_header(data) if data[:2] == b"PK" else 0
     (size,) = unpack("<I", data, start, "the module's size")
     if span(data, start + 8, 4, "the module's header") != b"IREE":
         raise InputError("is a ZIP archive, not an IREE module", "unpack it")
     module = flatbuffer.root(span(data, start + 4, size, "the module"))
     external_start = (start + 4 + size + 63) & ~63
     budget = Budget(len(data))
-    codes = []
+    codes: list[Code] = []
+    left_out: set[str] = set()
+    end = start + 4 + size
     for segment in module.tables(_RODATA_SEGMENTS):
         (offset,) = segment.numbers(_EXTERNAL_OFFSET, "<Q")
         (length,) = segment.numbers(_EXTERNAL_LENGTH, "<Q")
         contents = segment.byte_vector(_EMBEDDED_DATA)
         if length:
             contents = span(data, external_start + offset, length, "a read-only segment")
+            end = max(end, external_start + offset + length)
         budget.spend(len(contents))
-        codes += _executable(contents)
-    if start and b"PK\x05\x06" not in data[-(1 << 16) - 22 : -18]:
-        raise InputError("truncated: its ZIP directory is missing", "copy or build the file again")
+        codes += _executable(contents, left_out)
+    if start:
+        end = _end_of_zip(data)
     if not codes:
         raise InputError(
             "is an IREE module with no AMD code object", "compile it for the hip or amdgpu device"
         )
+    if left_out:
+        codes[0].notes.append(f"its code for {' and '.join(sorted(left_out))} is left out")
+    note_rest(codes[-1], data, end)
     return codes
 
 
-def _skip_zip_header(data: bytes) -> int:
+def _end_of_zip(data: Bytes) -> int:
+    tail = bytes(data[-(1 << 16) - 22 :])
+    at = tail.rfind(b"PK\x05\x06", 0, -18)
+    if at < 0:
+        raise Truncated("truncated: its ZIP directory is missing", "copy or build the file again")
+    return len(data) - len(tail) + at + 22 + unpack("<20xH", tail, at, "the ZIP directory")[0]
+
+
+def _skip_zip_header(data: Bytes) -> int:
     """The module is the first member of an uncompressed ZIP archive."""
     return 30 + sum(unpack("<HH", data, 26, "the ZIP header"))
 
 
-def _executable(segment: bytes) -> list[Code]:
-    if segment.startswith(b"\x7fELF") and segment[18:20] == b"\xe0\0":
-        return [read_inner(segment, "hsa", "a code object")]
+def _executable(segment: Bytes, left_out: set[str]) -> list[Code]:
+    """A segment's code objects. Other segments are constants, or code that joins `left_out`."""
+    if segment[:4] == b"\x7fELF":
+        if segment[18:20] == b"\xe0\0":
+            return [read_inner(segment, "hsa", "a code object")]
+        left_out.add("the CPU")
+    left_out.update(name for mark, name in _OTHER_DEVICES.items() if mark in bytes(segment[:8]))
     has_header = segment[:4] in (_HIP, _AMDGPU) and len(segment) > _EXECUTABLE_HEADER_SIZE
     body = segment[_EXECUTABLE_HEADER_SIZE:] if has_header else segment
     kind = body[4:8]
@@ -66,7 +89,7 @@ def _executable(segment: bytes) -> list[Code]:
     if kind == _HIP:
         kernels = {(i, k.name): k for i, code in enumerate(codes) for k in code.kernels}
         for export in executable.tables(0):
-            kernel = kernels.get((export.numbers(0, "<I")[0], decode(export.byte_vector(1))))
+            kernel = kernels.get((export.numbers(0, "<I")[0], decode(bytes(export.byte_vector(1)))))
             if kernel is None:
                 raise malformed("an IREE export that its code object lacks")
             kernel.workgroup_size = export.numbers(2, "<III")

@@ -31,12 +31,21 @@ inline constexpr struct GenericFamily {
     {"gfx1151", "gfx11-generic"},
     {"gfx1152", "gfx11-generic"},
     {"gfx1153", "gfx11-generic"},
+    {"gfx1154", "gfx11-generic"},
+    {"gfx1170", "gfx11-7-generic"},
+    {"gfx1171", "gfx11-7-generic"},
+    {"gfx1172", "gfx11-7-generic"},
     {"gfx1200", "gfx12-generic"},
     {"gfx1201", "gfx12-generic"},
+    {"gfx1250", "gfx12-5-generic"},
+    {"gfx1251", "gfx12-5-generic"},
+    {"gfx1310", "gfx13-generic"},
 };
 
-inline constexpr struct FamilyException {
-  int sm, family;
-} kFamilyExceptions[] = {
-    {101, 11},
+inline constexpr struct Renamed {
+  int before, after;
+} kRenamed[] = {
+    {101, 110},
 };
+
+inline constexpr char kAmdSpirv[] = "amdgcnspirv";

@@ -1,4 +1,4 @@
-// Which devices run which code. tools/kernel_embed/archs.py has the same rules, and
+// Which devices run which code. tools/kernel_embed/arch has the same rules, and
 // tests/data/matching.txt holds both to them. Not for direct use.
 #ifndef KERNEL_EMBED_INTERNAL_TARGET_H_
 #define KERNEL_EMBED_INTERNAL_TARGET_H_
@@ -41,10 +41,11 @@ struct Target {
 
  private:
   void parse_nvidia() noexcept {
-    ptx = processor.rfind("compute_", 0) == 0;
+    // LTO-IR suits the same devices as PTX of its version.
+    ptx = processor.rfind("compute_", 0) == 0 || processor.rfind("lto_", 0) == 0;
     if (!ptx && processor.rfind("sm_", 0) != 0) return;
     std::string_view digits = processor;
-    digits.remove_prefix(ptx ? 8 : 3);
+    digits.remove_prefix(processor.find('_') + 1);
     if (!digits.empty() && (digits.back() == 'a' || digits.back() == 'f')) {
       suffix = digits.back();
       digits.remove_suffix(1);
@@ -59,11 +60,11 @@ struct Target {
   }
 };
 
-inline int family(int sm) noexcept {
-  for (const auto& exception : kFamilyExceptions) {
-    if (exception.sm == sm) return exception.family;
+inline int renamed(int sm) noexcept {
+  for (const auto& row : kRenamed) {
+    if (row.before == sm) return row.after;
   }
-  return sm / 10;
+  return sm;
 }
 
 inline bool in_generic_family(std::string_view generic, std::string_view processor) noexcept {
@@ -74,9 +75,9 @@ inline bool in_generic_family(std::string_view generic, std::string_view process
 }
 
 inline Rank rank_nvidia(const Target& code, const Target& device) noexcept {
-  const bool same_family = family(code.sm) == family(device.sm);
+  const bool same_family = renamed(code.sm) / 10 == renamed(device.sm) / 10;
   if (code.sm > device.sm) return {0, "needs a newer device"};
-  if (code.suffix == 'a' && code.sm != device.sm) {
+  if (code.suffix == 'a' && code.sm != device.sm && !(code.ptx && renamed(code.sm) == device.sm)) {
     return {0, "runs on its own compute capability only"};
   }
   if (code.suffix == 'f' && !same_family) return {0, "runs within its family only"};
@@ -88,9 +89,10 @@ inline Rank rank_nvidia(const Target& code, const Target& device) noexcept {
 inline Rank rank(const Target& code, const Target& device) noexcept {
   if (code.sm && device.sm) return rank_nvidia(code, device);
   const bool exact = code.processor == device.processor;
-  if (!exact && !in_generic_family(code.processor, device.processor)) {
-    return {0, "built for another processor"};
-  }
+  const bool generic = !exact && in_generic_family(code.processor, device.processor);
+  const bool portable = code.processor == kAmdSpirv && device.processor.rfind("gfx", 0) == 0;
+  if (!exact && !generic && !portable) return {0, "built for another processor"};
+  const int base = exact ? 20 : generic ? 10 : 1;
   if (code.sramecc && code.sramecc != device.sramecc) {
     return {0, device.sramecc ? "needs the other sramecc setting"
                               : "needs a device that states its sramecc setting"};
@@ -99,7 +101,7 @@ inline Rank rank(const Target& code, const Target& device) noexcept {
     return {0, device.xnack ? "needs the other xnack setting"
                             : "needs a device that states its xnack setting"};
   }
-  return {(exact ? 20 : 10) + (code.sramecc != 0) + (code.xnack != 0), nullptr};
+  return {base + (code.sramecc != 0) + (code.xnack != 0), nullptr};
 }
 
 }  // namespace kernel_embed::internal

@@ -1,0 +1,77 @@
+"""Reads arch names as people write them. archs.bzl gives the same hints, word for word."""
+
+from __future__ import annotations
+
+from ..errors import InputError
+from .table import AMD, AMD_SPIRV, APIS, NVIDIA
+from .target import FEATURES, UNREAD, Target, is_number
+
+# Marks a processor in the arch list as newer than our table, and so no typo.
+NEW = "new:"
+
+
+def parse_devices(text: str) -> list[str]:
+    """The devices in a list as people paste it, in canonical form and each once."""
+    devices: set[str] = set()
+    for separator in ",;\"'":
+        text = text.replace(separator, " ")
+    for word in text.lower().split():
+        name = canonical(word)
+        target = Target(name)
+        if target.sm:
+            devices.add(f"sm_{target.sm}")
+        else:
+            # A generic processor stands for its family.
+            family = [p for p, row in AMD.items() if row[2] == target.processor]
+            devices.update([p + name[len(target.processor) :] for p in family] or [name])
+    return sorted(devices)
+
+
+def canonical(word: str) -> str:
+    """One lower-case arch name, checked against the table and with its features in order."""
+    mark = NEW if word.startswith(NEW) else ""
+    processor, *settings = word.removeprefix(NEW).split(":")
+    processor = _nvidia_spelling(processor)
+    target = Target(processor)
+    if processor == UNREAD or not (target.is_known or (mark and target.is_processor)):
+        as_new = f", or write '{NEW}{processor}' for a processor newer than our table"
+        raise InputError(
+            f"'{word}' is no known architecture; the nearest is '{_nearest(processor)}'",
+            "correct it" + (as_new if target.is_processor else ""),
+        )
+    supported = AMD[processor][1] if processor in AMD else FEATURES if target.is_amd else ()
+    valid = [feature + sign for feature in supported for sign in "+-"]
+    if any(s not in valid for s in settings) or len({s[:-1] for s in settings}) < len(settings):
+        raise InputError(
+            f"'{word}' has a feature that {processor} lacks, or has one twice",
+            f"use each at most once: {', '.join(valid)}" if valid else f"write '{mark}{processor}'",
+        )
+    return ":".join([processor, *sorted(settings)])
+
+
+def _nvidia_spelling(word: str) -> str:
+    """Also takes sm90, PyTorch's 9.0 and 9.0+PTX, and CMake's 90-real and 90-virtual."""
+    version = word.removesuffix("+ptx").removesuffix("-real").removesuffix("-virtual")
+    version = version.removeprefix("sm").removeprefix("_").replace(".", "")
+    kind = "compute" if word.endswith("-virtual") else "sm"
+    return f"{kind}_{version}" if is_number(version[:1]) else word
+
+
+def _nearest(word: str) -> str:
+    """Of equally near names, the one with most of the same characters, and then the newest."""
+    nvidia = [f"{kind}_{sm}" for kind in ("compute", "sm") for sm in NVIDIA]
+    word = word[:40]
+    return min(
+        reversed([AMD_SPIRV, *APIS, *nvidia, *AMD]),
+        key=lambda name: _distance([*word], [*name]) + _distance(sorted(word), sorted(name)),
+    )
+
+
+def _distance(a: list[str], b: list[str]) -> int:
+    """The fewest edits that make one into the other."""
+    row = list(range(len(b) + 1))
+    for i, x in enumerate(a):
+        previous, row = row, [i + 1]
+        for j, y in enumerate(b):
+            row.append(min(previous[j + 1] + 1, row[j] + 1, previous[j] + (x != y)))
+    return row[-1]

@@ -1,0 +1,95 @@
+"""Parses targets, and ranks code for a device."""
+
+from __future__ import annotations
+
+from .table import AMD, AMD_SPIRV, APIS, NVIDIA, NVIDIA_RENAMED
+
+# With the EF_AMDGPU_MACH number, stands in for the name of a processor that nothing names.
+UNNAMED = "amdgcn-"
+# The arch of a part of a file that we cannot read, and so cannot judge.
+UNREAD = "unread"
+
+FEATURES = ("sramecc", "xnack")
+
+
+class Target:
+    """A parsed target ID or device name. `sm` is 0 unless it is NVIDIA's.
+
+    `ptx` also holds for LTO-IR, which suits the same devices as PTX of its version.
+    """
+
+    __slots__ = ("features", "processor", "ptx", "sm", "suffix")
+
+    def __init__(self, text: str) -> None:
+        self.processor, *settings = text.split(":")
+        self.features = {setting[:-1]: setting[-1:] for setting in settings}
+        kind, _, version = self.processor.partition("_")
+        self.ptx = kind in ("compute", "lto")
+        self.suffix = version[-1:] if version.endswith(("a", "f")) else ""
+        digits = version[: len(version) - len(self.suffix)]
+        is_nvidia = (self.ptx or kind == "sm") and is_number(digits) and 2 <= len(digits) <= 3
+        self.sm = int(digits) if is_nvidia else 0
+
+    @property
+    def generic(self) -> str:
+        return AMD[self.processor][2] if self.processor in AMD else ""
+
+    @property
+    def is_amd(self) -> bool:
+        return self.processor.startswith("gfx")
+
+    @property
+    def is_known(self) -> bool:
+        if self.sm:
+            return self.sm in NVIDIA and self.suffix in NVIDIA[self.sm]
+        return self.processor in AMD or self.processor in (*APIS, AMD_SPIRV, UNREAD)
+
+    @property
+    def is_processor(self) -> bool:
+        """Whether the name has the shape of a processor's, known to us or not."""
+        name = self.processor
+        numbered = len(name) in (6, 7) and is_number(name[3:-1]) and name[-1] in "0123456789abcdef"
+        return bool(self.sm) or (self.is_amd and (numbered or name.endswith("-generic")))
+
+
+def is_number(text: str) -> bool:
+    return text.isascii() and text.isdigit()
+
+
+def rank(code: Target, device: Target, unstated_matches: bool = False) -> tuple[int, str]:
+    """How well `code` suits `device`, higher being better, or 0 and the reason that it does not.
+
+    A device that leaves a feature unstated runs only code that is indifferent to it, unless
+    `unstated_matches`: in the arch list, such a name stands for every setting.
+    """
+    if code.sm and device.sm:
+        return _rank_nvidia(code, device)
+    if code.processor == device.processor:
+        base = 20
+    elif device.generic and code.processor == device.generic:
+        base = 10
+    elif code.processor == AMD_SPIRV and device.is_amd:
+        base = 1
+    else:
+        return 0, "built for another processor"
+    for feature in FEATURES:
+        needed, actual = code.features.get(feature), device.features.get(feature)
+        if needed and actual and needed != actual:
+            return 0, f"needs the other {feature} setting"
+        if needed and not actual and not unstated_matches:
+            return 0, f"needs a device that states its {feature} setting"
+    return base + sum(feature in code.features for feature in FEATURES), ""
+
+
+def _rank_nvidia(code: Target, device: Target) -> tuple[int, str]:
+    renamed = NVIDIA_RENAMED.get(code.sm, code.sm)
+    same_family = renamed // 10 == NVIDIA_RENAMED.get(device.sm, device.sm) // 10
+    if code.sm > device.sm:
+        return 0, "needs a newer device"
+    if code.suffix == "a" and code.sm != device.sm and not (code.ptx and renamed == device.sm):
+        return 0, "runs on its own compute capability only"
+    if code.suffix == "f" and not same_family:
+        return 0, "runs within its family only"
+    if not code.ptx and not same_family:
+        return 0, "a cubin runs within its major version only"
+    return (0 if code.ptx else 10000) + code.sm * 4 + ("", "f", "a").index(code.suffix), ""
