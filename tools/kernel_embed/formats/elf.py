@@ -40,7 +40,9 @@ class Elf:
     """
 
     __slots__ = (
+        "_last_of_type",
         "_names",
+        "_notes",
         "_segments",
         "abi_version",
         "data",
@@ -82,7 +84,14 @@ class Elf:
         for _, offset, _, length in self._segments:
             if offset + length > end and length:
                 end = offset + length
-        for _, kind, _, offset, length, link in self.sections:
+        last_of_type: dict[int, Row] = {}
+        self._last_of_type = last_of_type
+        self._notes = []
+        for section in self.sections:
+            _, kind, _, offset, length, link = section
+            last_of_type[kind] = section
+            if kind == SHT_NOTE:
+                self._notes.append((offset, length))
             if offset + length > end and kind not in unstored_types:
                 end = offset + length
             if link >= count:
@@ -131,12 +140,9 @@ class Elf:
     def symbols(self, table_type: int) -> tuple[list[Row], bytes]:
         """Each symbol's name, st_other, section and value, all in range; and the table of names."""
         sections = self.sections
-        for table in sections:
-            if table[TYPE] == table_type:
-                break
-        else:
+        if table_type not in self._last_of_type:
             return [], b""
-        _, _, _, at, size, link = table
+        _, _, _, at, size, link = self._last_of_type[table_type]
         if size % _SYMBOL.size:
             raise malformed("a symbol table that ends within a symbol")
         rows = list(_SYMBOL.iter_unpack(self.data[at : at + size]))
@@ -195,8 +201,9 @@ class Elf:
 
     def notes(self, owner: bytes, kind: int) -> list[bytes]:
         """The matching notes. Segments serve where the section table was stripped."""
-        ranges = [row[OFFSET:LINK] for row in self.sections if row[TYPE] == SHT_NOTE]
-        ranges = ranges or [(at, size) for type, at, _, size in self._segments if type == _PT_NOTE]
+        ranges = self._notes or [
+            (at, size) for type, at, _, size in self._segments if type == _PT_NOTE
+        ]
         if len(ranges) > 1:
             Budget(len(self.data)).spend(sum(size for _, size in ranges))
         data, found = self.data, []

@@ -35,12 +35,16 @@ def read(data: Bytes, codec: object) -> list[Code]:
     _check_loadable(elf, version)
     elf.symbols(SHT_SYMTAB)
     rows, names = elf.dynamic_symbols()
-    descriptors = {}
+    descriptors, symbol = {}, b""
     for at, _, section, address in rows:
-        name = names[at : names.index(0, at)]
         if section:
+            name = names[at : names.index(0, at)]
             descriptors[name] = address
-    documents = [hsa_metadata.read(note) for note in elf.notes(b"AMDGPU\0", _NT_AMDGPU_METADATA)]
+            if name[-3:] == b".kd":
+                symbol = name
+    documents = []
+    for note in elf.notes(b"AMDGPU\0", _NT_AMDGPU_METADATA):
+        documents.append(hsa_metadata.read(note, symbol))
     processor = _PROCESSORS.get(flags & 0xFF) or _new_processor(flags, documents)
     if not flags >> 24 and processor.endswith("-generic"):
         raise InputError(

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from ..errors import malformed
+from ..errors import InputError, malformed
 from ..model import Arg, decode
 from . import msgpack
 from .binary import u32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Optional
 
     # The arguments, whether they overrun their segment, the workgroup size, AGPRs, and _RESOURCES.
@@ -27,9 +28,48 @@ _RESOURCES = (
     b".sgpr_count",
     b".vgpr_count",
 )
+_MOST_KNOWN = 2048
+# Notes of one kernel, by what surrounds its name: all that precedes the name, and what they say.
+_KNOWN: dict[tuple[object, ...], tuple[bytes, str, Facts]] = {}
 
 
-def read(note: bytes) -> Document:
+def read(note: bytes, symbol: bytes) -> Document:
+    """`symbol` is a descriptor's, which may be the file's only one.
+
+    Most of a library's notes differ from another only in their kernel's name. Such a note is
+    decoded once, with the name blanked, which shows that nothing else in it depends on the name.
+    """
+    name = symbol[:-3]
+    pieces = note.rsplit(name, 2) if name else ()
+    if len(pieces) == 3:
+        head, middle, tail = pieces
+        key = (len(name), len(head), head[-160:], middle, tail)
+        known = _KNOWN.get(key)
+        if known is None or known[0] != head:
+            known = _learn(key, pieces, b"\xff" * len(name))
+        if known:
+            return known[1], [(name, symbol, known[2])]
+    return _decode(note)
+
+
+def _learn(
+    key: tuple[object, ...], pieces: Sequence[bytes], blank: bytes
+) -> tuple[bytes, str, Facts] | None:
+    if b".name" not in pieces[0][-8:] or b".symbol" not in pieces[1][-10:]:
+        return None
+    try:
+        triple, kernels = _decode(blank.join(pieces))
+    except InputError:
+        return None
+    if len(kernels) != 1 or kernels[0][:2] != (blank, blank + b".kd"):
+        return None
+    if len(_KNOWN) >= _MOST_KNOWN:
+        _KNOWN.clear()
+    _KNOWN[key] = (pieces[0], triple, kernels[0][2])
+    return _KNOWN[key]
+
+
+def _decode(note: bytes) -> Document:
     document = _mapping(msgpack.decode(note, _ARGS), "the metadata")
     kernels = _sequence(document.get(b"amdhsa.kernels") or [], "amdhsa.kernels")
     return (
@@ -71,25 +111,22 @@ def _kernel(fields: dict[object, object]) -> tuple[bytes, bytes, Facts]:
     )
 
 
-def _args(value: object) -> tuple[tuple[Arg, ...], int]:
-    args = []
-    for item in _sequence(value or [], ".args"):
-        get = _mapping(item, "an argument").get
-        args.append(
-            Arg(
-                decode(_string(get(b".name", b""), "an argument's .name")),
-                decode(_string(get(b".value_kind", b""), ".value_kind")),
-                decode(
-                    _string(get(b".type_name") or get(b".value_type", b""), "an argument's type")
-                ),
-                u32(get(b".offset", 0), "an argument's .offset"),
-                u32(get(b".size", 0), "an argument's .size"),
-            )
-        )
+def _arg(value: object) -> Arg:
+    get = _mapping(value, "an argument").get
+    return Arg(
+        decode(_string(get(b".name", b""), "an argument's .name")),
+        decode(_string(get(b".value_kind", b""), ".value_kind")),
+        decode(_string(get(b".type_name") or get(b".value_type", b""), "an argument's type")),
+        u32(get(b".offset", 0), "an argument's .offset"),
+        u32(get(b".size", 0), "an argument's .size"),
+    )
+
+
+def _args(args: list[Arg]) -> tuple[tuple[Arg, ...], int]:
     return tuple(args), max([arg.offset + arg.size for arg in args], default=0)
 
 
-_ARGS = msgpack.Memo(b".args", _args)
+_ARGS = msgpack.Memo(b".args", _arg, _args)
 
 
 def _mapping(value: object, what: str) -> dict[object, object]:

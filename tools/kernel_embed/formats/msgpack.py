@@ -9,10 +9,12 @@ from ..errors import malformed
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
 MAX_DEPTH = 32
 
-_CONSTANTS = {0xC0: None, 0xC2: False, 0xC3: True}
+_NIL = 0xC0
+_CONSTANTS = {_NIL: None, 0xC2: False, 0xC3: True}
 _NUMBERS = {0xCA + i: struct.Struct(">" + code) for i, code in enumerate("fdBHIQbhiq")}
 _BYTES = {0xC4: 1, 0xC5: 2, 0xC6: 4, 0xD9: 1, 0xDA: 2, 0xDB: 4}
 _ARRAYS = {0xDC: 2, 0xDD: 4}
@@ -20,31 +22,58 @@ _MAPS = {0xDE: 2, 0xDF: 4}
 
 
 class Memo:
-    """Converts each distinct value of one map key once, and knows its bytes again without decoding.
+    """Converts the lists under one map key, and knows a list or an item again without decoding it.
 
-    Argument lists are most of the metadata, and thousands of kernels share a few dozen. No
-    MessagePack value is a prefix of another, so matching a known value's bytes is exact.
+    Argument lists are most of the metadata. Thousands of kernels share a few dozen, and those share
+    most of their items. No MessagePack value is a prefix of another, so matching bytes is exact.
     """
 
-    _MOST = 256
+    _MOST_LISTS, _MOST_ITEMS = 256, 1 << 14
+    # Enough of an argument to hold its name and offset, and seldom any of the next.
+    _ITEM_KEY_SIZE = 48
 
-    def __init__(self, key: bytes, convert: Callable[[object], object]) -> None:
+    def __init__(
+        self,
+        key: bytes,
+        convert_item: Callable[[object], Any],
+        convert: Callable[[list[Any]], object],
+    ) -> None:
         self.key = key
+        self._convert_item = convert_item
         self._convert = convert
-        self._known: list[tuple[bytes, object]] = []
+        self._lists: list[tuple[bytes, object]] = []
+        self._items: dict[bytes, tuple[bytes, object]] = {}
 
-    def decode(self, data: bytes, at: int, depth: int) -> tuple[object, int]:
-        known = self._known
-        for position, (encoded, value) in enumerate(known):
-            if data.startswith(encoded, at):
+    def decode(self, data: bytes, start: int, depth: int) -> tuple[object, int]:
+        lists = self._lists
+        for position, (encoded, value) in enumerate(lists):
+            if data.startswith(encoded, start):
                 if position:  # Neighbouring files are alike.
-                    known.insert(0, known.pop(position))
-                return value, at + len(encoded)
-        value, end = _value(data, at, depth, None)
-        value = self._convert(value)
-        known.insert(0, (data[at:end], value))
-        del known[self._MOST :]
-        return value, end
+                    lists.insert(0, lists.pop(position))
+                return value, start + len(encoded)
+        tag, at = data[start], start + 1
+        if tag in _ARRAYS:
+            field, at = _bytes(data, at, _ARRAYS[tag])
+            count = int.from_bytes(field, "big")
+        elif tag >> 4 == 9 or tag == _NIL:
+            count = tag & 15
+        else:
+            raise malformed(f"{self.key.decode()} is no list")
+        if len(self._items) > self._MOST_ITEMS:
+            self._items.clear()
+        items = []
+        for _ in range(count):
+            key = data[at : at + self._ITEM_KEY_SIZE]
+            known = self._items.get(key)
+            if known is None or not data.startswith(known[0], at):
+                item, end = _value(data, at, depth + 1, None)
+                known = self._items[key] = (data[at:end], self._convert_item(item))
+            items.append(known[1])
+            at += len(known[0])
+        value = self._convert(items)
+        lists.insert(0, (data[start:at], value))
+        del lists[self._MOST_LISTS :]
+        return value, at
 
 
 def decode(data: bytes, memo: Memo | None = None) -> object:
@@ -122,6 +151,9 @@ def _map(data: bytes, at: int, count: int, depth: int, memo: Memo | None) -> tup
             items[key], at = memo.decode(data, end, depth + 1)
         elif tag < 0x80:
             items[key], at = tag, end + 1
+        elif 0xA0 <= tag < 0xC0 and end + tag - 0x9F <= len(data):
+            at = end + tag - 0x9F
+            items[key] = data[end + 1 : at]
         elif tag == 0xCD:
             items[key], at = data[end + 1] << 8 | data[end + 2], end + 3
         elif tag == 0xD9:
