@@ -3,7 +3,8 @@
 debian_packages=(
   ccache clang-22 clang-format-22 clang-tools-22 cmake g++ g++-aarch64-linux-gnu
   g++-mingw-w64-x86-64-posix git glslang-tools libamdhip64-dev libclang-rt-22-dev libdmlc-dev
-  libzstd-dev lld-22 llvm-22 make nginx-light ninja-build openssl qemu-user spirv-tools time
+  libvulkan-dev libzstd-dev lld-22 llvm-22 make mesa-vulkan-drivers nginx-light ninja-build openssl
+  qemu-user spirv-tools time
 )
 conda_packages=(
   python=3.11 pip actionlint=1.7.12 buildifier=8.5.1 shellcheck=0.11.0
@@ -38,11 +39,43 @@ install_test_tools() {
   ln -s "$1/oldest_python/bin/python3.9" "$1/bin"
 }
 
+# HIP 5.2.3 is Debian 12's. Each other version gets a prefix, as tests/support/hip.py expects.
+install_hip_6() {
+  say "installing HIP 6.3.3 in $1"
+  conda_create "$1/usr" hip-runtime-amd=6.3.3
+}
+
+# Only Debian's suite experimental has HIP 7. It moves, so CI does not rest on it.
+install_hip_7() {
+  local state=$1/.apt mirror suite deb
+  say "unpacking HIP 7.2.4 in $1"
+  # shellcheck disable=SC2016
+  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -E '/debian/?$' | sed -n 1p)
+  mkdir -p "$state"/{lists/partial,cache/archives/partial}
+  for suite in forky experimental; do
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main"
+  done >"$state/sources.list"
+  local options=(
+    -qq -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=/dev/null
+    -o "Dir::State::Lists=$state/lists" -o Dir::State::status=/dev/null -o "Dir::Cache=$state/cache"
+    -o "APT::Sandbox::User=$(id -un)" -o Acquire::Retries=3
+  )
+  apt-get "${options[@]}" --error-on=any update
+  apt-get "${options[@]}" --download-only --no-install-recommends --target-release experimental \
+    install 'libamdhip64-7=7.2.4-*' libamd-comgr3
+  (cd "$state/cache/archives" && apt-get "${options[@]}" download libamdhip64-dev/experimental)
+  for deb in "$state"/cache/archives/*.deb; do dpkg -x "$deb" "$1"; done
+  rm -rf "$state"
+}
+
 use_test_tools() {
   local dir
   dir=$cache/test-tools-$(fingerprint "$tools/setup/test_tools.sh" "$tools/../tests/requirements.txt")
   install_debian "${debian_packages[@]}"
   once "$dir" install_test_tools
+  export KERNEL_EMBED_HIP_ROOT=$cache/hip
+  once "$KERNEL_EMBED_HIP_ROOT/6.3.3" install_hip_6
+  [[ -z ${KERNEL_EMBED_CORPUS:-} ]] || once "$KERNEL_EMBED_HIP_ROOT/7.2.4" install_hip_7
   export PATH=$dir/bin:$PATH:/usr/sbin CUDA_PATH=$dir/prefix/targets/x86_64-linux
 }
 
