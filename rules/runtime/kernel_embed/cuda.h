@@ -1,5 +1,5 @@
 // Name in, launchable function out, for the current CUDA context. Needs cuda.h, of CUDA 12 or
-// later, and libcuda. With the runtime API, cudaSetDevice makes a context current.
+// later, and libcuda. A thread with no current context is given a primary one.
 //
 //   static kernel_embed::cuda::Loader loader(mine::kernels());
 //   if (auto gemm = loader.get("gemm")) cuLaunchKernel(gemm.function, ...);
@@ -25,7 +25,11 @@ struct Driver {
   // Modules belong to a context. Its id, unlike its address, is not used again after a reset.
   static Error current(std::uint64_t& id) {
     unsigned long long context = 0;
-    const Error error = cuCtxGetId(nullptr, &context);
+    Error error = cuCtxGetId(nullptr, &context);
+    if (error == CUDA_ERROR_INVALID_CONTEXT || error == CUDA_ERROR_NOT_INITIALIZED) {
+      error = use_primary_context();
+      if (error == kSuccess) error = cuCtxGetId(nullptr, &context);
+    }
     id = context;
     return error;
   }
@@ -40,7 +44,7 @@ struct Driver {
     if (error == kSuccess) {
       error = cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
     }
-    if (error == kSuccess) name = "sm_" + std::to_string(major * 10 + minor);
+    if (error == kSuccess) name = "sm_" + internal::decimal(major * 10 + minor);
     return error;
   }
 
@@ -49,9 +53,14 @@ struct Driver {
     const bool marked = image[0] == '\xEF' && image[1] == '\xBB' && image[2] == '\xBF';
     return cuModuleLoadData(&module, marked ? image + 3 : image);
   }
+  static void open(internal::OpenModule<Driver>& module, const Kernel& kernel, std::string_view) {
+    const Blob blob = kernel.blob();
+    module.check(load(module.handle, blob.data()), "loading " + std::string(blob.key()));
+  }
   static Error unload(Module module) { return cuModuleUnload(module); }
   static Error function(Function& function, Module module, const char* name) {
-    return cuModuleGetFunction(&function, module, name);
+    const Error error = cuModuleGetFunction(&function, module, name);
+    return error == kSuccess ? allow_all_shared_memory(function) : error;
   }
   static Error copy(void* device, const char* host, std::size_t size) {
     return cuMemcpyHtoD(reinterpret_cast<CUdeviceptr>(device), host, size);
@@ -59,6 +68,43 @@ struct Driver {
   static const char* describe(Error error) {
     const char* text = nullptr;
     return cuGetErrorString(error, &text) == kSuccess ? text : "unknown error";
+  }
+
+ private:
+  // Of the first device that the process already uses, so that one which works on device 3 alone
+  // takes no memory on device 0. Like CUDA's runtime, it keeps the context for good.
+  static Error use_primary_context() {
+    int count = 0, active = 0;
+    CUdevice device = 0;
+    CUcontext context = nullptr;
+    Error error = cuInit(0);
+    if (error == kSuccess) error = cuDeviceGetCount(&count);
+    for (int ordinal = 0; error == kSuccess && !active && ordinal < count; ++ordinal) {
+      unsigned flags = 0;
+      error = cuDeviceGet(&device, ordinal);
+      if (error == kSuccess) error = cuDevicePrimaryCtxGetState(device, &flags, &active);
+    }
+    if (error == kSuccess && !active) error = cuDeviceGet(&device, 0);
+    if (error == kSuccess) error = cuDevicePrimaryCtxRetain(&context, device);
+    return error == kSuccess ? cuCtxSetCurrent(context) : error;
+  }
+
+  // A launch may ask for 48 KiB unless its function allows more. Most files do not say what their
+  // kernels need, so the limit becomes all that the device has left.
+  static Error allow_all_shared_memory(Function function) {
+    CUdevice device = 0;
+    int total = 0, fixed = 0;
+    Error error = cuCtxGetDevice(&device);
+    if (error == kSuccess) {
+      error = cuDeviceGetAttribute(&total, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+                                   device);
+    }
+    if (error == kSuccess) {
+      error = cuFuncGetAttribute(&fixed, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function);
+    }
+    if (error != kSuccess || total <= 48 * 1024) return error;
+    return cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                              total - fixed);
   }
 };
 

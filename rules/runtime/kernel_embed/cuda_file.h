@@ -24,6 +24,14 @@ struct FileApi {
   static constexpr const char* kRegister = "cuFileHandleRegister";
   static constexpr const char* kDeregister = "cuFileHandleDeregister";
   static constexpr const char* kRead = "cuFileRead";
+
+  static bool fallback_is_off(void* library) {
+    const auto get = reinterpret_cast<decltype(&cuFileDriverGetProperties)>(
+        dlsym(library, "cuFileDriverGetProperties"));
+    CUfileDrvProps_t properties = {};
+    return get && get(&properties).err == kSuccess &&
+           !(properties.nvfs.dcontrolflags & 1u << CU_FILE_ALLOW_COMPAT_MODE);
+  }
 };
 constexpr bool (*kDirectRead)(const FileRange&, void*) = internal::read_direct<FileApi>;
 #else
@@ -32,7 +40,8 @@ constexpr bool (*kDirectRead)(const FileRange&, void*) = nullptr;
 
 using Read = internal::Read<Driver>;
 
-// The direct path needs data in a side-car, a 4096-aligned destination, and room for padded_size.
+// The direct path needs data in a side-car, a 4096-aligned destination, room for padded_size,
+// and cuFile's allow_compat_mode set to false.
 inline Read read_to_device(const Blob& blob, CUdeviceptr destination, std::size_t capacity) {
   return internal::read_to_device<Driver>(blob, reinterpret_cast<void*>(destination), capacity,
                                           kDirectRead);

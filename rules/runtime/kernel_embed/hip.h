@@ -12,6 +12,7 @@
 #endif
 #include <hip/hip_runtime_api.h>
 
+#include "kernel_embed/internal/hip_version.h"
 #include "kernel_embed/internal/loader.h"
 
 namespace kernel_embed::hip {
@@ -42,6 +43,27 @@ struct Driver {
   }
 
   static Error load(Module& module, const char* image) { return hipModuleLoadData(&module, image); }
+
+  // load(), with what older versions of HIP need around it.
+  static void open(internal::OpenModule<Driver>& module, const Kernel& kernel,
+                   std::string_view device) {
+    int number = 0;
+    if (!module.check(hipRuntimeGetVersion(&number), "asking HIP's version")) return;
+    const internal::HipVersion version(number);
+    const std::string_view image = kernel.blob().bytes();
+    Error error =
+        version.may_crash_on(image) ? hipErrorNotSupported : load(module.handle, image.data());
+    // What HIP says when the path leads nowhere, or to an empty file. No file is behind a copy.
+    if (version.reopens_files() &&
+        (error == hipErrorFileNotFound || error == hipErrorInvalidValue)) {
+      module.copy.assign(image.begin(), image.end());
+      error = load(module.handle, module.copy.data());
+    }
+    if (!module.check(error, "loading " + std::string(kernel.blob().key()))) {
+      module.message += version.too_old_for(kernel, device);
+    }
+  }
+
   static Error unload(Module module) { return hipModuleUnload(module); }
   static Error function(Function& function, Module module, const char* name) {
     return hipModuleGetFunction(&function, module, name);

@@ -3,6 +3,10 @@
 #ifndef KERNEL_EMBED_HIP_FILE_H_
 #define KERNEL_EMBED_HIP_FILE_H_
 
+#include <strings.h>
+
+#include <cstdlib>
+
 #include "kernel_embed/hip.h"
 #include "kernel_embed/internal/direct_read.h"
 
@@ -25,6 +29,16 @@ struct FileApi {
   static constexpr const char* kRegister = "hipFileHandleRegister";
   static constexpr const char* kDeregister = "hipFileHandleDeregister";
   static constexpr const char* kRead = "hipFileRead";
+
+  // On AMD, hipFile has this one switch, and its calls that would report it are not implemented.
+  static bool fallback_is_off(void*) {
+#ifdef __HIP_PLATFORM_AMD__
+    const char* allowed = std::getenv("HIPFILE_ALLOW_COMPAT_MODE");
+    return allowed && strcasecmp(allowed, "false") == 0;
+#else
+    return false;
+#endif
+  }
 };
 constexpr bool (*kDirectRead)(const FileRange&, void*) = internal::read_direct<FileApi>;
 #else
@@ -33,7 +47,8 @@ constexpr bool (*kDirectRead)(const FileRange&, void*) = nullptr;
 
 using Read = internal::Read<Driver>;
 
-// The direct path needs data in a side-car, a 4096-aligned destination, and room for padded_size.
+// The direct path needs data in a side-car, a 4096-aligned destination, room for padded_size,
+// and HIPFILE_ALLOW_COMPAT_MODE=false in the environment that the program starts with.
 inline Read read_to_device(const Blob& blob, void* destination, std::size_t capacity) {
   return internal::read_to_device<Driver>(blob, destination, capacity, kDirectRead);
 }

@@ -13,14 +13,15 @@ namespace kernel_embed::internal {
 
 template <typename Driver>
 struct Read : Status<Driver> {
-  // Whether the bytes went from the file to the device through hipFile or cuFile.
+  // Whether the bytes went from the file to the device with no copy on the host, and so unchecked.
   bool direct = false;
 };
 
 // hipFile and cuFile have calls of one shape. They are loaded on demand, so that a program still
-// starts on a machine without them.
+// starts on a machine without them. Each has a fallback that copies through the host, and does not
+// tell when it did. So they read only while that is off: our own copy checks the bytes.
 template <typename Api>
-bool read_direct(const FileRange& range, void* destination) {
+KERNEL_EMBED_LOCAL bool read_direct(const FileRange& range, void* destination) {
   static void* const library = dlopen(Api::kLibrary, RTLD_NOW | RTLD_LOCAL);
   if (!library) return false;
   const auto attach = reinterpret_cast<typename Api::Register>(dlsym(library, Api::kRegister));
@@ -36,7 +37,8 @@ bool read_direct(const FileRange& range, void* destination) {
   typename Api::Handle handle = {};
   std::uint64_t done = 0;
   if (attach(&handle, &description).err == Api::kSuccess) {
-    while (done < range.padded_size) {
+    const bool only_direct = Api::fallback_is_off(library);
+    while (only_direct && done < range.padded_size) {
       const auto count = read(handle, destination, range.padded_size - done,
                               static_cast<off_t>(range.offset + done), static_cast<off_t>(done));
       if (count <= 0) break;
@@ -55,9 +57,11 @@ Read<Driver> read_to_device(const Blob& blob, void* destination, std::size_t cap
   Read<Driver> result;
   const std::string key(blob.key());
   if (capacity < blob.size()) {
-    result.refuse(Driver::kBadArgument, key + " needs " + std::to_string(blob.size()) + " bytes");
+    result.refuse(Driver::kBadArgument, key + " needs " + decimal(blob.size()) + " bytes");
     return result;
   }
+  std::uint64_t device = 0;  // Asking gives a new thread its context.
+  if (!result.check(Driver::current(device), "finding the current device")) return result;
   const std::optional<FileRange> range = direct ? file_range(blob) : std::nullopt;
   result.direct = range && range->padded_size <= capacity &&
                   reinterpret_cast<std::uintptr_t>(destination) % 4096 == 0 &&

@@ -2,18 +2,29 @@
 #ifndef KERNEL_EMBED_INTERNAL_LOADER_H_
 #define KERNEL_EMBED_INTERNAL_LOADER_H_
 
+#include <atomic>
 #include <cstdint>
+#include <cstdio>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
+#include <vector>
 
+#include "kernel_embed/internal/grow_only_set.h"
 #include "kernel_embed/kernel_embed.h"
 
 namespace kernel_embed::internal {
+
+// GCC gives std::to_string a unique symbol, which would keep a user's library from unloading.
+inline std::string decimal(unsigned long long number) {
+  char digits[24];
+  std::snprintf(digits, sizeof digits, "%llu", number);
+  return digits;
+}
 
 // An error as a value: the driver's code, and words for people.
 template <typename Driver>
@@ -41,6 +52,16 @@ struct Loaded : Status<Driver> {
   typename Driver::Function function = nullptr;
   // Its arguments and launch limits. Set whenever the name resolved.
   std::optional<Kernel> kernel;
+  // The module that holds the function, for its globals and constants. The loader owns it.
+  typename Driver::Module module = nullptr;
+};
+
+// One file on one device.
+template <typename Driver>
+struct OpenModule : Status<Driver> {
+  typename Driver::Module handle = nullptr;
+  // What the driver was given, if not the blob's own bytes.
+  std::vector<char> copy;
 };
 
 template <typename Driver>
@@ -49,18 +70,13 @@ class Loader {
   explicit Loader(const Map& map) noexcept : map_(map) {}
 
   // The function of this name for the calling thread's device. Its module is loaded on first use,
-  // once per device. Failures are not remembered.
+  // once per device; after that a call takes no lock and writes to no shared memory. Failures are
+  // not remembered.
   Loaded<Driver> get(std::string_view name, std::string_view key_prefix = {}) {
     Loaded<Driver> result;
-    std::uint64_t id = 0;
-    if (!result.check(Driver::current(id), "finding the current device")) return result;
-    Device& device = device_for(id);
-    const std::lock_guard<std::mutex> lock(device.mutex);
-    const auto known = device.functions.find(std::make_tuple(name, key_prefix));
-    if (known != device.functions.end()) return known->second;
-    load(device, name, key_prefix, result);
-    if (result)
-      device.functions.emplace(std::tuple<std::string, std::string>(name, key_prefix), result);
+    Request request = {0, name, key_prefix};
+    if (!result.check(Driver::current(request.device), "finding the current device")) return result;
+    if (!recall(request, result)) load(request, result);
     return result;
   }
 
@@ -72,57 +88,113 @@ class Loader {
     if (!status.check(Driver::current(id), "finding the current device")) return status;
     Device& device = device_for(id);
     const std::lock_guard<std::mutex> lock(device.mutex);
+    for (Answer* answer : device.answers) answer->function.store(nullptr);
     for (const auto& [key, module] : device.modules) {
-      const typename Driver::Error result = Driver::unload(module);
+      const typename Driver::Error result = Driver::unload(module.handle);
       if (status) status.check(result, "unloading " + std::string(key));
     }
+    device.answers.clear();
     device.modules.clear();
-    device.functions.clear();
     return status;
   }
 
  private:
+  struct Request {
+    std::uint64_t device;
+    std::string_view name, key_prefix;
+
+    std::size_t hash() const noexcept {
+      const std::hash<std::string_view> of;
+      const auto salt = static_cast<std::size_t>(device) * 0x9E3779B1;
+      return of(name) + (key_prefix.empty() ? 0 : 31 * of(key_prefix)) + salt;
+    }
+    bool operator==(const Request& other) const noexcept {
+      return device == other.device && name == other.name && key_prefix == other.key_prefix;
+    }
+  };
+
+  // It outlasts unload(), with a null function, and the next load fills it again.
+  struct alignas(64) Answer {
+    Answer(const Request& request, const Kernel& resolved)
+        : name(request.name),
+          key_prefix(request.key_prefix),
+          key{request.device, name, key_prefix},
+          kernel(resolved) {}
+
+    const std::string name, key_prefix;
+    const Request key;
+    const Kernel kernel;
+    std::atomic<typename Driver::Module> module{nullptr};
+    std::atomic<typename Driver::Function> function{nullptr};
+  };
+
   // Each has its own lock, so that devices load side by side.
   struct Device {
     std::mutex mutex;
     std::string arch;
-    std::map<std::string_view, typename Driver::Module> modules;
-    std::map<std::tuple<std::string, std::string>, Loaded<Driver>, std::less<>> functions;
+    std::map<std::string_view, OpenModule<Driver>> modules;
+    std::vector<Answer*> answers;
   };
+
+  bool recall(const Request& request, Loaded<Driver>& result) const noexcept {
+    const Answer* answer = answers_.find(request);
+    result.function = answer ? answer->function.load(std::memory_order_acquire) : nullptr;
+    if (!result.function) return false;
+    result.module = answer->module.load(std::memory_order_relaxed);
+    result.kernel.emplace(answer->kernel);
+    return true;
+  }
+
+  void remember(Device& device, const Request& request, const Loaded<Driver>& result) {
+    Answer* answer = answers_.find(request);
+    if (!answer) answer = &answers_.insert(std::make_unique<Answer>(request, *result.kernel));
+    device.answers.push_back(answer);
+    answer->module.store(result.module, std::memory_order_relaxed);
+    answer->function.store(result.function, std::memory_order_release);
+  }
 
   Device& device_for(std::uint64_t id) {
     const std::lock_guard<std::mutex> lock(mutex_);
-    return devices_[id];
+    return *devices_.emplace(id, std::make_unique<Device>()).first->second;
   }
 
-  void load(Device& device, std::string_view name, std::string_view key_prefix,
-            Loaded<Driver>& result) {
+  void load(const Request& request, Loaded<Driver>& result) {
+    Device& device = device_for(request.device);
+    const std::lock_guard<std::mutex> lock(device.mutex);
+    if (recall(request, result)) return;
     if (device.arch.empty() &&
         !result.check(Driver::arch(device.arch), "asking the device's arch")) {
       return;
     }
-    result.kernel = map_.resolve(name, device.arch, key_prefix);
+    result.kernel = map_.resolve(request.name, device.arch, request.key_prefix);
     if (!result.kernel) {
-      return result.refuse(Driver::kNoKernel, map_.explain(name, device.arch, key_prefix));
+      return result.refuse(Driver::kNoKernel,
+                           map_.explain(request.name, device.arch, request.key_prefix));
     }
     const Blob blob = result.kernel->blob();
-    const std::string key(blob.key());
     auto module = device.modules.find(blob.key());
     if (module == device.modules.end()) {
-      const char* image = blob.data();
-      if (!image) return result.refuse(Driver::kNoBytes, blob.error());
-      typename Driver::Module loaded = nullptr;
-      if (!result.check(Driver::load(loaded, image), "loading " + key)) return;
-      module = device.modules.emplace(blob.key(), loaded).first;
+      if (!blob.data()) return result.refuse(Driver::kNoBytes, blob.error());
+      OpenModule<Driver> opened;
+      Driver::open(opened, *result.kernel, device.arch);
+      if (!opened) return result.refuse(opened.error, std::move(opened.message));
+      module = device.modules.emplace(blob.key(), std::move(opened)).first;
     }
     const char* symbol = result.kernel->name().data();
-    result.check(Driver::function(result.function, module->second, symbol),
-                 "finding " + std::string(symbol) + " in " + key);
+    typename Driver::Function function = nullptr;
+    if (!result.check(Driver::function(function, module->second.handle, symbol),
+                      "finding " + std::string(symbol) + " in " + std::string(blob.key()))) {
+      return;
+    }
+    result.function = function;
+    result.module = module->second.handle;
+    remember(device, request, result);
   }
 
+  GrowOnlySet<Answer> answers_;
   const Map& map_;
   std::mutex mutex_;
-  std::map<std::uint64_t, Device> devices_;
+  std::map<std::uint64_t, std::unique_ptr<Device>> devices_;
 };
 
 }  // namespace kernel_embed::internal
