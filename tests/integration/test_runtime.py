@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 
 import pytest
 
@@ -14,7 +13,6 @@ from tests.support import (
     RUNTIME,
     V1_CONTENTS,
     compilers,
-    cuda_path,
     kernel_embed,
     probe,
     run,
@@ -123,51 +121,6 @@ def test_first_use_from_many_threads(tmp_path, flags):
         link(tmp_path, PROGRAMS / "threads.cc", "k.cc", "k.o", **TSAN),
         cwd=tmp_path,
     )
-
-
-def test_the_hip_loader_on_a_test_double(tmp_path):
-    write_files(tmp_path, {"MI308/gfx942/add.co": ADD_942, "table": "0123456789"})
-    shutil.copytree(HSA, tmp_path / "hsa")
-    kernel_embed(
-        "embed", "--name=k", "--storage=sidecar", "hsa", "MI308", "--data=table", cwd=tmp_path
-    )
-    sources = [
-        PROGRAMS / "hip_loader.cc",
-        PROGRAMS / "hip_double.cc",
-        f"-I{PROGRAMS}/doubles",
-        "-Wall",
-        "-Werror",
-    ]
-    # hipFile is loaded by its file name, so its double is a library too.
-    run(
-        "g++",
-        "-shared",
-        "-fPIC",
-        PROGRAMS / "doubles/hipfile.cc",
-        "-o",
-        "libhipfile.so.0",
-        cwd=tmp_path,
-    )
-    program = link(tmp_path, *sources, "k.cc", "k.o", **TSAN)
-    assert run(*NO_RANDOM_ADDRESSES, program).stdout == "copied\n"
-    assert (
-        run(*NO_RANDOM_ADDRESSES, program, env={"LD_LIBRARY_PATH": tmp_path}).stdout == "direct\n"
-    )
-
-
-def test_the_cuda_headers_compile_against_the_real_ones(tmp_path):
-    source = '#include "kernel_embed/cuda_file.h"\nstatic_assert(kernel_embed::cuda::kDirectRead != nullptr);\n'
-    source += "template class kernel_embed::internal::Loader<kernel_embed::cuda::Driver>;"
-    flags = [
-        "-std=c++17",
-        "-Wall",
-        "-Wextra",
-        "-Werror",
-        "-isystem",
-        cuda_path() / "include",
-        *INCLUDES,
-    ]
-    run("clang++-22", *flags, "-fsyntax-only", "-xc++", "-", input=source)
 
 
 def test_the_runtime_reads_the_version_1_pack(tmp_path):

@@ -1,78 +1,120 @@
-// The HIP loader and hip_file.h, on test doubles.
+// The HIP loader on the real runtime. Devices 0 and 1 run the map's kernels, and device 2 none.
+// Link with --wrap for hipModuleLoadData and hipModuleUnload.
+#include <atomic>
+#include <cstring>
 #include <thread>
 #include <vector>
 
-#include "hip_double.h"
+#include "doubles/kfd.h"
 #include "k.h"
-#include "kernel_embed/hip_file.h"
+#include "kernel_embed/hip.h"
+#include "kernel_embed/sidecar.h"
 #include "tests/support/check.h"
 
 namespace {
 
 kernel_embed::hip::Loader loader(k::kernels());
+std::atomic<int> loads, unloads;
+bool out_of_memory;
 
 bool says(const kernel_embed::hip::Loaded& loaded, const char* text) {
-  return !loaded && !loaded.function && loaded.message.find(text) != std::string::npos;
+  return !loaded && !loaded.function && !loaded.module &&
+         loaded.message.find(text) != std::string::npos;
 }
 
 void gives_errors_as_values() {
   kernel_embed::set_sidecar_directory(k::kernels(), "/absent");
-  CHECK(says(loader.get("scale"), "/absent/k.kpack: is missing"));
+  CHECK(says(loader.get("saxpy", "a/"), "/absent/k.kpack: is missing"));
   kernel_embed::set_sidecar_directory(k::kernels(), "");
 
-  hip_double::out_of_memory = true;
-  CHECK(loader.get("scale").error == hipErrorOutOfMemory);
-  CHECK(says(loader.get("scale"), "loading hsa/gfx950/scale.co: words of the driver"));
-  hip_double::out_of_memory = false;
+  out_of_memory = true;
+  CHECK(loader.get("saxpy", "a/").error == hipErrorOutOfMemory);
+  CHECK(says(loader.get("saxpy", "a/"), "loading a/kernels.co: "));
+  out_of_memory = false;
 
   CHECK(says(loader.get("nope"), "no kernel is named"));
-  hip_double::device = 3;
-  CHECK(loader.get("scale").error == hipErrorNoBinaryForGpu);
-  hip_double::device = 4;
-  CHECK(loader.get("scale").error == hipErrorNoDevice);
-  CHECK(hip_double::loads == 0);
+  CHECK(says(loader.get("saxpy"), "ties with another"));
+  CHECK(hipSetDevice(2) == hipSuccess);
+  CHECK(loader.get("saxpy", "a/").error == hipErrorNoBinaryForGpu);
+  CHECK(loads == 0 && hipSetDevice(0) == hipSuccess);
 }
 
 void loads_once_per_device() {
+  hipFunction_t functions[8];
   std::vector<std::thread> threads;
-  for (int i = 0; i < 12; ++i) {
-    threads.emplace_back([i] {
-      hip_double::device = i % 3;
-      for (const char* prefix : {"", "hsa/", ""}) {
-        const auto scale = loader.get("scale", prefix);
-        CHECK(scale && std::string_view(reinterpret_cast<const char*>(scale.function)) == "scale");
-        CHECK(scale.kernel->target() == (i % 3 == 2 ? "gfx942" : "gfx950"));
-      }
+  for (int i = 0; i < 8; ++i) {
+    threads.emplace_back([i, &functions] {
+      // The others make no call of their own first.
+      if (i % 2) CHECK(hipSetDevice(1) == hipSuccess);
+      const auto saxpy = loader.get("saxpy", "a/");
+      CHECK(saxpy && loader.get("no_arguments", "a/kernels").module == saxpy.module);
+      functions[i] = saxpy.function;
     });
   }
   for (std::thread& thread : threads) thread.join();
-  CHECK(hip_double::loads == 3);
+  for (int i = 0; i < 8; ++i) CHECK(functions[i] == functions[i % 2]);
+  CHECK(loads == 2 && functions[0] != functions[1]);
 }
 
-void needs_a_prefix_for_a_tie() {
-  hip_double::device = 2;
-  CHECK(says(loader.get("add"), "MI308/gfx942/add.co (gfx942): ties"));
-  CHECK(loader.get("add", "MI308/").kernel->blob().key() == "MI308/gfx942/add.co");
-  CHECK(loader.unload() && hip_double::unloads == 2);
-  CHECK(loader.get("scale") && hip_double::loads == 5);
+void launches_with_the_layout_of_the_map() {
+  const auto saxpy = loader.get("saxpy", "a/");
+  int count = 1000;
+  float a = 2.5;
+  std::uint64_t x = 0x1122334455660000, y = 0x7788990011220000;
+  void* args[] = {&count, &a, &x, &y};
+  constexpr unsigned kAllSharedMemory = 64 * 1024;
+  CHECK(hipModuleLaunchKernel(saxpy.function, 5, 3, 2, 64, 2, 1, kAllSharedMemory, nullptr, args,
+                              nullptr) == hipSuccess);
+  CHECK(hipDeviceSynchronize() == hipSuccess);
+
+  const auto [packet, arguments] = kfd_double::last_dispatch();
+  CHECK(packet.grid[0] == 5 * 64 && packet.grid[1] == 3 * 2 && packet.grid[2] == 2);
+  CHECK(packet.workgroup[0] == 64 && packet.workgroup[1] == 2 && packet.workgroup[2] == 1);
+  CHECK(packet.shared_bytes == kAllSharedMemory);
+  for (int i = 0; i < 4; ++i) {
+    const kernel_embed::Arg arg = saxpy.kernel->args()[i];
+    CHECK(arg.size() && std::memcmp(arguments + arg.offset(), args[i], arg.size()) == 0);
+  }
 }
 
-void reads_data_to_the_device() {
-  alignas(4096) static char memory[8192];
-  const kernel_embed::Blob table = *k::kernels().find("table");
-  CHECK(kernel_embed::hip::read_to_device(table, memory, 9).error == hipErrorInvalidValue);
-  const auto misaligned = kernel_embed::hip::read_to_device(table, memory + 4097, 4095);
-  CHECK(misaligned && !misaligned.direct && table.bytes() == memory + 4097);
-  const auto read = kernel_embed::hip::read_to_device(table, memory, 4096);
-  CHECK(read && table.bytes() == memory);
-  std::puts(read.direct ? "direct" : "copied");
+void gives_the_module() {
+  for (int call = 0; call < 2; ++call) {
+    hipDeviceptr_t table = nullptr;
+    std::size_t size = 0;
+    CHECK(hipModuleGetGlobal(&table, &size, loader.get("look_up").module, "table") == hipSuccess);
+    CHECK(table && size == 12 * sizeof(int));
+  }
+}
+
+void unloads_one_device() {
+  CHECK(loader.unload() && unloads == 2 && loads == 3);
+  CHECK(hipSetDevice(1) == hipSuccess && loader.get("saxpy", "a/") && loads == 3);
+  CHECK(hipSetDevice(0) == hipSuccess && loader.get("saxpy", "a/") && loads == 4);
 }
 
 }  // namespace
 
+extern "C" {
+decltype(hipModuleLoadData) __real_hipModuleLoadData;
+decltype(hipModuleUnload) __real_hipModuleUnload;
+
+hipError_t __wrap_hipModuleLoadData(hipModule_t* module, const void* image) {
+  if (out_of_memory) return hipErrorOutOfMemory;
+  ++loads;
+  return __real_hipModuleLoadData(module, image);
+}
+
+hipError_t __wrap_hipModuleUnload(hipModule_t module) {
+  ++unloads;
+  return __real_hipModuleUnload(module);
+}
+}
+
 int main() {
   gives_errors_as_values();
   loads_once_per_device();
-  needs_a_prefix_for_a_tie();
-  reads_data_to_the_device();
+  launches_with_the_layout_of_the_map();
+  gives_the_module();
+  unloads_one_device();
+  launches_with_the_layout_of_the_map();
 }

@@ -1,0 +1,99 @@
+// A test double for CUDA's driver, behind its real header, with three sm_90 devices. The real one
+// needs a GPU: examples/cuda/loader_cases.cc is for that.
+#include "cuda_driver.h"
+
+#include <cuda.h>
+
+#include <cstring>
+#include <list>
+
+struct CUmod_st {
+  std::list<CUfunc_st> functions;
+};
+
+namespace cuda_double {
+CUctx_st contexts[kDevices];
+std::atomic<int> loads;
+}  // namespace cuda_double
+
+namespace {
+
+using namespace cuda_double;
+
+std::atomic<bool> started;
+thread_local CUcontext current;
+
+CUresult state() {
+  if (!started) return CUDA_ERROR_NOT_INITIALIZED;
+  return current ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+template <typename To, typename Value>
+CUresult give(To* to, Value value, CUresult result = CUDA_SUCCESS) {
+  if (result == CUDA_SUCCESS) *to = value;
+  return result;
+}
+
+}  // namespace
+
+CUresult cuInit(unsigned) { return give(&started, true); }
+CUresult cuGetErrorString(CUresult, const char** text) { return give(text, "the driver's words"); }
+CUresult cuDeviceGetCount(int* count) { return give(count, kDevices); }
+CUresult cuDeviceGet(CUdevice* device, int ordinal) { return give(device, ordinal); }
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return give(value, 9);
+  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) return give(value, 0);
+  const bool known = attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN;
+  return known ? give(value, kSharedBytes) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned*, int* active) {
+  return give(active, contexts[device].active.load());
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  contexts[device].active = true;
+  return give(context, &contexts[device]);
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) { return give(&current, context); }
+
+CUresult cuCtxGetDevice(CUdevice* device) {
+  return give(device, current ? current - contexts : 0, state());
+}
+
+CUresult cuCtxGetId(CUcontext, unsigned long long* id) {
+  return give(id, reinterpret_cast<std::uintptr_t>(current), state());
+}
+
+CUresult cuModuleLoadData(CUmodule* module, const void*) {
+  ++loads;
+  return give(module, new CUmod_st, state());
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+  delete module;
+  return state();
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  module->functions.push_back({name, current, 48 * 1024 - kFixedSharedBytes});
+  return give(function, &module->functions.back(), state());
+}
+
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction) {
+  const bool known = attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES;
+  return known ? give(value, kFixedSharedBytes) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  const bool valid = attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES &&
+                     value + kFixedSharedBytes <= kSharedBytes;
+  return valid ? give(&function->dynamic_shared_limit, value) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t size) {
+  std::memcpy(reinterpret_cast<void*>(to), from, size);
+  return state();
+}

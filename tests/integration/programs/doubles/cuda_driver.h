@@ -1,0 +1,27 @@
+// The state of cuda_driver.cc, the double of CUDA's driver.
+#ifndef TESTS_INTEGRATION_PROGRAMS_DOUBLES_CUDA_DRIVER_H_
+#define TESTS_INTEGRATION_PROGRAMS_DOUBLES_CUDA_DRIVER_H_
+
+#include <atomic>
+#include <string>
+
+// Each device has its primary context and no other.
+struct CUctx_st {
+  std::atomic<bool> active;
+};
+
+struct CUfunc_st {
+  std::string name;
+  CUctx_st* context;
+  int dynamic_shared_limit;
+};
+
+namespace cuda_double {
+
+constexpr int kDevices = 3, kSharedBytes = 227 * 1024, kFixedSharedBytes = 1024;
+extern CUctx_st contexts[kDevices];
+extern std::atomic<int> loads;
+
+}  // namespace cuda_double
+
+#endif  // TESTS_INTEGRATION_PROGRAMS_DOUBLES_CUDA_DRIVER_H_

@@ -1,0 +1,121 @@
+"""What every version of HIP is asked, in CI and in the corpus suite."""
+
+import functools
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.support import DATA, ROOT, WARNINGS, compilers, kernel_embed, run, write_files
+
+PROGRAMS = ROOT / "tests/integration/programs"
+_WITH_A_GLOBAL = """
+__attribute__((device)) int table[12];
+extern "C" __attribute__((global)) void look_up(int* at) { *at = table[*at]; }
+"""
+_TARGETS = [
+    *(
+        f"gfx90a{sramecc}{xnack}"
+        for sramecc in ("", ":sramecc+", ":sramecc-")
+        for xnack in ("", ":xnack+", ":xnack-")
+    ),
+    "gfx908",
+    "gfx1030",
+]
+
+
+class Verdict(NamedTuple):
+    device: str
+    key: str
+    own_error: int
+    error: int
+    message: str
+
+
+@functools.cache
+def _verdicts_program(hip, session_folder):
+    source = PROGRAMS / "hip_verdicts.cc"
+    return hip.link(session_folder, source, output=f"verdicts-{hip}")
+
+
+def verdicts(hip, tmp_path, files, *arguments, **options):
+    """What HIP and the loader make of each file on each device."""
+    write_files(tmp_path / "in", files)
+    kernel_embed("embed", "--name=k", "--form=assembly", "--root=in", "in", cwd=tmp_path)
+    program = _verdicts_program(hip, tmp_path.parent)
+    lines = hip.run(program, tmp_path / "k.pack", *arguments, **options).stdout.splitlines()
+    rows = (line.split("\t") for line in lines)
+    return [Verdict(device, key, int(own), int(ours), why) for device, key, own, ours, why in rows]
+
+
+@functools.cache
+def _compressed_bundle(arch, version, code_object_version):
+    flags = [f"--offload-arch={arch}", f"-mcode-object-version={code_object_version}"]
+    with tempfile.TemporaryDirectory() as folder:
+        run(
+            *("clang-22", *compilers.HIP, *flags, "--offload-compress", DATA / "kernels.hip"),
+            *("-o", f"{folder}/out"),
+            env={"COMPRESSED_BUNDLE_FORMAT_VERSION": version},
+        )
+        return Path(folder, "out").read_bytes()
+
+
+def refusals(hip, tmp_path):
+    """The loader's message for each form of file that it does not load. HIP alone might crash."""
+    files = {
+        **{f"object_{v}": compilers.code_object("gfx90a", v) for v in (4, 5, 6)},
+        **{
+            f"bundle_{v}": compilers.bundle("gfx90a", flags=(f"-mcode-object-version={v}",))
+            for v in (4, 6)
+        },
+        **{f"compressed_{v}": _compressed_bundle("gfx90a", v, 4) for v in (2, 3)},
+    }
+    files = {f"gfx90a/{name}": data for name, data in files.items()}
+    files["gfx1030/generic"] = compilers.code_object("gfx10-3-generic")
+    found = verdicts(hip, tmp_path, files, "--loader-only", devices=["gfx90a", "gfx1030"])
+    found = [v for v in found if v.key.startswith(v.device.partition(":")[0])]
+    assert len(found) == len(files)
+    return {v.key.partition("/")[2]: v.message for v in found if v.error}
+
+
+def assert_resolve_agrees(hip, tmp_path):
+    files = {f"{n}.co": compilers.code_object(target, 4) for n, target in enumerate(_TARGETS)}
+    devices = ["gfx90a", "gfx90a:sramecc-", "gfx908"]
+    found = [
+        *verdicts(hip, tmp_path, files, devices=[*devices, "gfx1030"]),
+        *verdicts(hip, tmp_path, files, devices=devices, xnack=True),
+    ]
+    assert len({v.device for v in found}) == 7 and len(found) == 7 * len(files)
+    for verdict in found:
+        assert bool(verdict.own_error) == bool(verdict.error), verdict
+        assert not verdict.error or "has no code that runs there" in verdict.message
+    # Four of the gfx90a files suit each gfx90a device, and one file each other device.
+    assert sum(not v.error for v in found) == 4 * 4 + 3
+
+
+def run_loader_program(hip, tmp_path):
+    flags = [f"--offload-arch={hip.arch}", f"-mcode-object-version={hip.code_object_version}"]
+    source = write_files(tmp_path, {"global.hip": _WITH_A_GLOBAL}) / "global.hip"
+    kernels = compilers.code_object(hip.arch, hip.code_object_version)
+    files = {
+        "a/kernels.co": kernels,
+        "b/kernels.co": kernels,
+        "global.co": compilers.output_of("clang-22", *compilers.HIP, *flags, source),
+    }
+    write_files(tmp_path / "in", files)
+    kernel_embed("embed", "--name=k", "--storage=sidecar", "--root=in", "in", cwd=tmp_path)
+    wrap = "-Wl,--wrap=hipModuleLoadData,--wrap=hipModuleUnload"
+    program = hip.link(tmp_path, PROGRAMS / "hip_loader.cc", "k.cc", "k.o", wrap, *WARNINGS)
+    hip.run(program, devices=[hip.arch, hip.arch, "gfx908"])
+
+
+def aiter_map_program(hip, folder, *embed_flags):
+    """On the drop-in header, or with flags on a linked map and the loader too."""
+    kernels = compilers.code_object(hip.arch, 4)
+    bundle = compilers.bundle(hip.arch, flags=("-mcode-object-version=4",))
+    write_files(folder, {"hsa/k/a.co": kernels, "hsa/k/b.co": bundle})
+    sources = [PROGRAMS / "hip_aiter_map.cc", '-DAITER_EMBEDDED_HSA_HEADER="k.h"', *WARNINGS]
+    if embed_flags:
+        kernel_embed("embed", "--name=k", "--aiter", "hsa", *embed_flags, cwd=folder)
+        return hip.link(folder, *sources, "-DMAP=k", "k.cc", "k.o")
+    kernel_embed("aiter", "--hsa-dir=hsa", "--subdirs=k", "--output=k.h", cwd=folder)
+    return hip.link(folder, *sources)
