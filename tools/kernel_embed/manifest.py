@@ -7,15 +7,20 @@ import json
 from .model import ARG_NUMBERS, ARG_TEXTS, KERNEL_NUMBERS, Entry, Index, Kernel, encode
 from .pack import layout
 
+VERSION = 1
+
 
 def offered(indexes: list[Index]) -> list[tuple[Index, Entry]]:
-    """The entries of some maps in key order. One that several of them have is listed once."""
+    """The entries of some maps in key order.
+
+    One that several of them have is listed once: with the strictest alignment, and then the first.
+    """
     distinct: dict[tuple[bytes, int, int], tuple[Index, Entry]] = {}
     for index in indexes:
         for entry in index.entries:
-            distinct.setdefault(
-                (encode(entry.key), entry.extent.size, entry.extent.crc), (index, entry)
-            )
+            identity = (encode(entry.key), entry.extent.size, entry.extent.crc)
+            if identity not in distinct or entry.alignment > distinct[identity][1].alignment:
+                distinct[identity] = (index, entry)
     return [distinct[identity] for identity in sorted(distinct)]
 
 
@@ -33,7 +38,7 @@ def size_by_arch(entries: list[Entry]) -> dict[str, dict[str, int]]:
 def describe(indexes: list[Index]) -> dict[str, object]:
     rows = offered(indexes)
     return {
-        "manifest_version": 1,
+        "manifest_version": VERSION,
         "maps": [index.label for index in indexes],
         "size_by_arch": size_by_arch([entry for _, entry in rows]),
         "entries": [_entry(index, entry) for index, entry in rows],

@@ -19,25 +19,43 @@ class Candidate(NamedTuple):
 CHOSEN = "chosen"
 TIED = "ties with another; a key prefix picks one"
 OUTRANKED = "runs, but another suits the device better"
+OUTSIDE = "outside the key prefix"
 
 
-def resolve_all(
-    entries: list[Entry], device: str, key_prefix: str = ""
-) -> dict[str, list[Candidate]]:
-    """Every kernel name and alias, with the verdict on each kernel that has it."""
-    target = Target(device)
-    ranked: dict[str, list[tuple[Entry, Kernel, int, str]]] = {}
+def by_name(entries: list[Entry]) -> dict[str, list[tuple[Entry, Kernel]]]:
+    """The kernels that have each name or alias, in the entries' order."""
+    named: dict[str, list[tuple[Entry, Kernel]]] = {}
     for entry in entries:
-        for kernel in entry.kernels if entry.key.startswith(key_prefix) else ():
-            score, reason = rank(Target(kernel.target), target)
+        for kernel in entry.kernels:
             for name in (kernel.name, *kernel.aliases):
-                ranked.setdefault(name, []).append((entry, kernel, score, reason))
-    verdicts = {}
-    for name, rows in sorted(ranked.items()):
-        best = max(score for _, _, score, _ in rows)
-        top = CHOSEN if sum(score == best for _, _, score, _ in rows) == 1 else TIED
-        verdicts[name] = [
-            Candidate(entry, kernel, reason or (top if score == best else OUTRANKED))
-            for entry, kernel, score, reason in rows
-        ]
-    return verdicts
+                named.setdefault(name, []).append((entry, kernel))
+    return named
+
+
+def judge(kernels: list[tuple[Entry, Kernel]], device: str, key_prefix: str) -> list[Candidate]:
+    """The verdict on each of the kernels of one name."""
+    target = Target(device)
+    ranks = [
+        rank(Target(kernel.target), target) if entry.key.startswith(key_prefix) else (0, OUTSIDE)
+        for entry, kernel in kernels
+    ]
+    scores = [score for score, _ in ranks]
+    best = max(scores, default=0)
+    top = CHOSEN if scores.count(best) == 1 else TIED
+    return [
+        Candidate(entry, kernel, reason or (top if score == best else OUTRANKED))
+        for (entry, kernel), (score, reason) in zip(kernels, ranks)
+    ]
+
+
+def explain(name: str, device: str, candidates: list[Candidate]) -> str:
+    """The text of Map::explain, to the letter."""
+    if not candidates:
+        return f"no kernel is named '{name}'"
+    verdicts = {candidate.verdict for candidate in candidates}
+    if CHOSEN in verdicts:
+        outcome = "resolves"
+    else:
+        outcome = "is ambiguous" if TIED in verdicts else "has no code that runs there"
+    lines = [f"  {entry.key} ({kernel.target}): {verdict}" for entry, kernel, verdict in candidates]
+    return "\n".join([f"'{name}' on '{device}' {outcome}:", *lines])

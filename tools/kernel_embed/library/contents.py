@@ -1,0 +1,118 @@
+"""Finds the maps in whatever a user names: a binary, a pack, a manifest, a folder or a kernel file."""
+
+from __future__ import annotations
+
+import errno
+import importlib.util
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from .. import manifest
+from ..codec import HelperZstd, PackageZstd, Zstd
+from ..errors import InputError
+from ..model import Entry, Index
+from ..pack.finder import Packs
+from . import documents
+from .loose import LooseFiles
+from .maps import Blob, Map, Pieces
+
+
+def find_codec() -> Zstd | None:
+    """Under Bazel, the helper in the runfiles beside this package. Otherwise zstandard, if any."""
+    beside = os.path.join(os.path.dirname(__file__), os.pardir, os.pardir, "zstd_helper")
+    helper = os.environ.get("KERNEL_EMBED_ZSTD_HELPER") or os.path.abspath(beside)
+    if os.path.isfile(helper):
+        return HelperZstd(helper)
+    return PackageZstd() if importlib.util.find_spec("zstandard") else None
+
+
+class Contents:
+    """The maps at a path, or only the one called `map` and its deps.
+
+    `packs` is None unless the path holds packs. `notes` say what was left unread.
+    `key`, if given, stands for a kernel file's name, or goes before the keys of a folder.
+    """
+
+    def __init__(
+        self, path: str, map: str | None = None, sidecar_dirs: Sequence[str] = (), key: str = ""
+    ) -> None:
+        self.path = path
+        self.notes: list[str] = []
+        self.packs: Packs | None = None
+        self.is_kernel_file = False
+        self.pieces: Pieces
+        mode = os.stat(path).st_mode
+        if not (stat.S_ISDIR(mode) or stat.S_ISREG(mode)):
+            raise OSError(errno.EINVAL, "is neither a regular file nor a folder", path)
+        folders: Any = tuple(sidecar_dirs) if len(sidecar_dirs) > 1 else "".join(sidecar_dirs)
+        if stat.S_ISREG(mode) and (packs := Packs(path, find_codec(), folders)).indexes:
+            self.packs, self.pieces = packs, packs.pieces
+            self.indexes = packs.indexes = self._choose(packs.indexes, map)
+        elif stat.S_ISREG(mode) and documents.is_json(path):
+            self.pieces = self._no_bytes
+            self.indexes = self._choose(documents.read_manifest(path), map)
+        else:
+            loose = LooseFiles(find_codec(), self.notes)
+            self.is_kernel_file = stat.S_ISREG(mode)
+            entries = loose.file(path, key) if self.is_kernel_file else loose.folder(path, key)
+            self.indexes, self.pieces = [Index(path, entries, [])], loose.pieces
+        held = {index.id for index in self.indexes}
+        for index in self.indexes:
+            if missing := sum(id not in held for id in index.members):
+                self.notes.append(
+                    f"{index.label} also offers {missing} map(s) that other files hold"
+                )
+
+    def _choose(self, indexes: list[Index], map: str | None) -> list[Index]:
+        if not map:
+            return indexes
+        chosen = [index for index in indexes if index.label == map][:1] or [
+            index
+            for index in indexes
+            if map in (index.label.rpartition(":")[2], index.namespace.rpartition("::")[0])
+        ]
+        if len(chosen) != 1:
+            labels = ", ".join(index.label for index in chosen or indexes)
+            cause = f"has several maps called {map}" if chosen else f"has no map {map}"
+            raise InputError(cause, f"choose from {labels}", self.path)
+        return _with_members(chosen[0], indexes)
+
+    def _no_bytes(self, entry: Entry) -> Iterator[bytes]:
+        raise InputError("is a manifest, which holds no bytes", "open the binary", self.path)
+
+    def check(self, sidecars: bool) -> None:
+        """Checks the checksums of all the stored bytes, and on request of the side-cars too."""
+        if self.packs:
+            self.packs.check(sidecars)
+
+    def maps(self) -> list[Map]:
+        """A program looks up within one map, so these are the outermost ones, each by itself."""
+        return [Map(indexes, self.pieces) for indexes in outermost(self.indexes)]
+
+    def only_map(self) -> Map:
+        return Map(only_outermost(self.indexes, self.path), self.pieces)
+
+    def blobs(self) -> list[Blob]:
+        """Those of all the maps, in key order. Separate maps can use one key."""
+        return [Blob(entry, self.pieces) for _, entry in manifest.offered(self.indexes)]
+
+
+def _with_members(index: Index, indexes: list[Index]) -> list[Index]:
+    by_id = {each.id: each for each in indexes}
+    return [index, *(by_id[id] for id in index.members if id in by_id)]
+
+
+def outermost(indexes: list[Index]) -> list[list[Index]]:
+    """Each map that no other offers, followed by those that it offers."""
+    members = {id for index in indexes for id in index.members}
+    return [_with_members(index, indexes) for index in indexes if index.id not in members]
+
+
+def only_outermost(indexes: list[Index], path: str) -> list[Index]:
+    maps = outermost(indexes)
+    if len(maps) > 1:
+        labels = ", ".join(each[0].label for each in maps)
+        raise InputError("holds several maps", f"name one as the map: {labels}", path)
+    return maps[0]
