@@ -17,9 +17,11 @@ from tests.support import (
     HSA,
     ROOT,
     SCALE_942,
+    compilers,
     kernel_embed,
     read_files,
     run,
+    variants,
     write_files,
 )
 from tests.support.linking import link_probe
@@ -62,7 +64,20 @@ def test_inspect_a_kernel_file():
     assert "shared_bytes=2560" in kernel_embed("inspect", DATA / "dsl/wave/dots.vmfb").stdout
     assert "holds no pack" in kernel_embed("inspect", shutil.which("ls"), status=1).stderr
     assert "absent: No such file" in kernel_embed("inspect", "absent", status=1).stderr
-    assert "Is a directory" in kernel_embed("inspect", DATA, status=1).stderr
+
+
+def test_inspect_a_folder():
+    result = kernel_embed("inspect", HSA.parent, "--device=gfx950")
+    assert "add -> hsa/gfx950/add.co" in result.stdout and "left out BUILD.bazel" in result.stderr
+    assert "is a folder" in kernel_embed("verify", HSA, status=1).stderr
+
+
+def test_inspect_counts_only_the_arguments_that_a_caller_passes(tmp_path):
+    padded = variants.assembly(("a", 8), ("pad", 8), ("b", 4), ("pad", 12))
+    write_files(tmp_path, {"padded": padded, "hidden": compilers.code_object("gfx942")})
+    text = kernel_embed("inspect", tmp_path).stdout
+    assert "fill  args=2 " in text and "saxpy  args=4 " in text
+    assert "hidden_" in kernel_embed("inspect", tmp_path / "hidden", "--json").stdout
 
 
 def test_extract_and_verify(binary, tmp_path):
@@ -71,6 +86,13 @@ def test_extract_and_verify(binary, tmp_path):
     kernel_embed("extract", binary, "--map=inner", "--output-dir", tmp_path / "inner")
     assert list(read_files(tmp_path / "inner/gfx950")) and not (tmp_path / "inner/gfx942").exists()
     assert "OK, 4 entries in 2 map(s)" in kernel_embed("verify", binary).stdout
+
+
+def test_extract_one_key(binary, tmp_path):
+    kernel_embed("extract", binary, "--key=gfx950/add.co", "-o", tmp_path)
+    error = kernel_embed("extract", binary, "--key=scale.co", "-o", tmp_path, status=1).stderr
+    assert "has no key 'scale.co'; the nearest is 'gfx942/scale.co'" in error
+    assert read_files(tmp_path) == {"gfx950/add.co": ADD_950.read_bytes()}
 
 
 @pytest.mark.parametrize("prefix", ["../", "a/../../", "{tmp}/", "link/", "link/deeper/"])
@@ -112,6 +134,9 @@ def test_diff(tmp_path):
         "removed gone  -add",
         "added   new  +add",
         "changed other  -add +scale",
+        f"          size: {ADD_942.stat().st_size:,} -> {SCALE_942.stat().st_size:,}",
+        "          add (gfx942) removed",
+        "          scale (gfx942) added",
         "1 added, 1 removed, 1 changed",
     ]
     assert json.loads(kernel_embed("diff", old, old, "--json").stdout) == {
@@ -123,7 +148,7 @@ def test_diff(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "command", ["", "aiter", "embed", "inspect", "extract", "diff", "verify", "export", "path"]
+    "command", ["", *"aiter embed inspect extract diff check verify export path".split()]
 )
 def test_help_has_examples_and_bad_usage_is_status_2(command):
     assert "example" in kernel_embed(*command.split(), "--help").stdout

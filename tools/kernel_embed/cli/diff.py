@@ -1,7 +1,9 @@
-"""Shows which kernels were added, removed or changed between two builds.
+"""Shows which kernels were added, removed or changed between two builds, and what changed in each.
 
-example:
+examples:
   kernel-embed diff old/libmine.so new/libmine.so
+  kernel-embed diff gemm_v1.co gemm_v2.co
+  kernel-embed diff libmine.so hsa --prefix hsa/
 
 Exit status, as with diff: 0 if they hold the same, 1 if they differ, 2 for an error.
 """
@@ -10,56 +12,90 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
+from collections.abc import Iterator
 
-from .. import manifest
 from ..errors import Reporter
-from ..model import Entry
+from ..library.contents import Contents
+from ..review import compare
+from ..review.demangle import demangled
 from . import opening
 from .common import show
 
+_VERBS = ("added", "removed", "changed")
+_MARGIN = " " * 10
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("old", help="a kernel file, a pack or a binary")
+    parser.add_argument("old", help=opening.ANYTHING)
     parser.add_argument("new", help="likewise")
     parser.add_argument("--map", metavar="LABEL", help="only this one of their maps")
+    parser.add_argument(
+        "--prefix",
+        default="",
+        metavar="TEXT",
+        help="put before the keys of a folder or kernel file",
+    )
     parser.add_argument("--json", action="store_true", help="print the differences as JSON")
     parser.set_defaults(failure_status=2)
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
-    old, new = (_by_key(path, arguments.map, reporter) for path in (arguments.old, arguments.new))
-    changes: dict[str, list[str]] = {"added": [], "removed": [], "changed": []}
-    lines = []
-    for key in sorted(old.keys() | new.keys()):
-        before, after = old.get(key, []), new.get(key, [])
-        if list(map(_identity, before)) == list(map(_identity, after)):
-            continue
-        verb = "changed" if before and after else "added" if after else "removed"
-        changes[verb].append(key)
-        was, now = ({k.name for entry in side for k in entry.kernels} for side in (before, after))
-        names = [
-            ("" if n in was & now else "+" if n in now else "-") + n for n in sorted(was | now)
-        ]
-        lines.append(f"{verb:8}{key}  {' '.join(names)}".rstrip())
+    new = _open(arguments.new, arguments.new, arguments, reporter)
+    # Two kernel files are compared whatever their names.
+    name = arguments.new if new.is_kernel_file else arguments.old
+    old = _open(arguments.old, name, arguments, reporter)
+    changes = list(compare.builds(old.indexes, new.indexes))
+    plain = demangled(each.kernel.name for change in changes for each in change.kernels)
+    keys = {verb: [change.key for change in changes if change.verb == verb] for verb in _VERBS}
     if arguments.json:
-        print(json.dumps(changes, indent=2))
+        details = {"details": [_describe(change, plain) for change in changes]} if changes else {}
+        print(json.dumps({**keys, **details}, indent=2))
     else:
-        show(
-            "\n".join([*lines, ", ".join(f"{len(keys)} {verb}" for verb, keys in changes.items())])
-        )
-    return int(bool(lines))
+        lines = [line for change in changes for line in _lines(change, plain)]
+        show("\n".join([*lines, ", ".join(f"{len(keys[verb])} {verb}" for verb in _VERBS)]))
+    return int(bool(changes))
 
 
-def _by_key(path: str, label: str | None, reporter: Reporter) -> dict[str, list[Entry]]:
-    """Separate maps of one binary can use one key."""
-    indexes = opening.open_contents(
-        argparse.Namespace(file=path, map=label, sidecar_dir=""), reporter
-    )
-    entries: dict[str, list[Entry]] = {}
-    for _, entry in manifest.offered(indexes):
-        entries.setdefault(entry.key, []).append(entry)
-    return entries
+def _open(path: str, name: str, arguments: argparse.Namespace, reporter: Reporter) -> Contents:
+    key = arguments.prefix + ("" if os.path.isdir(path) else os.path.basename(name))
+    contents = opening.open_contents(path, arguments.map, reporter, key=key)
+    contents.check(sidecars=False)
+    return contents
 
 
-def _identity(entry: Entry) -> object:
-    return entry.extent.size, entry.extent.crc, list(map(manifest.describe_kernel, entry.kernels))
+def _lines(change: compare.EntryChange, plain: dict[str, str]) -> Iterator[str]:
+    yield f"{change.verb:8}{change.key}  {' '.join(change.names)}".rstrip()
+    if change.only_code:
+        yield f"{_MARGIN}only the code changed"
+    yield from (f"{_MARGIN}{fact}" for fact in change.facts)
+    for verb, kernel, arguments, facts in change.kernels:
+        name = plain.get(kernel.name, kernel.name)
+        # Of a whole entry that came or went, the first line has said all but this.
+        if change.verb == "changed" or name != kernel.name:
+            yield f"{_MARGIN}{name} ({kernel.target}){':' if verb == 'changed' else f' {verb}'}"
+        yield from (f"{_MARGIN}  {line}" for line in (*arguments, *facts))
+
+
+def _describe(change: compare.EntryChange, plain: dict[str, str]) -> dict[str, object]:
+    return {
+        "key": change.key,
+        "change": change.verb,
+        "only_code": change.only_code,
+        "fields": _fields(change.facts),
+        "kernels": [
+            {
+                "name": kernel.name,
+                "demangled": plain.get(kernel.name, kernel.name),
+                "target": kernel.target,
+                "change": verb,
+                "arguments": arguments,
+                "fields": _fields(facts),
+            }
+            for verb, kernel, arguments, facts in change.kernels
+        ],
+    }
+
+
+def _fields(facts: list[compare.Fact]) -> dict[str, object]:
+    return {name: {"old": old, "new": new} for name, old, new in facts}

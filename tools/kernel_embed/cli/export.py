@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import argparse
 
-from .. import files, manifest
+from .. import files
 from ..errors import InputError, Reporter
 from ..formats import tvm
-from ..model import Entry, Kernel
+from ..library import Blob, Kernel
 from . import opening
 from .common import show
 
@@ -29,13 +29,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
-    packs = opening.open_packs(arguments, reporter, sidecars=True)
-    entries = [
-        e for _, e in manifest.offered(packs.indexes) if e.key.startswith(arguments.key_prefix)
-    ]
+    contents = opening.open_packs(arguments, reporter)
+    blobs = [blob for blob in contents.blobs() if blob.key.startswith(arguments.key_prefix)]
     try:
-        format, chosen = _metal_kernels(entries)
-        module = tvm.write_metal(format, [(k, packs.read(e)) for k, e in chosen], arguments.layout)
+        format, chosen = _metal_kernels(blobs)
+        module = tvm.write_metal(format, [(k, k.blob.data) for k in chosen], arguments.layout)
     except InputError as error:
         raise error.in_file(arguments.file) from None
     with files.Outputs() as outputs:
@@ -44,15 +42,15 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     return 0
 
 
-def _metal_kernels(entries: list[Entry]) -> tuple[str, list[tuple[Kernel, Entry]]]:
+def _metal_kernels(blobs: list[Blob]) -> tuple[str, list[Kernel]]:
     narrow = "choose with --key-prefix or --map"
-    chosen: dict[str, tuple[Kernel, Entry]] = {}
-    for entry in entries:
-        for kernel in entry.kernels if entry.format in ("metal", "metallib") else ():
-            _, first = chosen.setdefault(kernel.name, (kernel, entry))
-            if first is not entry:
-                raise InputError(f"{first.key} and {entry.key} both have {kernel.name}", narrow)
-    formats = {entry.format for _, entry in chosen.values()}
+    chosen: dict[str, Kernel] = {}
+    for blob in blobs:
+        for kernel in blob.kernels if blob.format in ("metal", "metallib") else ():
+            first = chosen.setdefault(kernel.name, kernel).blob
+            if first is not blob:
+                raise InputError(f"{first.key} and {blob.key} both have {kernel.name}", narrow)
+    formats = {kernel.blob.format for kernel in chosen.values()}
     if not formats:
         raise InputError("holds no Metal kernel", "see what it holds with `kernel-embed inspect`")
     if len(formats) > 1:

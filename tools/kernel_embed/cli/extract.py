@@ -1,16 +1,19 @@
 """Writes each embedded file back out, under its key.
 
-example:
+examples:
+  kernel-embed extract libmine.so --key hsa/gfx942/gemm.co --output-dir kernels
   kernel-embed extract libmine.so --output-dir kernels
 """
 
 from __future__ import annotations
 
 import argparse
+import difflib
 import os
 
-from .. import files, manifest
+from .. import files
 from ..errors import InputError, InputErrors, Reporter
+from ..library import Blob
 from . import opening
 from .common import Progress, show
 
@@ -20,24 +23,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output-dir", required=True, metavar="DIR", help="where the files go"
     )
+    parser.add_argument("--key", action="append", default=[], help="only this file (may repeat)")
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
-    packs = opening.open_packs(arguments, reporter, sidecars=True)
-    entries = [entry for _, entry in manifest.offered(packs.indexes)]
+    contents = opening.open_packs(arguments, reporter)
+    blobs = contents.blobs()
+    if arguments.key:
+        blobs = _chosen(blobs, set(arguments.key), arguments.file)
+    else:
+        contents.check(sidecars=True)
     root = os.path.realpath(arguments.output_dir)
-    faults = _faults([entry.key for entry in entries], root)
+    faults = _faults([blob.key for blob in blobs], root)
     if faults:
         raise InputErrors([fault.in_file(arguments.file) for fault in faults])
-    # In stored order, each dictionary is decompressed once.
-    entries.sort(key=lambda entry: (entry.extent.shard.id, entry.extent.offset))
     with files.Outputs() as outputs, Progress("extracting") as progress:
-        for done, entry in enumerate(entries):
-            progress(done, len(entries))
-            with outputs.open(os.path.join(root, entry.key)) as file:
-                file.writelines(packs.pieces(entry))
-    show(f"{arguments.output_dir}: {len(entries)} files")
+        for done, blob in enumerate(blobs):
+            progress(done, len(blobs))
+            with outputs.open(os.path.join(root, blob.key)) as file:
+                file.writelines(blob.pieces())
+    show(f"{arguments.output_dir}: {len(blobs)} files")
     return 0
+
+
+def _chosen(blobs: list[Blob], wanted: set[str], path: str) -> list[Blob]:
+    keys = [blob.key for blob in blobs]
+    for key in sorted(wanted.difference(keys)):
+        near = [k for k in keys if k.endswith(key)] or difflib.get_close_matches(key[:200], keys, 1)
+        hint = f"; the nearest is '{near[0]}'" if near else ""
+        raise InputError(
+            f"has no key '{key}'{hint}", "see its keys with `kernel-embed inspect`", path
+        )
+    return [blob for blob in blobs if blob.key in wanted]
 
 
 def _faults(keys: list[str], root: str) -> list[InputError]:

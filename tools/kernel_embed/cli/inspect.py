@@ -1,4 +1,4 @@
-"""Shows the keys, archs, formats and kernels in a kernel file, a pack, or a linked binary.
+"""Shows the keys, archs, formats and kernels in a binary, a pack, a kernel file or a folder.
 
 examples:
   kernel-embed inspect gemm.hsaco
@@ -10,15 +10,22 @@ from __future__ import annotations
 
 import argparse
 
-from .. import arch, manifest, resolver
+from .. import arch, library, manifest, resolver
 from ..errors import InputError, Reporter
+from ..library.contents import Contents
 from ..model import Entry, Index, Kernel
+from ..review.arguments import passed
+from ..review.demangle import demangled
 from . import opening
 from .common import show
 
+# For each map and name, its kernels with their verdicts.
+_Resolved = dict[tuple[str, str], list[tuple[library.Kernel, str]]]
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    opening.add_arguments(parser)
+    opening.add_arguments(parser, opening.ANYTHING)
+    parser.add_argument("--demangle", action="store_true", help="list C++ names in plain form")
     parser.add_argument("--json", action="store_true", help="print everything, as JSON")
     parser.add_argument(
         "--device", help="show what resolves on this device, and why the rest does not"
@@ -32,28 +39,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     if (arguments.kernel or arguments.key_prefix) and not arguments.device:
         raise InputError("--kernel and --key-prefix narrow what --device shows", "give --device")
-    indexes = opening.open_contents(arguments, reporter)
-    resolved = _resolve(indexes, arguments, reporter) if arguments.device else {}
+    contents = opening.open_contents(arguments.file, arguments.map, reporter, arguments.sidecar_dir)
+    contents.check(sidecars=False)
+    resolved = _resolve(contents, arguments, reporter) if arguments.device else {}
     if arguments.json:
-        description = manifest.describe(indexes)
+        description = manifest.describe(contents.indexes)
         if arguments.device:
             description["device"] = arguments.device
             description["resolved"] = [
-                {"map": label, "name": name, "candidates": [_describe(c) for c in candidates]}
+                {"map": label, "name": name, "candidates": [_describe(*c) for c in candidates]}
                 for (label, name), candidates in resolved.items()
             ]
         print(manifest.dumps(description), end="")
     elif arguments.device:
         _show_resolved(resolved, arguments.device)
     else:
-        _show_contents(indexes)
+        _show_contents(contents.indexes, arguments.demangle)
     return 0
 
 
-def _resolve(
-    indexes: list[Index], arguments: argparse.Namespace, reporter: Reporter
-) -> dict[tuple[str, str], list[resolver.Candidate]]:
-    """A program resolves within one map, so each outermost map is judged by itself."""
+def _resolve(contents: Contents, arguments: argparse.Namespace, reporter: Reporter) -> _Resolved:
     try:
         exact = arch.canonical(arguments.device.lower())
         if sorted(exact.split(":")) != sorted(arguments.device.split(":")):
@@ -61,18 +66,12 @@ def _resolve(
             arguments.device = exact
     except InputError as error:
         reporter.warn(f"--device: {error.cause}")
-    members = {id for index in indexes for id in index.members}
     resolved = {}
-    for index in indexes:
-        if index.id in members:
-            continue
-        maps = [index, *(other for other in indexes if other.id in index.members)]
-        entries = [entry for _, entry in manifest.offered(maps)]
-        for name, found in resolver.resolve_all(
-            entries, arguments.device, arguments.key_prefix
-        ).items():
+    for map in contents.maps():
+        for name in map.names(arguments.key_prefix):
             if arguments.kernel in (None, name):
-                resolved[index.label, name] = found
+                verdicts = map.verdicts(name, arguments.device, arguments.key_prefix)
+                resolved[map.label, name] = [v for v in verdicts if v[1] != resolver.OUTSIDE]
     if arguments.kernel and not resolved:
         raise InputError(
             f"has no kernel '{arguments.kernel}'", "leave out --kernel to see all", arguments.file
@@ -80,36 +79,35 @@ def _resolve(
     return resolved
 
 
-def _describe(candidate: resolver.Candidate) -> dict[str, str]:
-    return {
-        "key": candidate.entry.key,
-        "target": candidate.kernel.target,
-        "verdict": candidate.verdict,
-    }
+def _describe(kernel: library.Kernel, verdict: str) -> dict[str, str]:
+    return {"key": kernel.blob.key, "target": kernel.target, "verdict": verdict}
 
 
-def _show_resolved(resolved: dict[tuple[str, str], list[resolver.Candidate]], device: str) -> None:
+def _show_resolved(resolved: _Resolved, device: str) -> None:
     shown, count = None, 0
     for (label, name), candidates in resolved.items():
         if label != shown:
             show(f"map {label}")
             shown = label
-        chosen = [c.entry.key for c in candidates if c.verdict == resolver.CHOSEN]
+        chosen = [kernel.blob.key for kernel, verdict in candidates if verdict == resolver.CHOSEN]
         count += len(chosen)
         show(f"  {name} -> {chosen[0] if chosen else 'nothing'}")
-        for entry, kernel, verdict in candidates:
-            show(f"    {entry.key} ({kernel.target}): {verdict}")
+        for kernel, verdict in candidates:
+            show(f"    {kernel.blob.key} ({kernel.target}): {verdict}")
     show(f"{count} of {len(resolved)} names resolve on {device}")
 
 
-def _show_contents(indexes: list[Index]) -> None:
+def _show_contents(indexes: list[Index], demangle: bool) -> None:
+    entries = [entry for index in indexes for entry in index.entries]
+    plain = demangled(k.name for entry in entries for k in entry.kernels) if demangle else {}
     for index in indexes:
         show(f"map {index.label}")
         for entry in index.entries:
             show(f"  {entry.key}  {entry.format}  {','.join(entry.archs) or '-'}  {_size(entry)}")
             for kernel in entry.kernels:
-                show(f"    {_kernel(kernel, with_target=len(entry.archs) > 1)}")
-    totals = manifest.size_by_arch([entry for index in indexes for entry in index.entries])
+                facts = _facts(kernel, with_target=len(entry.archs) > 1)
+                show("    " + "  ".join([plain.get(kernel.name, kernel.name), *facts]))
+    totals = manifest.size_by_arch(entries)
     width = max([len("(none)"), *map(len, totals)])
     show(f"\n{'arch':{width}} {'files':>7} {'bytes':>14} {'stored':>14}")
     for name, total in totals.items():
@@ -126,14 +124,14 @@ def _size(entry: Entry) -> str:
     )
 
 
-def _kernel(kernel: Kernel, with_target: bool) -> str:
+def _facts(kernel: Kernel, with_target: bool) -> list[str]:
     facts = {
         "alias": ",".join(kernel.aliases),
         "target": with_target and kernel.target,
-        "args": len(kernel.args),
+        "args": len(passed(kernel)),
         "vector_registers": kernel.vector_registers,
         "scalar_registers": kernel.scalar_registers,
         "shared_bytes": kernel.shared_bytes,
         "private_bytes": kernel.private_bytes,
     }
-    return "  ".join([kernel.name, *(f"{name}={value}" for name, value in facts.items() if value)])
+    return [f"{name}={value}" for name, value in facts.items() if value]

@@ -9,17 +9,18 @@ from __future__ import annotations
 import argparse
 
 from ..errors import Reporter
+from ..library.contents import find_codec
 from . import opening
-from .common import Progress, find_codec, show
+from .common import Progress, show
 
 add_arguments = opening.add_arguments
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
-    packs = opening.open_packs(arguments, reporter, sidecars=True)
-    entries = [entry for index in packs.indexes for entry in index.entries]
+    contents = opening.open_packs(arguments, reporter)
+    contents.check(sidecars=True)
+    entries = [entry for index in contents.indexes for entry in index.entries]
     compressed = [entry for entry in entries if entry.extent.codec]
-    compressed.sort(key=lambda entry: (entry.extent.shard.id, entry.extent.offset))
     if compressed and not find_codec():
         reporter.warn(
             "checked compressed blobs only as stored; kernel-embed[zstd] also inflates them"
@@ -28,6 +29,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     with Progress("decompressing") as progress:
         for done, entry in enumerate(compressed):
             progress(done, len(compressed))
-            packs.read(entry)
-    show(f"{arguments.file}: OK, {len(entries)} entries in {len(packs.indexes)} map(s)")
+            for _ in contents.pieces(entry):
+                pass
+    show(f"{arguments.file}: OK, {len(entries)} entries in {len(contents.indexes)} map(s)")
     return 0

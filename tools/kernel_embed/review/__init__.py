@@ -1,0 +1,1 @@
+"""What a maintainer asks before a release: what changed, and whether every device is served."""

@@ -1,0 +1,103 @@
+"""Says how a kernel's arguments changed."""
+
+from __future__ import annotations
+
+import difflib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ..library.maps import is_hidden
+from ..model import Arg, Kernel
+
+
+def passed(kernel: Kernel) -> list[Arg]:
+    """The arguments that a caller passes: neither padding nor what HIP fills in."""
+    return [arg for arg in kernel.args if not (arg.is_padding or is_hidden(arg))]
+
+
+def fields(args: Sequence[Arg]) -> list[tuple[object, ...]]:
+    return [(a.name, a.kind, a.type, a.offset, a.size, a.set, a.binding) for a in args]
+
+
+class _Slot(NamedTuple):
+    """An argument in words. `label` is its name or, with none, its number."""
+
+    name: str
+    label: str
+    shape: str
+    place: str
+
+
+def changes(old: Sequence[Arg], new: Sequence[Arg]) -> list[str]:
+    """A line for each argument that was added, removed, renamed, retyped or moved."""
+    if fields(old) == fields(new):
+        return []
+    both = [*old, *new]
+    before, after = _slots(old, both), _slots(new, both)
+    partners = _partners(before, after)
+    kept = set(partners.values())
+    lines = [
+        f"argument {was.label} removed: {was.shape} at {was.place}"
+        for at, was in enumerate(before)
+        if at not in kept
+    ]
+    for at, now in enumerate(after):
+        if at not in partners:
+            lines.append(f"argument {now.label} added: {now.shape} at {now.place}")
+            continue
+        was = before[partners[at]]
+        lines += [
+            f"argument {now.label} {verb}: {a or '(none)'} -> {b or '(none)'}"
+            for verb, a, b in (
+                ("renamed", was.name, now.name),
+                ("retyped", was.shape, now.shape),
+                ("moved", was.place, now.place),
+            )
+            if a != b
+        ]
+    return lines or ["arguments are listed in another order"]
+
+
+def _slots(args: Sequence[Arg], both: list[Arg]) -> list[_Slot]:
+    """Formats place arguments in different ways, so only the ways that `both` use are shown."""
+    ways = [way for way in ("set", "binding", "offset") if any(getattr(a, way) for a in both)]
+    slots = []
+    for number, arg in enumerate(args):
+        size = f"({arg.size} bytes)" if arg.size else ""
+        shape = " ".join(filter(None, [arg.kind, arg.type, size]))
+        place = ", ".join(f"{way} {getattr(arg, way)}" for way in ways) or f"position {number}"
+        slots.append(_Slot(arg.name, arg.name or f"#{number}", shape, place))
+    return slots
+
+
+def _partners(before: list[_Slot], after: list[_Slot]) -> dict[int, int]:
+    """For each new argument that was there before, where it was: by name, and then by likeness."""
+    was = dict(_names(before))
+    partners = {at: was[name] for name, at in _names(after) if name in was}
+    taken = set(partners.values())
+    old = [at for at in range(len(before)) if at not in taken]
+    new = [at for at in range(len(after)) if at not in partners]
+    # With names, another name is another argument unless it has the same place.
+    named = all(slot.name for slot in (*before, *after))
+    likeness = [
+        [slots[at].place if named else slots[at].shape for at in rest]
+        for slots, rest in ((before, old), (after, new))
+    ]
+    if not named and len(old) == len(new):
+        return partners | dict(zip(new, old))
+    for tag, i, i_end, j, j_end in difflib.SequenceMatcher(
+        None, likeness[0], likeness[1]
+    ).get_opcodes():
+        if tag == "equal" or not named:
+            partners.update(zip(new[j:j_end], old[i:i_end]))
+    return partners
+
+
+def _names(slots: list[_Slot]) -> Iterator[tuple[tuple[str, int], int]]:
+    """Assembly kernels repeat names, so each comes with its count so far."""
+    seen: Counter[str] = Counter()
+    for at, slot in enumerate(slots):
+        if slot.name:
+            seen[slot.name] += 1
+            yield (slot.name, seen[slot.name]), at

@@ -1,0 +1,118 @@
+"""Says how two builds differ, entry by entry and kernel by kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from typing import NamedTuple
+
+from .. import manifest
+from ..model import KERNEL_NUMBERS, Entry, Index, Kernel
+from . import arguments
+
+_FACTS = ("target", "aliases", "workgroup_size", *KERNEL_NUMBERS, "launch_tags")
+
+
+class Fact(NamedTuple):
+    """A field of the manifest that has another value."""
+
+    name: str
+    old: object
+    new: object
+
+    def __str__(self) -> str:
+        name = "private_bytes (scratch)" if self.name == "private_bytes" else self.name
+        return f"{name}: {_words(self.old)} -> {_words(self.new)}"
+
+
+class KernelChange(NamedTuple):
+    verb: str
+    kernel: Kernel
+    arguments: list[str]
+    facts: list[Fact]
+
+
+class EntryChange(NamedTuple):
+    """`names` are the kernels of both sides, with + or - before those that only one has."""
+
+    verb: str
+    key: str
+    names: list[str]
+    facts: list[Fact]
+    kernels: list[KernelChange]
+    only_code: bool
+
+
+def _words(value: object) -> str:
+    if isinstance(value, tuple):
+        return ",".join(map(str, value)) or "(none)"
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def builds(old: list[Index], new: list[Index]) -> Iterator[EntryChange]:
+    before, after = _by_key(old), _by_key(new)
+    for key in sorted(before.keys() | after.keys()):
+        if change := _entry(key, before.get(key, []), after.get(key, [])):
+            yield change
+
+
+def _by_key(indexes: list[Index]) -> dict[str, list[Entry]]:
+    """Separate maps of one binary can use one key."""
+    entries: dict[str, list[Entry]] = {}
+    for _, entry in manifest.offered(indexes):
+        entries.setdefault(entry.key, []).append(entry)
+    return entries
+
+
+def _entry(key: str, old: list[Entry], new: list[Entry]) -> EntryChange | None:
+    was, now = ([kernel for entry in side for kernel in entry.kernels] for side in (old, new))
+    kernels = [change for pair in pairs(was, now) if (change := _kernel(*pair))]
+    before, after = ([(e.extent.size, e.extent.crc) for e in side] for side in (old, new))
+    if before == after and not kernels:
+        return None
+    had, has = ({kernel.name for kernel in side} for side in (was, now))
+    names = [("+" if n not in had else "-" if n not in has else "") + n for n in sorted(had | has)]
+    if not (old and new):
+        return EntryChange("added" if new else "removed", key, names, [], kernels, False)
+    facts = [Fact(*row) for row in zip(("format", "archs", "size"), _summary(old), _summary(new))]
+    facts = [fact for fact in facts if fact.old != fact.new]
+    only_code = bool(now) and not kernels and all(fact.name == "size" for fact in facts)
+    return EntryChange("changed", key, names, facts, kernels, only_code)
+
+
+def _summary(entries: list[Entry]) -> tuple[str, tuple[str, ...], int]:
+    return (
+        ",".join(sorted({entry.format for entry in entries})),
+        tuple(sorted({name for entry in entries for name in entry.archs})),
+        sum(entry.extent.size for entry in entries),
+    )
+
+
+def pairs(old: list[Kernel], new: list[Kernel]) -> Iterator[tuple[Kernel | None, Kernel | None]]:
+    """Each kernel with its counterpart: of the same name and target, or else of the same name."""
+    identities: list[Callable[[Kernel], Hashable]] = [
+        lambda k: (k.name, k.target),
+        lambda k: k.name,
+    ]
+    for identity in identities:
+        waiting: dict[Hashable, list[Kernel]] = {}
+        for kernel in reversed(new):
+            waiting.setdefault(identity(kernel), []).append(kernel)
+        found = {k: waiting[identity(k)].pop() for k in old if waiting.get(identity(k))}
+        yield from found.items()
+        taken = set(found.values())
+        old, new = [k for k in old if k not in found], [k for k in new if k not in taken]
+    yield from ((kernel, None) for kernel in old)
+    yield from ((None, kernel) for kernel in new)
+
+
+def _kernel(old: Kernel | None, new: Kernel | None) -> KernelChange | None:
+    if not (old and new):
+        either = old or new
+        assert either
+        return KernelChange("added" if new else "removed", either, [], [])
+    lines = arguments.changes(arguments.passed(old), arguments.passed(new))
+    if not lines and arguments.fields(old.args) != arguments.fields(new.args):
+        lines = ["padding or hidden arguments changed"]
+    facts = [Fact(name, getattr(old, name), getattr(new, name)) for name in _FACTS]
+    facts = [fact for fact in facts if fact.old != fact.new]
+    return KernelChange("changed", new, lines, facts) if lines or facts else None
