@@ -1,0 +1,102 @@
+"""The rules behind kernel_map_test.
+
+Under a cross build nothing made for the target platform can run, its Python included. So an action
+does the work, where the generator runs, and leaves a script that only reports or copies the result.
+"""
+
+load("//rules/private:providers.bzl", "KernelMapInfo")
+load("//rules/private/arch:archs.bzl", "parse_devices")
+load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
+load("//rules/private/map:aspect.bzl", "kernel_map_aspect")
+load("//rules/private/toolchains:generator.bzl", "GENERATOR", "display_label", "run_generator")
+
+visibility("private")
+
+_ARCHS = str(Label("//rules:archs"))
+_RUN_UNDER = "//command_line_option:run_under"
+
+def _every_arch_impl(_settings, _attr):
+    return {_ARCHS: []}
+
+# A baseline written from a build for some archs would lose the others.
+_every_arch = transition(implementation = _every_arch_impl, inputs = [], outputs = [_ARCHS])
+
+def _no_run_under_impl(_settings, _attr):
+    return {_RUN_UNDER: None}
+
+# A cross build names its emulator there, which cannot run a script of the test machine.
+_no_run_under = transition(implementation = _no_run_under_impl, inputs = [], outputs = [_RUN_UNDER])
+
+def _script(ctx, command, params, inputs, **kwargs):
+    map = ctx.attr.map
+    maps = map[KernelMapInfo].maps.to_list() if KernelMapInfo in map else []
+    if not maps:
+        fail("%s: `map` is %s, which has no kernel map. Name a kernel_map or an embedded_hsa_library." %
+             (display_label(ctx.label), display_label(map.label)))
+    indexes = [each.index for each in maps]
+    script = ctx.actions.declare_file(ctx.label.name + ".sh")
+    run_generator(
+        ctx,
+        command,
+        ctx.label,
+        params | {"index": indexes, "map": display_label(map.label), "script": script},
+        inputs = indexes + inputs,
+        outputs = [script],
+        **kwargs
+    )
+    return [DefaultInfo(executable = script)]
+
+def _kernel_gate_test_impl(ctx):
+    attrs, label = ctx.attr, display_label(ctx.label)
+    for text in attrs.names + attrs.waivers + [attrs.key_prefix, attrs.max_stored_bytes]:
+        if "\n" in text:
+            fail("%s: %r has a line break. Take it out." % (label, text))
+    params = {
+        "arch": listed_devices(ctx),
+        "baseline": ctx.file.baseline,
+        "device": parse_devices(attrs.devices, "%s: devices" % label),
+        "key_prefix": attrs.key_prefix,
+        "max_stored_bytes": attrs.max_stored_bytes,
+        "name": attrs.names,
+        "update": attrs.has_baseline and "bazel run %s.update" % label,
+        "waiver": attrs.waivers,
+    }
+    return _script(ctx, "gate", params, ctx.files.baseline, mnemonic = "KernelGate", progress_message = "Checking the kernels for %{label}")
+
+def _kernel_baseline_impl(ctx):
+    file = ctx.file.baseline
+    if not file.is_source or file.owner.workspace_name:
+        fail("%s: `baseline` is %s, which is no source file of the main repository. Name one that is." %
+             (display_label(ctx.label), display_label(ctx.attr.baseline.label)))
+    return _script(ctx, "baseline", {"file": file.short_path}, [], mnemonic = "KernelBaseline", progress_message = "Listing the kernels for %{label}")
+
+_ATTRS = {
+    "baseline": attr.label(allow_single_file = True),
+    "map": attr.label(aspects = [kernel_map_aspect], mandatory = True),
+}
+
+# kernel_map_test.bzl documents the attributes.
+kernel_gate_test = rule(
+    implementation = _kernel_gate_test_impl,
+    attrs = _ATTRS | ARCHS_ATTR | {
+        "devices": attr.string_list(),
+        "has_baseline": attr.bool(),
+        "key_prefix": attr.string(),
+        "max_stored_bytes": attr.string(),
+        "names": attr.string_list(),
+        "waivers": attr.string_list(),
+    },
+    cfg = _no_run_under,
+    # Bazel 9's own `test` group asks for a machine like the target platform. Any one will do.
+    exec_groups = {"test": exec_group()},
+    test = True,
+    toolchains = [GENERATOR],
+)
+
+kernel_baseline = rule(
+    implementation = _kernel_baseline_impl,
+    attrs = _ATTRS,
+    cfg = _every_arch,
+    executable = True,
+    toolchains = [GENERATOR],
+)

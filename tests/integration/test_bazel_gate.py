@@ -1,0 +1,69 @@
+"""kernel_map_test."""
+
+import pytest
+
+from tests.support import ADD_942, HSA, read_files, write_files
+from tests.support.workspace import ARCHS
+
+CROSS = "@rules_kernel_embed//examples/cross"
+LOAD = 'load("@rules_kernel_embed//rules:defs.bzl", "kernel_map_test")\n'
+BUILD = """
+embedded_hsa_library(name = "beside", srcs = glob(["gfx950/*.co"]), storage = "sidecar")
+kernel_map(name = "all_maps", srcs = glob(["gfx942/*.co"]), deps = [":beside"])
+kernel_map_test(name = "gate", map = ":all_maps", devices = ["gfx942", "gfx950"],
+                baseline = "it's/$base.json", max_stored_bytes = 5000000000)
+kernel_map_test(name = "gap", map = ":all_maps", devices = ["gfx90a"], names = ["add", "$(x) '`"])
+"""
+
+
+def log_of(workspace, *arguments, passes=True):
+    """Status 3 is a test that failed, where 1 would be a build that did."""
+    flags = [*arguments, "--test_output=all"]
+    return workspace.bazel("test", *flags, status=0 if passes else 3).stdout
+
+
+def test_the_life_of_a_baseline(workspace):
+    package = workspace.package("gate", LOAD + BUILD, read_files(HSA))
+    baseline = package / "it's/$base.json"
+    assert "bazel run //gate:gate.update" in log_of(workspace, "//gate", passes=False)
+    workspace.bazel("run", "//gate:gate.update")
+    assert "4 of 4 kernels" in log_of(workspace, "//gate")
+    whole = baseline.read_text()
+
+    log = log_of(workspace, "//gate", ARCHS + "gfx950")
+    assert "gfx942: not checked" in log and "2 of 2 kernels" in log
+    baseline.write_text("")
+    assert "missing or empty" in log_of(workspace, "//gate", passes=False)
+    workspace.bazel("run", "//gate:gate.update", ARCHS + "gfx950")
+    assert baseline.read_text() == whole
+
+    (package / "gfx950/scale.co").unlink()
+    log = log_of(workspace, "//gate", passes=False)
+    assert "'scale' on 'gfx950' has no code" in log and "scale.co (gfx950):\n  is gone" in log
+    write_files(package, {"it's/$base.json": '{"baseline_version": 9}'})
+    assert "is a baseline of version 9" in log_of(workspace, "//gate", passes=False)
+
+
+@pytest.mark.parametrize("platform", ["linux_aarch64", "windows_x86_64", "macos_arm64"])
+def test_under_a_cross_build(workspace, platform):
+    passing = 'kernel_map_test(name = "served", map = ":all_maps", devices = ["gfx942"])'
+    workspace.package("cross_gate", LOAD + BUILD + passing, read_files(HSA))
+    flags = [f"--platforms={CROSS}:{platform}", f"--extra_toolchains={CROSS}:{platform}_toolchain"]
+    flags += ["--run_under=/usr/bin/qemu-aarch64"] * (platform == "linux_aarch64")
+    log = log_of(workspace, "//cross_gate:gap", "//cross_gate:served", *flags, passes=False)
+    assert "ok      gfx942: 2 of 2 names resolve" in log
+    assert "gfx950/add.co (gfx950): built for another processor" in log
+    assert "no kernel is named '$(x) '`'" in log
+
+
+def test_what_analysis_refuses(workspace):
+    build = """
+kernel_map(name = "k", srcs = ["k.co"])
+kernel_map_test(name = "typo", map = ":k", devices = ["gfx924"])
+cc_library(name = "plain")
+kernel_map_test(name = "no_map", map = ":plain", devices = ["gfx942"])
+"""
+    workspace.package("bad_gate", LOAD + build, {"k.co": ADD_942})
+    output = workspace.build("--keep_going", "//bad_gate:typo", "//bad_gate:no_map", status=1)
+    assert "//bad_gate:typo: devices: 'gfx924' is no known architecture" in output
+    assert "`map` is //bad_gate:plain, which has no kernel map" in output
