@@ -31,18 +31,15 @@ class Server {
  public:
   void set_dictionary(const std::string& dictionary) {
     dictionary_ = dictionary;
-    digested_.reset();
     reply(false, "", 0);
   }
 
   void compress(const std::string& data, int level) {
-    if (!digested_ && !dictionary_.empty()) {
-      digested_.reset(ZSTD_createCDict(dictionary_.data(), dictionary_.size(), level));
-    }
     const std::size_t capacity = ZSTD_compressBound(data.size());
     const std::unique_ptr<char[]> out(new char[capacity]);
     ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, level);
-    ZSTD_CCtx_refCDict(compressor_.get(), digested_.get());
+    ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_contentSizeFlag, 0);
+    ZSTD_CCtx_refPrefix(compressor_.get(), dictionary_.data(), dictionary_.size());
     const std::size_t size =
         ZSTD_compress2(compressor_.get(), out.get(), capacity, data.data(), data.size());
     ZSTD_isError(size) ? refuse(ZSTD_getErrorName(size)) : reply(false, out.get(), size);
@@ -51,9 +48,10 @@ class Server {
   void decompress(const std::string& frame, std::size_t expected) {
     // Left uninitialised, so that a false size costs no memory.
     const std::unique_ptr<char[]> out(new char[expected]);
+    ZSTD_DCtx_reset(decompressor_.get(), ZSTD_reset_session_and_parameters);
+    ZSTD_DCtx_refPrefix(decompressor_.get(), dictionary_.data(), dictionary_.size());
     const std::size_t size =
-        ZSTD_decompress_usingDict(decompressor_.get(), out.get(), expected, frame.data(),
-                                  frame.size(), dictionary_.data(), dictionary_.size());
+        ZSTD_decompressDCtx(decompressor_.get(), out.get(), expected, frame.data(), frame.size());
     if (ZSTD_isError(size)) return refuse(ZSTD_getErrorName(size));
     size == expected ? reply(false, out.get(), size) : refuse("wrong size");
   }
@@ -63,7 +61,6 @@ class Server {
   using Owned = std::unique_ptr<T, std::size_t (*)(T*)>;
 
   std::string dictionary_;
-  Owned<ZSTD_CDict> digested_{nullptr, ZSTD_freeCDict};
   Owned<ZSTD_CCtx> compressor_{ZSTD_createCCtx(), ZSTD_freeCCtx};
   Owned<ZSTD_DCtx> decompressor_{ZSTD_createDCtx(), ZSTD_freeDCtx};
 };

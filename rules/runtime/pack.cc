@@ -1,166 +1,92 @@
-// Checks a foreign pack once, whole, so that lookups can stay as unchecked as in a linked one.
 #include "kernel_embed/pack.h"
 
-#include <cstdlib>
+#include "kernel_embed/internal/pack_checker.h"
+#include "kernel_embed/internal/pack_version1.h"
 
-#include "lazy.h"
-
-namespace kernel_embed {
-namespace internal {
+KERNEL_EMBED_BEGIN_INTERNAL
 namespace {
 
-constexpr u64 kMaxInflated = u64{1} << 32;
-constexpr u32 kMaxAlignment = 1 << 21;
+constexpr char kRefersOutside[] = "is corrupt: its index refers outside itself";
 
-class Checker {
- public:
-  Checker(const Index& index, const PartHeader& shard) : index_(index), shard_(shard) {}
-
-  bool tables_fit() const {
-    const Index& i = index_;
-    return fits(i.strings) && fits(i.lists) && fits(i.shards) && fits(i.extents) &&
-           fits(i.entries) && fits(i.kernels) && fits(i.args) && fits(i.order) && fits(i.slots) &&
-           fits(i.names);
-  }
-
-  bool rows_fit() const {
-    const Index& i = index_;
-    return i.shards.count == 1 && i.order.count == i.entries.count &&
-           i.entries.count <= i.extents.count && all(i.lists) && all(i.shards) && all(i.extents) &&
-           all(i.entries) && all(i.kernels) && all(i.args) && all(i.order) && all(i.slots) &&
-           all(i.names) && probes_end();
-  }
-
- private:
-  template <typename Row>
-  bool fits(const Table<Row>& table) const {
-    return table.offset % 8 == 0 &&
-           table.offset + u64{table.count} * sizeof(Row) <= index_.header.size;
-  }
-
-  template <typename Row>
-  bool all(const Table<Row>& table) const {
-    for (u32 row = 0; row < table.count; ++row) {
-      if (!valid(index_.rows(table)[row])) return false;
-    }
-    return true;
-  }
-
-  template <typename Row>
-  static bool within(Run run, const Table<Row>& table) {
-    return u64{run.first} + run.count <= table.count;
-  }
-
-  bool valid(StringRef ref) const {
-    const u64 start = u64{ref} + sizeof(u32);
-    if (start >= index_.strings.count) return false;
-    const u64 end = start + index_.string(ref).size();
-    return end < index_.strings.count && index_.rows(index_.strings)[end] == 0;
-  }
-
-  bool valid(const ShardRow& row) const {
-    return row.id == shard_.id && row.size == shard_.size && valid(row.file);
-  }
-
-  bool valid(const ExtentRow& row) const {
-    const bool dictionary_valid =
-        row.dictionary == kNoDictionary ||
-        (row.dictionary < index_.extents.count &&
-         index_.rows(index_.extents)[row.dictionary].dictionary == kNoDictionary);
-    const bool size_valid = row.codec == kRaw ? row.size == row.stored_size
-                                              : row.codec == kZstd && row.size <= kMaxInflated;
-    return row.shard == 0 && row.offset < shard_.size &&
-           row.stored_size < shard_.size - row.offset && dictionary_valid && size_valid &&
-           row.size < SIZE_MAX - kMaxAlignment && row.alignment - 1 < kMaxAlignment &&
-           (row.alignment & (row.alignment - 1)) == 0;
-  }
-
-  bool valid(const EntryRow& row) const {
-    return valid(row.key) && valid(row.format) && within(row.archs, index_.lists) &&
-           within(row.kernels, index_.kernels);
-  }
-
-  bool valid(const KernelRow& row) const {
-    return valid(row.name) && valid(row.target) && row.entry < index_.entries.count &&
-           within(row.args, index_.args) && within(row.aliases, index_.lists) &&
-           within(row.launch_tags, index_.lists);
-  }
-
-  bool valid(const ArgRow& row) const {
-    return valid(row.name) && valid(row.kind) && valid(row.type);
-  }
-  bool valid(const OrderRow& row) const { return !row.member && row.entry < index_.entries.count; }
-  bool valid(const SlotRow& row) const {
-    return valid(row.key) && row.position <= index_.order.count;
-  }
-  bool valid(const NameRow& row) const {
-    return valid(row.name) && !row.member && row.kernel < index_.kernels.count;
-  }
-
-  bool probes_end() const {
-    const u32 count = index_.slots.count;
-    for (u32 slot = 0; slot < count; ++slot) {
-      if (!index_.rows(index_.slots)[slot].position) return (count & (count - 1)) == 0;
-    }
-    return false;
-  }
-
-  const Index& index_;
-  const PartHeader& shard_;
-};
+template <typename T>
+const T& at(const char* bytes) {
+  return *static_cast<const T*>(static_cast<const void*>(bytes));
+}
 
 // A pack is one shard and then its index.
-const char* find_index(const void* data, std::size_t size, const Index*& index) {
-  if (reinterpret_cast<std::uintptr_t>(data) % alignof(Index) != 0) return "is not 8-aligned";
-  const char* bytes = static_cast<const char*>(data);
+const char* find_index(const char* bytes, std::size_t size, OpenPack& state, const Index*& index) {
+  if (reinterpret_cast<std::uintptr_t>(bytes) % alignof(Index) != 0) return "is not 8-aligned";
   if (const char* fault = check_part(bytes, size, kShardPart)) return fault;
-  const PartHeader& shard = *static_cast<const PartHeader*>(data);
-  const char* rest = bytes + shard.size;
-  if (const char* fault = check_part(rest, size - shard.size, kIndexPart)) return fault;
-  if (static_cast<const PartHeader*>(static_cast<const void*>(rest))->size < sizeof(Index)) {
-    return "is corrupt: its index is too short";
-  }
-  index = static_cast<const Index*>(static_cast<const void*>(rest));
-  const auto body_size = static_cast<std::size_t>(index->header.size) - sizeof(PartHeader);
-  if (crc32(rest + sizeof(PartHeader), body_size) != index->header.body_crc) {
+  const char* rest = bytes + at<PartRow>(bytes).size;
+  if (const char* fault = check_part(rest, size - at<PartRow>(bytes).size, kIndexPart))
+    return fault;
+  const PartRow& header = at<PartRow>(rest);
+  const auto body_size = static_cast<std::size_t>(header.size) - sizeof header;
+  if (checksum(rest + sizeof header, body_size) != header.body_crc) {
     return "is corrupt: its index fails its checksum";
   }
-  if (index->members.count) return "has deps, and so only works linked in";
-  const Checker checker(*index, shard);
-  return checker.tables_fit() && checker.rows_fit() ? nullptr
-                                                    : "is corrupt: its index refers outside itself";
-}
-
-const void* preceding_shard(const Source& source, u32, Error* error) {
-  // A shard with a name is one whose blobs get checked.
-  Slot& slot = source.cache->shards[0];
-  const std::lock_guard<std::mutex> lock(slot.mutex);
-  constexpr char kName[] = "the pack";
-  if (!slot.allocation) {
-    slot.allocation = std::malloc(sizeof kName);
-    if (!slot.allocation) return fail(error, {"out of memory"});
-    std::memcpy(slot.allocation, kName, sizeof kName);
+  const bool is_old = header.version == 1;
+  if (header.size < (is_old ? sizeof(version1::Index) : sizeof(Index))) {
+    return "is corrupt: its index is too short";
   }
-  const Index& index = source.index();
-  return static_cast<const char*>(source.index_bytes) - index.rows(index.shards)[0].size;
+  if (is_old) state.converted = version1::Converter(at<version1::Index>(rest)).run();
+  index = is_old ? static_cast<const Index*>(state.converted) : &at<Index>(rest);
+  return index ? nullptr : kRefersOutside;
 }
 
-// One empty slot, which lies in the zeros of the header.
-constexpr Index kEmptyIndex = {{}, 0, 0, {}, {}, {}, {}, {}, {}, {}, {}, {}, {0, 1}, {}};
+const char* find_members(const Index& index, const Pack* const* deps, std::size_t count,
+                         OpenPack& state) {
+  const u32 needed = index.count<MemberRow>();
+  state.members = static_cast<const Map**>(std::calloc(std::size_t{needed} + 1, sizeof(Map*)));
+  if (!state.members) return "cannot be opened: out of memory";
+  for (u32 i = 0; i < needed; ++i) {
+    const Pack* const* found = std::find_if(deps, deps + count, [&](const Pack* dep) {
+      return dep && !dep->error() &&
+             Access::source(dep->map()).index().header.id == index.rows<MemberRow>()[i].id;
+    });
+    if (found == deps + count)
+      return "has deps: open their packs first, and pass them all to this one";
+    state.members[i] = &(*found)->map();
+  }
+  return nullptr;
+}
 
-Source open(const void* data, std::size_t size, const char*& error) {
+const char* check(const Index& index, const Pack* const* deps, std::size_t count, OpenPack& state) {
+  PackChecker checker(index, at<PartRow>(state.shard));
+  if (!checker.tables_fit()) return kRefersOutside;
+  if (const char* fault = find_members(index, deps, count, state)) return fault;
+  if (!checker.rows_fit(state.members)) return kRefersOutside;
+  return checker.chains_end() ? nullptr : "is corrupt: a chain of bases is too long, or a cycle";
+}
+
+Shard own_shard(const Source& source, u32, Error*) {
+  return {static_cast<OpenPack*>(source.state)->shard, "the pack"};
+}
+
+const Map* own_member(const Source& source, u32 number) {
+  return static_cast<OpenPack*>(source.state)->members[number];
+}
+
+Source open(const void* data, std::size_t size, const Pack* const* deps, std::size_t count,
+            OpenPack& state, const char*& error) {
   const Index* index = nullptr;
-  error = find_index(data, size, index);
+  state.shard = static_cast<const char*>(data);
+  error = find_index(state.shard, size, state, index);
+  if (!error) error = check(*index, deps, count, state);
   return {
-      error ? &kEmptyIndex : index, preceding_shard, nullptr, load_once, zstd_decompress, nullptr};
+      error ? &kBlankIndex : index, 0, own_shard, own_member, load_once, zstd_decompress, &state};
 }
 
 }  // namespace
 }  // namespace internal
 
-Pack::Pack(const void* data, std::size_t size) noexcept
-    : map_(internal::open(data, size, error_)) {}
+Pack::Pack(const void* data, std::size_t size, const Pack* const* deps, std::size_t count) noexcept
+    : map_(internal::open(data, size, deps, count, state_, error_)) {}
 
-Pack::~Pack() { internal::free_cache(internal::Access::source(map_)); }
+Pack::~Pack() {
+  internal::release(internal::Access::source(map_));
+  std::free(state_.members);
+  std::free(state_.converted);
+}
 
-}  // namespace kernel_embed
+KERNEL_EMBED_END

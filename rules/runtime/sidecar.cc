@@ -3,20 +3,15 @@
 
 #include <cstdio>
 
-#include "lazy.h"
-#include "system.h"
+#include "kernel_embed/internal/cache.h"
+#include "kernel_embed/internal/crc32.h"
+#include "kernel_embed/internal/system.h"
 
-namespace kernel_embed {
+KERNEL_EMBED_BEGIN
 namespace internal {
 namespace {
 
 constexpr u64 kPage = 4096;
-
-char* copy_of(std::string_view text) {
-  char* copy = static_cast<char*>(std::calloc(text.size() + 1, 1));
-  if (copy) std::memcpy(copy, text.data(), text.size());
-  return copy;
-}
 
 // Up to and with the last slash.
 std::string_view folder_of(std::string_view path) { return {path.data(), path.rfind('/') + 1}; }
@@ -24,7 +19,7 @@ std::string_view folder_of(std::string_view path) { return {path.data(), path.rf
 // Null if the file is the whole of this very shard, followed by its own index.
 const char* check_sidecar(const Mapping& file, const ShardRow& shard) {
   if (const char* fault = check_part(file.bytes, file.size, kShardPart)) return fault;
-  PartHeader header;
+  PartRow header;
   std::memcpy(&header, file.bytes, sizeof header);
   if (header.id != shard.id || header.size != shard.size) return "is from another build";
   return check_part(file.bytes + shard.size, file.size - shard.size, kIndexPart);
@@ -33,7 +28,7 @@ const char* check_sidecar(const Mapping& file, const ShardRow& shard) {
 // Tries one place after another, and remembers the first file that was there but wrong.
 class Finder {
  public:
-  Finder(const ShardRow& shard, Slot& slot) : shard_(shard), slot_(slot) {}
+  Finder(const ShardRow& shard, std::atomic<OpenSidecar*>& slot) : shard_(shard), slot_(slot) {}
 
   bool attempt(std::initializer_list<std::string_view> pieces) {
     Path path;
@@ -48,11 +43,10 @@ class Finder {
     if (file.bytes && !fault) {
       // Made absolute, so that it still holds after a change of working directory.
       const Path real = real_path(path);
-      slot_.allocation = copy_of(real.text[0] ? real.text : path.text);
-      if (slot_.allocation) return (slot_.bytes = file.bytes);
+      if (keep(file, real.text[0] ? real.text : path.text)) return true;
       fault = "cannot be opened: out of memory";
     }
-    if (file.bytes) unmap(file);
+    if (file.bytes) unmap(file.bytes, file.size);
     if (!fault_ && (fault || !path_.text[0])) {
       path_ = path;
       fault_ = fault;
@@ -75,7 +69,7 @@ class Finder {
         found = attempt({line});
       }
     }
-    unmap(manifest);
+    unmap(manifest.bytes, manifest.size);
     return found;
   }
 
@@ -86,15 +80,25 @@ class Finder {
   }
 
  private:
+  bool keep(const Mapping& file, const char* path) {
+    Memory copy = allocate(std::strlen(path));
+    if (!copy) return false;
+    std::memcpy(copy.get(), path, std::strlen(path) + 1);
+    auto* open = new (std::nothrow) OpenSidecar{file.bytes, file.size, std::move(copy), unmap};
+    if (!open) return false;
+    if (!publish(slot_, open)) delete open;
+    return true;
+  }
+
   const ShardRow& shard_;
-  Slot& slot_;
+  std::atomic<OpenSidecar*>& slot_;
   Path path_;
   const char* fault_ = nullptr;
 };
 
 bool search_default_places(Finder& finder, const Source& source, std::string_view runfile,
                            std::string_view name) {
-  const Path library = library_path(source.index_bytes), executable = executable_path();
+  const Path library = library_path(source.pack), executable = executable_path();
   const auto variable = [](const char* key) -> std::string_view {
     const char* value = std::getenv(key);
     return value ? value : "";
@@ -112,68 +116,55 @@ bool search_default_places(Finder& finder, const Source& source, std::string_vie
          finder.attempt_manifest(manifest.text, runfile);
 }
 
-// Not told by comparing functions: each shared library may have its own copy of the runtime.
-bool has_sidecars(const Source& source) {
-  const Index& index = source.index();
-  return source.member && index.shards.count && index.rows(index.shards)[0].file;
-}
-
-bool set_directory(const Source& source, std::string_view directory) {
-  if (!has_sidecars(source)) return true;
-  Cache* cache = cache_of(source, nullptr);
-  char* copy = cache && !directory.empty() ? copy_of(directory) : nullptr;
-  if (!cache || (!copy && !directory.empty())) return false;
-  const std::lock_guard<std::mutex> lock(cache->directory.mutex);
-  std::free(cache->directory.allocation);
-  cache->directory.allocation = copy;
-  return true;
+bool search_folders(Finder& finder, const char* folders, std::string_view name) {
+  for (; *folders; folders += std::strlen(folders) + 1) {
+    if (finder.attempt({folders, "/", name})) return true;
+  }
+  return false;
 }
 
 }  // namespace
 
-const void* sidecar_shard(const Source& source, u32 ordinal, Error* error) {
+Shard sidecar_shard(const Source& source, u32 number, Error* error) {
   Cache* cache = cache_of(source, error);
-  if (!cache) return nullptr;
-  Slot& slot = cache->shards[ordinal];
-  const std::lock_guard<std::mutex> lock(slot.mutex);
-  if (slot.bytes) return slot.bytes;
-
-  const ShardRow& shard = source.index().rows(source.index().shards)[ordinal];
-  const std::string_view runfile = source.index().string(shard.file);
-  std::string_view name = runfile;
-  name.remove_prefix(folder_of(runfile).size());
-  Finder finder(shard, slot);
-  const std::lock_guard<std::mutex> directory_lock(cache->directory.mutex);
-  const auto* directory = static_cast<const char*>(cache->directory.allocation);
-  const bool found = directory ? finder.attempt({directory, "/", name})
-                               : search_default_places(finder, source, runfile, name);
-  if (!found) finder.explain(name, error);
-  return slot.bytes;
+  if (!cache) return {};
+  std::atomic<OpenSidecar*>& slot = cache->sidecars[number];
+  if (!slot.load()) {
+    const ShardRow& shard = source.index().rows<ShardRow>()[number];
+    const std::string_view runfile = source.index()[shard.file];
+    std::string_view name = runfile;
+    name.remove_prefix(folder_of(runfile).size());
+    Finder finder(shard, slot);
+    const Folders* folders = cache->folders.load();
+    const bool found = folders && folders->paths[0]
+                           ? search_folders(finder, folders->paths.get(), name)
+                           : search_default_places(finder, source, runfile, name);
+    if (!found) return finder.explain(name, error), Shard{};
+  }
+  return {slot.load()->bytes, slot.load()->path.get()};
 }
 
 }  // namespace internal
 
 using namespace internal;
 
-bool set_sidecar_directory(const Map& map, std::string_view directory) noexcept {
-  const Source& source = Access::source(map);
-  bool done = set_directory(source, directory);
-  for (u32 member = 0; member < source.index().members.count; ++member) {
-    done &= set_directory(Access::source(*source.member(member)), directory);
-  }
-  return done;
+bool set_sidecar_directories(const Map& map, const std::string_view* directories,
+                             std::size_t count) noexcept {
+  return set_folders(map, directories, count);
 }
 
 std::optional<FileRange> file_range(const Blob& blob) noexcept {
-  if (blob.format() != "data") return std::nullopt;
   const Source& source = Access::source(blob);
+  if (blob.format() != "data" || !has_sidecars(source)) return std::nullopt;
   const Index& index = source.index();
-  const ExtentRow& extent = index.rows(index.extents)[Access::row(blob)];
-  if (!has_sidecars(source) || !source.shard(source, extent.shard, nullptr)) {
-    return std::nullopt;
-  }
-  const auto* path = static_cast<const char*>(source.cache->shards[extent.shard].allocation);
-  return FileRange{path, extent.offset, (extent.size + kPage - 1) / kPage * kPage};
+  const EntryRow& entry = index.entry(Access::row(blob));
+  const u32 number = index[entry.kind].shard.row;
+  const Shard shard = source.shard(source, number, nullptr);
+  // A side-car that the program opened as a Pack has no path.
+  const Cache* cache = source.state->cache.load();
+  if (!shard.bytes || !cache || !cache->sidecars[number].load()) return std::nullopt;
+  return FileRange{shard.name, index.offset_of(entry),
+                   (index.size_of(entry) + kPage - 1) / kPage * kPage};
 }
 
-}  // namespace kernel_embed
+KERNEL_EMBED_END

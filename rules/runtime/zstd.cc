@@ -1,18 +1,11 @@
-// The only file that needs the zstd library.
-#include <zstd.h>
+#include "kernel_embed/internal/storage.h"
+#include "kernel_embed/internal/unzstd.h"
 
-#include "kernel_embed/internal/source.h"
+KERNEL_EMBED_BEGIN_INTERNAL
 
-namespace kernel_embed::internal {
-
-const char* zstd_decompress(Bytes frame, Bytes dictionary, char* out, size_t size) {
-  ZSTD_DCtx* context = ZSTD_createDCtx();
-  if (!context) return "out of memory";
-  const size_t result = ZSTD_decompress_usingDict(context, out, size, frame.data, frame.size,
-                                                  dictionary.data, dictionary.size);
-  ZSTD_freeDCtx(context);
-  if (ZSTD_isError(result)) return ZSTD_getErrorName(result);
-  return result == size ? nullptr : "wrong size";
+const char* zstd_decompress(std::string_view frame, std::string_view dictionary, char* out,
+                            std::size_t size) {
+  return unzstd(frame, dictionary, out, size);
 }
 
-}  // namespace kernel_embed::internal
+KERNEL_EMBED_END_INTERNAL

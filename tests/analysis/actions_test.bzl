@@ -25,12 +25,11 @@ gfx942_inputs_test = _inputs_test(["gfx942", "sm_90"])
 
 def _refusal_impl(ctx):
     env = analysistest.begin(ctx)
-    (check,) = [action for action in analysistest.target_actions(env) if action.mnemonic == "KernelCheck"]
-    causes = [word.removeprefix("cause=") for word in check.argv if word.startswith("cause=")]
-    asserts.equals(env, ctx.attr.causes, causes)
+    for cause in ctx.attr.causes:
+        asserts.expect_failure(env, cause)
     return analysistest.end(env)
 
-refusal_test = analysistest.make(_refusal_impl, attrs = {"causes": attr.string_list()})
+refusal_test = analysistest.make(_refusal_impl, expect_failure = True, attrs = {"causes": attr.string_list()})
 
 def _typo_impl(ctx):
     env = analysistest.begin(ctx)

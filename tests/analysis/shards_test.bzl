@@ -2,7 +2,7 @@
 
 load("@bazel_skylib//lib:unittest.bzl", "asserts", "unittest")
 load("//rules/private/map:names.bzl", "unique_name")
-load("//rules/private/map:sources.bzl", "shard_of", "shards")
+load("//rules/private/map:shards.bzl", "shard_of", "shards_by_hash", "shards_by_name")
 
 _KEYS = ["hsa/gfx942/kernel_%d.co" % number for number in range(3000)]
 
@@ -11,8 +11,20 @@ def _growth_impl(ctx):
     for count in range(1, 12):
         moves = {(shard_of(key, count), shard_of(key, count + 1)): None for key in _KEYS[:500]}
         asserts.equals(env, [count], [after for before, after in moves if before != after])
-    largest = max([len(group) for group in shards([(key,) for key in _KEYS], False).values()])
+    largest = max([len(group) for group in shards_by_hash([struct(key = key) for key in _KEYS]).values()])
     asserts.true(env, largest < len(_KEYS) // 8)
+    return unittest.end(env)
+
+def _like_names_impl(ctx):
+    env = unittest.begin(ctx)
+    sources = [struct(key = key.replace("gfx942", arch)) for key in _KEYS[:1500] for arch in ("gfx942", "gfx950")]
+    before = shards_by_name(sources)
+    asserts.equals(env, len(sources), len([source for group in before.values() for source in group]))
+    for group in before.values():
+        asserts.true(env, len(group) <= len(sources) // 5)
+        asserts.equals(env, len(group), 2 * len({source.key.rpartition("/")[2]: None for source in group}))
+    after = shards_by_name(sources + [struct(key = "hsa/gfx942/kernel_555_wide.co")])
+    asserts.equals(env, 1, len([number for number in after if after[number] != before.get(number)]))
     return unittest.end(env)
 
 def _unique_names_impl(ctx):
@@ -22,4 +34,5 @@ def _unique_names_impl(ctx):
     return unittest.end(env)
 
 growth_test = unittest.make(_growth_impl)
+like_names_test = unittest.make(_like_names_impl)
 unique_names_test = unittest.make(_unique_names_impl)

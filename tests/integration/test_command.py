@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from kernel_embed.cli.common import Progress
+from kernel_embed import errors
 from tests.support import (
     ADD_942,
     ADD_950,
@@ -174,14 +174,12 @@ def test_names_cannot_steer_a_terminal(tmp_path):
 
 
 def test_progress_shows_on_a_terminal_only(monkeypatch, capsys):
-    monkeypatch.setattr(Progress, "_FIRST_AFTER", 0)
-    with Progress("packing") as progress:
-        progress(1, 2)
+    monkeypatch.setattr(errors, "_COUNT_AFTER", 0)
+    errors.Reporter("").progress("packing", 1, 3)
     assert capsys.readouterr().err == ""
     screen, terminal = pty.openpty()
     with open(terminal, "w") as stream:
         monkeypatch.setattr(sys, "stderr", stream)
-        with Progress("packing") as progress:
-            progress(1, 2)
-        assert os.read(screen, 100).startswith(b"packing 1 of 2\r")
+        errors.Reporter("").progress("packing", 1, 3)
+        assert os.read(screen, 100) == b"packing 1 of 3\x1b[K\r"
     os.close(screen)

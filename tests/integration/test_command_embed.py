@@ -8,8 +8,11 @@ import sys
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from kernel_embed import __version__, joiner, packer
-from kernel_embed.errors import InputErrors
+from kernel_embed import __version__
+from kernel_embed.build.link import link
+from kernel_embed.build.listing import Listing
+from kernel_embed.build.spec import MAX_EMBEDDED, MapSpec
+from kernel_embed.errors import InputErrors, Reporter
 from kernel_embed.model import Index, Shard
 from tests.support import (
     ADD_942,
@@ -145,7 +148,14 @@ def test_outputs_do_not_depend_on_user_locale_or_order(tmp_path_factory):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--namespace=select"], "libc"),
+        *(([f"--namespace={n}"], "libc") for n in ("select", "ffs", "uint", "strtok", "a::EINVAL")),
+        (["--namespace=a::class"], "keyword"),
+        (["--c-function=strlen"], "libc"),
+        (["--c-function=k"], "is the namespace too"),
+        (["--compression=zstd", "--compression-level=23"], "give 1 to 22"),
+        (["--sidecar-per-arch"], "the map is embedded"),
+        (["--format=*.co=elf"], "which is no format"),
+        (["--format=*.co=metal"], "is hsa, not metal"),
         (["--alignment=3"], "power of two"),
         (["--archs=gfx924"], "nearest is 'gfx942'"),
         (["--strip-prefix=x"], "strip_prefix"),
@@ -225,8 +235,10 @@ def test_labels_keep_maps_of_one_name_apart_and_deps_must_agree(tmp_path):
 
 def test_shards_that_together_are_too_large_to_link():
     def join(file):
-        half = Index("", [], [Shard(file, 1, packer.MAX_EMBEDDED // 2 + 1)])
-        return joiner.join("k", "", [half], [half], [], allow_empty=True, narrowed=False)
+        half = Index("", [], [Shard(file, 1, MAX_EMBEDDED // 2 + 1)])
+        listing = Listing()
+        listing.shards = half.shards
+        return link(MapSpec(label="k", allow_empty=True), [listing], [half], Reporter(""))[0]
 
     assert join("beside.kpack").shards
     with pytest.raises(InputErrors, match="sidecar"):

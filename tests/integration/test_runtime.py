@@ -160,7 +160,18 @@ def test_the_pack_reader_survives_fuzzing(tmp_path):
         tmp_path,
         cwd=ROOT / "tests/smoke",
     )
-    write_files(tmp_path / "seeds", {"zstd": DATA / "v1.pack", "raw": tmp_path / "k.pack"})
+    kernel_embed(
+        "embed",
+        "--name=z",
+        "--form=assembly",
+        "--compression=zstd",
+        "--root",
+        HSA,
+        HSA,
+        cwd=tmp_path,
+    )
+    seeds = {"v1": DATA / "v1.pack", "raw": tmp_path / "k.pack", "chains": tmp_path / "z.pack"}
+    write_files(tmp_path / "seeds", seeds)
     log = run(
         *NO_RANDOM_ADDRESSES, "./fuzz", "-seed=1", "-runs=30000", "seeds", cwd=tmp_path
     ).stderr

@@ -124,3 +124,14 @@ kernel_map(name = "map", srcs = [":compiled"])
     flag = "--modify_execution_info=HsaCompile=+no-remote-exec"
     spawns = workspace.spawns("//half_remote:map.manifest", executor, flag)
     assert [spawn["mnemonic"] for spawn in spawns if spawn["runner"] != "remote"] == ["HsaCompile"]
+
+
+def test_the_gate_runs_remotely(workspace, executor):
+    more = """
+load("@rules_kernel_embed//rules:defs.bzl", "kernel_map_test")
+kernel_map_test(name = "gate", map = ":all_maps", devices = ["gfx942", "gfx950"])
+"""
+    every_storage.add_to(workspace, "remote_gate", compression="none", more=more)
+    flags = [executor, "--spawn_strategy=remote", "--noremote_local_fallback", "--test_output=all"]
+    log = workspace.bazel("test", "//remote_gate:gate", *flags, status=3).stdout
+    assert "ok      gfx942" in log and "'scale' on 'gfx950' has no code" in log

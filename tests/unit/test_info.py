@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from kernel_embed import info
+from kernel_embed.build import info
 from kernel_embed.errors import InputError
 from kernel_embed.model import Entry, Kernel
 
@@ -16,7 +16,7 @@ GOOD = """{"kernels": [
 
 def load(tmp_path, data):
     (tmp_path / "info.json").write_bytes(data)
-    return info.load((str(tmp_path / "info.json"),))
+    return info.Statements([str(tmp_path / "info.json")])
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,8 @@ def test_statements_reach_the_kernels_that_they_name(tmp_path, data):
         for a in ("gfx942", "gfx950")
     ]
     entries.append(Entry("a.metal", "metal", (), [], 1, ""))
-    unused = info.apply(load(tmp_path, data), entries)
+    statements = load(tmp_path, data)
+    unused = statements.unmatched([place for entry in entries for place in statements.apply(entry)])
     assert [statement.name for statement in unused] == ["absent"]
     named, other, added = (entry.kernels[0] for entry in entries)
     assert (named.aliases, named.workgroup_size, other.aliases) == (("f",), (64, 1, 1), ())
@@ -62,3 +63,16 @@ def test_statements_reach_the_kernels_that_they_name(tmp_path, data):
 def test_bad_info_names_the_file_and_the_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=rf"info\.json: .*{message}"):
         load(tmp_path, text.encode())
+
+
+@pytest.mark.parametrize("format", ["hsa", "metal"])
+@pytest.mark.parametrize("by", ["name", "key"])
+def test_an_entry_meets_only_its_own_statements(tmp_path, monkeypatch, format, by):
+    facts = [
+        {"name": "main", "key": f"{n}/k"} if by == "key" else {"name": f"k{n}"} for n in range(500)
+    ]
+    statements, meetings = load(tmp_path, json.dumps({"kernels": facts}).encode()), []
+    monkeypatch.setattr(info.Statement, "apply", lambda self, *_: meetings.append(self.place[1]))
+    for n, fact in enumerate(facts):
+        statements.apply(Entry(f"in/{n}/k", format, (), [Kernel(fact["name"], "")], 1, ""))
+    assert meetings == list(range(500))

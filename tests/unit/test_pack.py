@@ -5,23 +5,26 @@ import zlib
 import pytest
 
 from kernel_embed import manifest
-from kernel_embed.codec import PackageZstd
 from kernel_embed.errors import InputError, InputErrors
-from kernel_embed.model import Arg, Entry, Index, Kernel
-from kernel_embed.pack import layout
+from kernel_embed.model import Arg, Entry, Kernel
+from kernel_embed.pack import layout, schema
 from kernel_embed.pack.finder import Packs
 from kernel_embed.pack.index_reader import read_index
 from kernel_embed.pack.index_writer import write_index
-from kernel_embed.pack.shard_writer import ShardWriter
-from tests.support import DATA, V1_CONTENTS
+from tests.support import DATA, HSA, V1_CONTENTS, packs, read_files
+from tests.support.packs import open_whole
 
 V1 = DATA / "v1.pack"
 
 
-def open_whole(path):
-    packs = Packs(str(path), PackageZstd())
-    packs.check(sidecars=True)
-    return {entry.key: packs.read(entry) for index in packs.indexes for entry in index.entries}
+@pytest.fixture(params=[1, 2], ids=["v1", "v2"])
+def pack(request, tmp_path):
+    rng = random.Random(0)
+    blobs = {**read_files(HSA), "noise": rng.randbytes(300)}
+    packs.write(
+        tmp_path / "v2", [(random_entry(rng, k), v) for k, v in blobs.items()], compress=True
+    )
+    return (V1 if request.param == 1 else tmp_path / "v2").read_bytes()
 
 
 def random_entry(rng, key):
@@ -31,9 +34,9 @@ def random_entry(rng, key):
     return Entry(key, "hsa", ("gfx942",), [kernel] * rng.randrange(3), 1 << rng.randrange(13), "")
 
 
-@pytest.mark.parametrize("codec", [None, PackageZstd()], ids=["raw", "zstd"])
+@pytest.mark.parametrize("compress", [False, True], ids=["raw", "zstd"])
 @pytest.mark.parametrize("seed", range(12))
-def test_what_is_written_is_read(tmp_path, codec, seed):
+def test_what_is_written_is_read(tmp_path, compress, seed):
     rng = random.Random(seed)
     contents = [
         b"",
@@ -48,13 +51,7 @@ def test_what_is_written_is_read(tmp_path, codec, seed):
         for n in range(seed * 2)
     }
     entries = [random_entry(rng, key) for key in blobs]
-    with open(tmp_path / "pack", "w+b") as file:
-        writer = ShardWriter(file, "", codec)
-        for entry in entries:
-            writer.add(entry, blobs[entry.key])
-        writer.finish()
-        index = Index("label", entries, [writer.shard])
-        file.write(write_index(index))
+    index = packs.write(tmp_path / "pack", list(zip(entries, blobs.values())), compress)
     assert open_whole(tmp_path / "pack") == blobs
     assert manifest.describe(Packs(str(tmp_path / "pack")).indexes) == manifest.describe([index])
     assert all(e.extent.stored_size <= e.extent.size for e in entries)
@@ -73,8 +70,8 @@ def test_the_version_1_pack_opens_whole():
     ]
 
 
-def test_every_cut_and_every_flipped_byte_is_refused(tmp_path):
-    data, rng, path = V1.read_bytes(), random.Random(1), tmp_path / "pack"
+def test_every_cut_and_every_flipped_byte_is_refused(tmp_path, pack):
+    data, rng, path = pack, random.Random(1), tmp_path / "pack"
     for at in [*range(16, 70), *rng.sample(range(16, len(data)), 300), len(data) - 1]:
         for damaged in (data[:at], data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]):
             path.unlink(missing_ok=True)
@@ -85,13 +82,13 @@ def test_every_cut_and_every_flipped_byte_is_refused(tmp_path):
 
 def test_a_newer_version_is_refused_as_such(tmp_path):
     data = V1.read_bytes()
-    (tmp_path / "pack").write_bytes(data[:16] + struct.pack("<I", layout.VERSION + 1) + data[20:])
-    with pytest.raises(InputError, match=r"(?s)format version 2.*upgrade"):
+    (tmp_path / "pack").write_bytes(data[:16] + struct.pack("<I", schema.VERSION + 1) + data[20:])
+    with pytest.raises(InputError, match=r"(?s)format version 3.*upgrade"):
         open_whole(tmp_path / "pack")
 
 
-def test_an_index_with_valid_checksums_and_wrong_numbers_is_read_or_refused():
-    data, rng, refused = V1.read_bytes(), random.Random(2), 0
+def test_an_index_with_valid_checksums_and_wrong_numbers_is_read_or_refused(pack):
+    data, rng, refused = pack, random.Random(2), 0
     body = data[data.rindex(layout.MAGIC) + layout.HEADER_SIZE :]
     for _ in range(2000):
         at = rng.randrange(len(body) // 4) * 4
@@ -99,7 +96,20 @@ def test_an_index_with_valid_checksums_and_wrong_numbers_is_read_or_refused():
             body[:at] + struct.pack("<I", rng.getrandbits(rng.choice([2, 8, 32]))) + body[at + 4 :]
         )
         try:
-            read_index(layout.header(layout.INDEX, len(body) + 64, 0, zlib.crc32(mutant)) + mutant)
+            header = layout.Header(layout.INDEX, len(body) + 64, 0, zlib.crc32(mutant), data[16])
+            read_index(bytes(header) + mutant)
         except InputError:
             refused += 1
     assert refused
+
+
+def test_offsets_and_sizes_past_four_gibibytes(tmp_path):
+    entry = random_entry(random.Random(3), "far")
+    index = packs.write(tmp_path / "pack", [(entry, b"x")])
+    entry.extent.offset, entry.extent.size, entry.extent.shard.size = (
+        (5 << 32) + 7,
+        (3 << 32) + 9,
+        9 << 32,
+    )
+    extent = read_index(bytes(write_index(index))).entries[0].extent
+    assert (extent.offset, extent.size) == ((5 << 32) + 7, (3 << 32) + 9)

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from . import tables
+from pathlib import Path
+
+from . import rows, tables
 
 
 def files() -> dict[str, str]:
     """Each one's text, by its path from the repository root."""
+    pack_page = (Path(__file__).parents[2] / "docs/pack.md").read_text(encoding="utf-8")
     return {
+        "docs/pack.md": rows.markdown(pack_page),
         "rules/private/arch/tables.bzl": tables.starlark(),
         "rules/runtime/kernel_embed/internal/arch_table.inc": tables.cpp(),
+        "rules/runtime/kernel_embed/internal/rows.inc": rows.cpp(),
         "tests/analysis/matching.bzl": tables.matching_cases(),
     }

@@ -35,6 +35,7 @@ def starlark() -> str:
             f"NVIDIA_RENAMED = {arch_table.NVIDIA_RENAMED}\n",
             f"AMD_SPIRV = {quote(arch_table.AMD_SPIRV)}\n",
             f"APIS = {quote(arch_table.APIS)}\n",
+            f"ABI = {names.ABI}\n",
             f'KEYWORDS = {quote(" ".join(names.KEYWORDS))}.split(" ")\n',
             f'GLOBAL_NAMES = {quote(" ".join(names.GLOBAL_NAMES))}.split(" ")\n',
         ]
@@ -47,11 +48,11 @@ def cpp() -> str:
     return (
         f"// {_NOTICE.format('tools/kernel_embed/arch/table.py')}\n\n"
         "// Arrays and not pointers, so that the table needs no relocation.\n"
-        "inline constexpr struct GenericFamily {\n  char processor[12], generic[20];\n} kGenericFamilies[] = {\n"
+        "KERNEL_EMBED_LOCAL inline constexpr struct GenericFamily {\n  char processor[12], generic[20];\n} kGenericFamilies[] = {\n"
         f"{''.join(members)}}};\n\n"
-        "inline constexpr struct Renamed {\n  int before, after;\n} kRenamed[] = {\n"
+        "KERNEL_EMBED_LOCAL inline constexpr struct Renamed {\n  int before, after;\n} kRenamed[] = {\n"
         f"{''.join(renamed)}}};\n\n"
-        f'inline constexpr char kAmdSpirv[] = "{arch_table.AMD_SPIRV}";\n'
+        f'KERNEL_EMBED_LOCAL inline constexpr char kAmdSpirv[] = "{arch_table.AMD_SPIRV}";\n'
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import struct
 
 from .errors import InputError, malformed
@@ -14,14 +15,11 @@ if TYPE_CHECKING:
 
 HOW_TO_READ = "To have it read, set read_compressed = True, or install kernel-embed[zstd]"
 
-# Higher levels gain 2% on AITER's tree, for half as much time again.
-LEVEL = 6
-
 
 class Zstd:
-    """Compresses and decompresses single frames. A dictionary is raw content."""
+    """Compresses and decompresses frames. A dictionary is raw content."""
 
-    def compress(self, data: bytes, dictionary: bytes = b"") -> bytes:
+    def compress(self, data: bytes, level: int, dictionary: bytes = b"") -> bytes:
         raise NotImplementedError
 
     def decompress(self, frame: bytes, size: int, dictionary: bytes = b"") -> bytes:
@@ -37,8 +35,8 @@ class HelperZstd(Zstd):
         self._process: subprocess.Popen[bytes] | None = None
         self._dictionary = b""
 
-    def compress(self, data: bytes, dictionary: bytes = b"") -> bytes:
-        return self._transform(b"c", data, LEVEL, dictionary)
+    def compress(self, data: bytes, level: int, dictionary: bytes = b"") -> bytes:
+        return self._transform(b"c", data, level, dictionary)
 
     def decompress(self, frame: bytes, size: int, dictionary: bytes = b"") -> bytes:
         return self._transform(b"d", frame, size, dictionary)
@@ -76,16 +74,17 @@ class HelperZstd(Zstd):
 class PackageZstd(Zstd):
     """Uses the zstandard package."""
 
-    def __init__(self) -> None:
-        self._compressor: tuple[bytes, zstandard.ZstdCompressor] | None = None
-
-    def compress(self, data: bytes, dictionary: bytes = b"") -> bytes:
+    def compress(self, data: bytes, level: int, dictionary: bytes = b"") -> bytes:
         import zstandard
 
-        if self._compressor is None or self._compressor[0] != dictionary:
-            compressor = zstandard.ZstdCompressor(level=LEVEL, dict_data=_raw(dictionary))
-            self._compressor = (dictionary, compressor)
-        return self._compressor[1].compress(data)
+        parameters = zstandard.ZstdCompressionParameters.from_level(
+            level, source_size=len(data), dict_size=len(dictionary), write_content_size=False
+        )
+        compressor = zstandard.ZstdCompressor(
+            compression_params=parameters, dict_data=_raw(dictionary)
+        )
+        # The result has the room of the worst case until it is copied.
+        return bytes(memoryview(compressor.compress(data)))
 
     def decompress(self, frame: bytes, size: int, dictionary: bytes = b"") -> bytes:
         import zstandard
@@ -93,7 +92,8 @@ class PackageZstd(Zstd):
         # Reading in pieces means that neither the frame's claim nor ours sizes an allocation.
         plain = bytearray()
         try:
-            reader = zstandard.ZstdDecompressor(dict_data=_raw(dictionary)).stream_reader(frame)
+            decompressor = zstandard.ZstdDecompressor(dict_data=_raw(dictionary))
+            reader = decompressor.stream_reader(frame, read_across_frames=True)
             while len(plain) <= size and (piece := reader.read(1 << 20)):
                 plain += piece
         except zstandard.ZstdError as error:
@@ -113,6 +113,17 @@ def _raw(dictionary: bytes) -> zstandard.ZstdCompressionDict | None:
 
 def _refused(reason: str) -> InputError:
     return malformed(f"data that zstd refuses ({reason})")
+
+
+def find_codec() -> Zstd | None:
+    """Under Bazel, the helper in the runfiles beside this package. Otherwise zstandard, if any."""
+    import importlib.util
+
+    beside = os.path.join(os.path.dirname(__file__), os.pardir, "zstd_helper")
+    helper = os.environ.get("KERNEL_EMBED_ZSTD_HELPER") or os.path.abspath(beside)
+    if os.path.isfile(helper):
+        return HelperZstd(helper)
+    return PackageZstd() if importlib.util.find_spec("zstandard") else None
 
 
 def required(codec: Zstd | None) -> Zstd:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import sys
+import time
 
 _MOST_SHOWN = 200
+_COUNT_AFTER = 0.5
 
 
 class InputError(Exception):
@@ -59,12 +61,23 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
+# What a run reports and does not crash on.
+FAILURES = (InputError, InputErrors, OSError, MemoryError)
+
+
 class Reporter:
     """Prints warnings and errors under the name of a target or command."""
 
     def __init__(self, subject: str) -> None:
         self._subject = subject
         self._warnings = 0
+        self._count_from = time.monotonic() + _COUNT_AFTER if sys.stderr.isatty() else None
+
+    def progress(self, verb: str, done: int, total: int) -> None:
+        """Counts on a terminal, if the work turns out to be long. The last step clears the line."""
+        if self._count_from is not None and time.monotonic() >= self._count_from:
+            text = f"{verb} {done} of {total}" if done + 1 < total else ""
+            print(f"{text}\x1b[K", end="\r", file=sys.stderr, flush=True)
 
     def warn(self, message: str) -> None:
         self._warnings += 1
@@ -73,10 +86,12 @@ class Reporter:
         elif self._warnings == _MOST_SHOWN + 1:
             self._print("warning", "further warnings are not shown")
 
-    def fail(self, failure: InputError | InputErrors | OSError) -> int:
-        """Prints the failure, and returns the exit status."""
+    def fail(self, failure: Exception) -> int:
+        """Prints one of FAILURES, and returns the exit status."""
         if isinstance(failure, OSError):
             failure = from_os_error(failure)
+        elif isinstance(failure, MemoryError):
+            failure = InputError("ran out of memory", "give it more, or split the largest file")
         for error in failure.errors if isinstance(failure, InputErrors) else [failure]:
             self._print("error", str(error))
         return 1

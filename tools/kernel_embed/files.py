@@ -1,60 +1,203 @@
-"""Writes files so that a failure or an interrupt leaves the old one, or none."""
+"""Reads files of any size, and writes them so that a failure or an interrupt changes nothing."""
 
 from __future__ import annotations
 
+import io
 import os
+import zlib
+
+from .errors import InputError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import BinaryIO
+    import mmap
+    from collections.abc import Iterable, Iterator
+    from typing import Any, BinaryIO, Union
+
+    Contents = Union[bytes, memoryview, mmap.mmap, "Unread"]
+
+_PIECE = 4 << 20
+
+
+def read(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.readall()
+
+
+class Unread:
+    """A file that is read a piece at a time, each time that its bytes are needed."""
+
+    def __init__(self, path: str, size: int) -> None:
+        self.path = path
+        self.size = size
+
+    def __len__(self) -> int:
+        return self.size
+
+
+def pieces(data: Contents) -> Iterator[bytes]:
+    """The bytes, with no more than a few MiB in memory for it."""
+    if isinstance(data, bytes):
+        yield from (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
+    elif isinstance(data, Unread):
+        with open(data.path, "rb") as file:
+            yield from (file.read(min(left, _PIECE)) for left in range(data.size, 0, -_PIECE))
+            if file.tell() != data.size or file.read(1):
+                raise InputError("changed while it was read", "run the build again", data.path)
+    else:
+        import mmap
+
+        mapping = data.obj if isinstance(data, memoryview) else data
+        for at in range(0, len(data), _PIECE):
+            yield bytes(data[at : at + _PIECE])
+            if isinstance(mapping, mmap.mmap) and len(data) > _PIECE and os.name == "posix":
+                mapping.madvise(mmap.MADV_DONTNEED)
+
+
+def crc32(data: Contents) -> int:
+    if isinstance(data, bytes):
+        return zlib.crc32(data)
+    crc = 0
+    for piece in pieces(data):
+        crc = zlib.crc32(piece, crc)
+    return crc
+
+
+class _File(io.FileIO):
+    """Says which file it is when a write fails."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            error.filename = self.name
+            raise
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            error.filename = self.name
+            raise
+
+
+def reopen(path: str, mode: str = "r+") -> BinaryIO:
+    """An output's temporary file, by its `name`."""
+    return io.BufferedRandom(_File(path, mode), 1 << 18)
 
 
 class Outputs:
-    """Files that all take their names when the `with` block ends well, and otherwise none does."""
+    """Files that all take their names when the `with` block ends well, and otherwise none does.
 
-    def __init__(self) -> None:
-        self._pending: list[tuple[BinaryIO, str, str, bool]] = []
+    None may replace one of the `inputs`.
+    """
+
+    def __init__(self, inputs: Iterable[str] = ()) -> None:
+        self._inputs = inputs
+        self._input_files: set[tuple[int, int]] | None = None
+        # By each absolute path: the path as given, the temporary one, and keep_if_same.
+        self._pending: dict[str, tuple[str, str, bool]] = {}
+        self._files: list[BinaryIO] = []
+        self._new_folders: list[str] = []
 
     def __enter__(self) -> Outputs:
         return self
 
     def open(self, path: str, keep_if_same: bool = False) -> BinaryIO:
         """With `keep_if_same`, an unchanged file keeps its time, so nothing is rebuilt for it."""
+        absolute = os.path.abspath(path)
         if os.path.isdir(path):
-            raise IsADirectoryError(0, "is a folder, where a file should go", path)
-        folder = os.path.dirname(path)
-        os.makedirs(folder or ".", exist_ok=True)
-        temporary = os.path.join(folder, f".{os.urandom(8).hex()}.tmp")
-        file = open(temporary, "x+b", buffering=1 << 18)  # noqa: SIM115 (closed by __exit__)
-        self._pending.append((file, temporary, path, keep_if_same))
-        return file
+            raise InputError("is a folder, where a file should go", "choose another path", path)
+        if absolute in self._pending:
+            raise InputError("is the path of two outputs", "choose another for one of them", path)
+        if os.path.exists(path) and self._is_input(path):
+            fix = "choose another name or folder for the output"
+            raise InputError("is an input, and an output would replace it", fix, path)
+        self._make_folder(os.path.dirname(path))
+        temporary = _beside(path)
+        self._pending[absolute] = (path, temporary, keep_if_same)
+        self._files.append(reopen(temporary, "x+"))
+        return self._files[-1]
 
     def write(self, path: str, data: bytes | bytearray, keep_if_same: bool = False) -> None:
         with self.open(path, keep_if_same) as file:
             file.write(data)
 
-    def __exit__(self, failure: object, *details: object) -> None:
+    def _is_input(self, path: str) -> bool:
+        if self._input_files is None:
+            self._input_files = set(map(_identity, filter(os.path.exists, self._inputs)))
+        return _identity(path) in self._input_files
+
+    def _make_folder(self, folder: str) -> None:
+        if folder and not os.path.isdir(folder):
+            self._make_folder(os.path.dirname(folder))
+            os.makedirs(folder, exist_ok=True)
+            self._new_folders.append(folder)
+
+    def __exit__(self, _: object, failure: BaseException | None, *details: object) -> None:
         try:
-            if not failure:
-                for file, _, _, _ in self._pending:
+            if failure is None:
+                for file in self._files:
                     file.close()
-                for _, temporary, path, keep_if_same in self._pending:
-                    if not (keep_if_same and _same(temporary, path)):
-                        os.replace(temporary, path)
+                self._commit()
+        except BaseException as late:
+            failure = late
+            raise
         finally:
-            for _, temporary, _, _ in self._pending:
-                if os.path.exists(temporary):
+            if failure:
+                self._discard(failure)
+
+    def _commit(self) -> None:
+        """Sets the old files aside until all the new ones are in place."""
+        moves = []
+        try:
+            for path, temporary, keep_if_same in self._pending.values():
+                if keep_if_same and _same(temporary, path):
                     os.unlink(temporary)
-            for file, _, _, _ in self._pending:
+                    continue
+                moves.append((path, temporary, _beside(path)))
+                if os.path.lexists(path):
+                    os.replace(path, moves[-1][2])
+                os.replace(temporary, path)
+        except BaseException:
+            for path, temporary, old in moves:
+                if os.path.lexists(old):
+                    os.replace(old, path)
+                elif not os.path.exists(temporary):
+                    os.unlink(path)
+            raise
+        for _, _, old in moves:
+            if os.path.lexists(old):
+                os.unlink(old)
+
+    def _discard(self, failure: BaseException) -> None:
+        import contextlib
+
+        for file in self._files:
+            with contextlib.suppress(OSError):
                 file.close()
+        for path, temporary, _ in self._pending.values():
+            if isinstance(failure, OSError) and failure.filename == temporary:
+                failure.filename = path
+            with contextlib.suppress(OSError):
+                os.unlink(temporary)
+        for folder in reversed(self._new_folders):
+            with contextlib.suppress(OSError):
+                os.rmdir(folder)
+
+
+def _beside(path: str) -> str:
+    return os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}.tmp")
+
+
+def _identity(path: str) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_dev, status.st_ino
 
 
 def _same(new: str, old: str) -> bool:
+    if not os.path.isfile(old):
+        return False
     import filecmp
 
-    return os.path.isfile(old) and filecmp.cmp(new, old, shallow=False)
-
-
-def read(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        return file.readall()
+    return filecmp.cmp(new, old, shallow=False)

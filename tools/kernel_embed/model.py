@@ -103,12 +103,12 @@ class Code:
 
 
 class Extent:
-    """Where some bytes lie in a shard. `dictionary` is the extent that they were compressed against."""
+    """Where some bytes lie in a shard. `bases` are what they were compressed against."""
 
     __slots__ = (
+        "bases",
         "codec",
         "crc",
-        "dictionary",
         "offset",
         "shard",
         "size",
@@ -122,7 +122,7 @@ class Extent:
         self.size = self.stored_size = size
         self.crc = self.stored_crc = crc
         self.codec = 0
-        self.dictionary: Extent | None = None
+        self.bases: tuple[Extent, ...] = ()
 
 
 class Shard:
@@ -137,7 +137,7 @@ class Shard:
 
 
 class Entry:
-    """A keyed blob. `origin` names its source file in messages, and stays out of linked packs."""
+    """A keyed blob. `origin` names its source file in messages, and stays out of packs."""
 
     __slots__ = ("alignment", "archs", "extent", "format", "kernels", "key", "origin")
     extent: Extent

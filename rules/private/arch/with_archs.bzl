@@ -1,6 +1,8 @@
 """Rules that build a target for a given arch list."""
 
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("//rules/private:aspect.bzl", "kernel_map_aspect")
+load("//rules/private:providers.bzl", "KernelMapInfo")
 load(":archs.bzl", "parse_devices")
 
 visibility("//rules/...")
@@ -18,7 +20,7 @@ _ATTRS = {
         doc = "The devices, as for the flag `//rules:archs`, whose value this replaces.",
         mandatory = True,
     ),
-    "target": attr.label(doc = "What to build.", cfg = _archs_transition, mandatory = True),
+    "target": attr.label(doc = "What to build.", cfg = _archs_transition, aspects = [kernel_map_aspect], mandatory = True),
 }
 
 def _link(ctx, file, name):
@@ -28,18 +30,22 @@ def _link(ctx, file, name):
     ctx.actions.symlink(output = link, target_file = file)
     return link
 
+def _forwarded(target, *providers):
+    return [target[provider] for provider in providers if provider in target]
+
 def _with_archs_impl(ctx):
     (target,) = ctx.attr.target
     files = target[DefaultInfo].files.to_list()
     clash = len({file.basename: None for file in files}) < len(files)
     links = [_link(ctx, f, f.short_path.removeprefix("../") if clash else f.basename) for f in files]
     default = DefaultInfo(files = depset(links), runfiles = target[DefaultInfo].default_runfiles)
-    return [default] + ([target[CcInfo]] if CcInfo in target else [])
+    return [default] + _forwarded(target, CcInfo, KernelMapInfo, OutputGroupInfo)
 
 with_archs = rule(
     doc = """Builds any target for the given devices, with its files in the folder `<name>/`.
 
-It passes on the target's runfiles and C++ library. One binary can link a map for one list only.""",
+It passes on the target's runfiles, output groups, C++ library and maps. One binary can link a map
+for one list only, and its link fails if it has two.""",
     implementation = _with_archs_impl,
     attrs = _ATTRS,
 )
@@ -49,9 +55,8 @@ def _with_archs_binary_impl(ctx):
     program = target[DefaultInfo].files_to_run.executable
     if not program:
         fail("%s: %s is no executable. Use with_archs for it." % (ctx.label, target.label))
-    environment = [target[RunEnvironmentInfo]] if RunEnvironmentInfo in target else []
     link = _link(ctx, program, program.basename)
-    return [DefaultInfo(executable = link, runfiles = target[DefaultInfo].default_runfiles)] + environment
+    return [DefaultInfo(executable = link, runfiles = target[DefaultInfo].default_runfiles)] + _forwarded(target, RunEnvironmentInfo, KernelMapInfo, OutputGroupInfo)
 
 with_archs_binary = rule(
     doc = "Like `with_archs`, for an executable that `bazel run` should be able to start.",

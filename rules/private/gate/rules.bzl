@@ -4,10 +4,10 @@ Under a cross build nothing made for the target platform can run, its Python inc
 does the work, where the generator runs, and leaves a script that only reports or copies the result.
 """
 
+load("//rules/private:aspect.bzl", "kernel_map_aspect")
 load("//rules/private:providers.bzl", "KernelMapInfo")
 load("//rules/private/arch:archs.bzl", "parse_devices")
 load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
-load("//rules/private/map:aspect.bzl", "kernel_map_aspect")
 load("//rules/private/toolchains:generator.bzl", "GENERATOR", "display_label", "run_generator")
 
 visibility("private")

@@ -2,8 +2,11 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//rules/private:copts.bzl", "COPTS")
+load("//rules/private/toolchains:generator.bzl", "ZSTD_HELPER")
+load(":aiter.bzl", "aiter_header")
 load(":emit.bzl", "PAGE")
 load(":kernel_pack.bzl", "kernel_pack")
+load(":sidecars.bzl", "kernel_sidecars")
 
 visibility("//rules/...")
 
@@ -14,43 +17,6 @@ _EXECUTION = ("exec_compatible_with", "exec_properties", "features")
 def _may_be(value, wanted):
     """A macro cannot see into a select(), so it provides for any outcome."""
     return type(value) == "select" or value == wanted
-
-def _map(name, pack, header, deps, kwargs):
-    shared = {key: kwargs[key] for key in _SHARED if key in kwargs}
-    internal = shared | {"tags": depset(["manual"] + (kwargs.get("tags") or [])).to_list()}
-    header = header or name + ".h"
-    compress, sidecar = _may_be(pack["compression"], "zstd"), _may_be(pack["storage"], "sidecar")
-    alignment = pack["alignment"] or 0
-    lazy = compress or sidecar or type(alignment) == "select" or alignment > PAGE
-    runtime = ["runtime"] + ["lazy"] * int(lazy) + ["zstd"] * int(compress) + ["sidecar"] * int(sidecar)
-
-    kernel_pack(
-        name = name + ".pack",
-        map_name = name,
-        module_name = native.module_name(),
-        header = header,
-        deps = deps,
-        zstd = Label("//tools:zstd_helper") if compress or _may_be(pack["read_compressed"], True) else None,
-        visibility = ["//visibility:private"],
-        **(pack | internal | {key: kwargs[key] for key in _EXECUTION if key in kwargs})
-    )
-    for group in ("manifest", "sidecars"):
-        native.filegroup(
-            name = "%s.%s" % (name, group),
-            srcs = [name + ".pack"],
-            output_group = group,
-            visibility = kwargs.get("visibility"),
-            **shared
-        )
-    cc_library(
-        name = name,
-        srcs = [name + ".pack"],
-        hdrs = [header],
-        copts = COPTS + kwargs.pop("copts", []),
-        data = [name + ".sidecars"] + kwargs.pop("data", []),
-        deps = [Label("//rules/runtime:" + library) for library in runtime] + deps,
-        **kwargs
-    )
 
 def kernel_map(
         name,
@@ -68,6 +34,11 @@ def kernel_map(
         compression = "none",
         storage = "embedded",
         read_compressed = False,
+        compression_level = None,
+        sidecar_per_arch = False,
+        formats = {},
+        c_function = None,
+        aiter = False,
         **kwargs):
     """A `cc_library` that holds kernels of any format, and offers those of other maps.
 
@@ -93,74 +64,88 @@ def kernel_map(
       storage: `"embedded"`, or `"sidecar"` to keep the bytes in files beside the binary.
       read_compressed: Builds zstd for the generator, to read kernel names in zstd-compressed
         bundles and fatbins. `compression = "zstd"` implies it.
+      compression_level: With zstd, from 1 to 22. By default, 9.
+      sidecar_per_arch: With side-cars, makes one for each arch, and an output group of
+        `<name>.sidecars` for each. See docs/storage.md.
+      formats: Maps globs of keys to formats, for text whose content does not tell. The first that matches counts.
+      c_function: Makes the header valid C99 too, and declares an accessor of this name. See docs/c.md.
+      aiter: Whether this is AITER's embedded map. See docs/aiter.md.
       **kwargs: Common attributes, and others of `cc_library` such as `linkstatic`.
     """
-    pack = dict(
+    shared = {key: kwargs[key] for key in _SHARED if key in kwargs}
+    public = shared | {"visibility": kwargs.get("visibility")}
+    private = shared | {"tags": depset(["manual"] + (kwargs.get("tags") or [])).to_list(), "visibility": ["//visibility:private"]}
+    building = private | {key: kwargs[key] for key in _EXECUTION if key in kwargs}
+    header = header or name + ".h"
+    zstd, sidecar = _may_be(compression, "zstd"), _may_be(storage, "sidecar")
+    runtime = {
+        "c_api": bool(c_function),
+        "lazy": zstd or sidecar or type(alignment) == "select" or (alignment or 0) > PAGE,
+        "runtime": True,
+        "sidecar": sidecar,
+        "zstd": zstd,
+    }
+
+    kernel_pack(
+        name = name + ".pack",
         srcs = srcs,
-        data_srcs = data_srcs,
-        info = info,
-        include = include,
-        strip_prefix = strip_prefix,
-        prefix = prefix,
-        namespace = namespace,
+        aiter = aiter,
         alignment = alignment,
         allow_empty = allow_empty,
+        amd_only = kwargs.pop("_amd_only", False),
+        c_function = c_function,
         compression = compression,
-        storage = storage,
+        compression_level = compression_level,
+        data_srcs = data_srcs,
+        formats = formats,
+        header = header,
+        include = include,
+        info = info,
+        link_check = name + ".link_check.cc",
+        map_name = name,
+        module_name = native.module_name(),
+        namespace = namespace,
+        prefix = prefix,
         read_compressed = read_compressed,
+        sidecar_per_arch = sidecar_per_arch,
+        storage = storage,
+        strip_prefix = strip_prefix,
+        zstd = ZSTD_HELPER if zstd or _may_be(read_compressed, True) else None,
+        deps = deps,
+        **building
     )
-    _map(name, pack, header, deps, kwargs)
+    native.filegroup(name = name + ".manifest", srcs = [name + ".pack"], output_group = "manifest", **public)
+    kernel_sidecars(name = name + ".sidecars", pack = name + ".pack", **public)
+    cc_library(
+        name = name + ".link_check",
+        srcs = [name + ".link_check.cc"],
+        copts = COPTS,
+        linkstatic = True,
+        alwayslink = True,
+        **building
+    )
+    if aiter:
+        aiter_header(name = name + ".aiter", aiter = aiter, defines = kwargs.get("defines"), header = header, deps = deps, **private)
+        deps = [name + ".aiter"]
+    cc_library(
+        name = name,
+        srcs = [name + ".pack"],
+        hdrs = [header],
+        copts = COPTS + kwargs.pop("copts", []),
+        data = [name + ".sidecars"] + kwargs.pop("data", []),
+        deps = [name + ".link_check"] + [Label("//rules/runtime:" + part) for part, needed in runtime.items() if needed] + deps,
+        **kwargs
+    )
 
-def embedded_hsa_library(
-        name,
-        srcs = [],
-        aiter = False,
-        info = [],
-        include = [],
-        strip_prefix = "",
-        prefix = "",
-        namespace = None,
-        header = None,
-        alignment = None,
-        allow_empty = False,
-        compression = "none",
-        storage = "embedded",
-        read_compressed = False,
-        **kwargs):
-    """A `kernel_map` that takes only AMD code objects and offload bundles, and can stand in for AITER's map.
+def embedded_hsa_library(name, srcs = [], aiter = False, **kwargs):
+    """A `kernel_map` that takes only AMD code objects and offload bundles.
 
     Args:
       name: The library's name.
       srcs: Code objects and bundles, filegroups or directories, from any repository.
-      aiter: Whether the header also defines `AITER_EMBEDDED_HSA_MAP`. See docs/aiter.md.
-      info: As in `kernel_map`.
-      include: As in `kernel_map`.
-      strip_prefix: As in `kernel_map`.
-      prefix: As in `kernel_map`.
-      namespace: As in `kernel_map`.
-      header: As in `kernel_map`.
-      alignment: As in `kernel_map`.
-      allow_empty: As in `kernel_map`.
-      compression: As in `kernel_map`.
-      storage: As in `kernel_map`.
-      read_compressed: As in `kernel_map`.
-      **kwargs: As in `kernel_map`.
+      aiter: Whether this is AITER's embedded map. See docs/aiter.md.
+      **kwargs: The other attributes of `kernel_map`, but for `deps` and `data_srcs`.
     """
-    if "deps" in kwargs:
-        fail("embedded_hsa_library %s takes no deps. Join maps with kernel_map." % name)
-    pack = dict(
-        srcs = srcs,
-        aiter = aiter,
-        amd_only = True,
-        info = info,
-        include = include,
-        strip_prefix = strip_prefix,
-        prefix = prefix,
-        namespace = namespace,
-        alignment = alignment,
-        allow_empty = allow_empty,
-        compression = compression,
-        storage = storage,
-        read_compressed = read_compressed,
-    )
-    _map(name, pack, header, [], kwargs)
+    if "deps" in kwargs or "data_srcs" in kwargs:
+        fail("embedded_hsa_library %s takes no deps or data_srcs. Use kernel_map for those." % name)
+    kernel_map(name = name, srcs = srcs, aiter = aiter, _amd_only = True, **kwargs)

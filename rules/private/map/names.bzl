@@ -1,7 +1,6 @@
 """C++ names for a map."""
 
-load("//rules/private/arch:tables.bzl", "GLOBAL_NAMES", "KEYWORDS")
-load("//rules/private/toolchains:generator.bzl", "problem")
+load("//rules/private/arch:tables.bzl", "ABI", "GLOBAL_NAMES", "KEYWORDS")
 
 visibility(["//rules/...", "//tests/..."])
 
@@ -18,31 +17,27 @@ def unique_name(text):
       text: What tells this map from all others.
 
     Returns:
-      A name for its inline namespace, symbols and files.
+      A name for its inline namespace, symbols and files, which differs between versions of the ABI.
     """
     state = 0xcbf29ce484222325
-    for character in text.elems():
+    for character in ("%d %s" % (ABI, text)).elems():
         state = ((state ^ hash(character)) * 0x100000001b3) & 0xffffffffffffffff
     return "ke_%x" % state
 
-def namespace_problems(namespace):
-    """Checks the attribute `namespace`.
+def name_fault(parts):
+    """Says why a name is of no use in C++. What libc has taken, the compiler of the accessor tells.
 
     Args:
-      namespace: Its value, or the default.
+      parts: The name, split at each `::`.
 
     Returns:
-      A list of at most one problem.
+      The end of a sentence, or None.
     """
-    parts = namespace.split("::")
     for part in parts:
         if not part or identifier(part) != part:
-            cause = "is no C++ name"
-        elif part in KEYWORDS:
-            cause = "holds '%s', a C++ keyword or common macro" % part
-        elif parts[0] in GLOBAL_NAMES:
-            cause = "starts with '%s', a name that libc or the runtime has taken" % parts[0]
-        else:
-            continue
-        return [problem("the namespace '%s' %s" % (namespace, cause), "set the attribute `namespace` to another name")]
-    return []
+            return "is no C++ name"
+        if part in KEYWORDS:
+            return "holds '%s', a C++ keyword or common macro" % part
+    if parts[0] in GLOBAL_NAMES:
+        return "starts with '%s', a name that C++ or the runtime has taken" % parts[0]
+    return None

@@ -49,22 +49,3 @@ def run_generator(ctx, command, label, params, inputs, outputs, tools = [], zstd
         execution_requirements = {"supports-path-mapping": "1"},
         **kwargs
     )
-
-def problem(cause, fix):
-    return struct(cause = cause, fix = fix)
-
-def refuse(ctx, label, problems, outputs):
-    """Fails the build of `outputs`. Unlike fail(), it prints every problem and no traceback."""
-    run_generator(
-        ctx,
-        "refuse",
-        label,
-        {
-            "cause": [p.cause.replace("\n", "\\n") for p in problems],
-            "fix": [p.fix for p in problems],
-        },
-        inputs = [],
-        outputs = outputs,
-        mnemonic = "KernelCheck",
-        progress_message = "Checking %s" % display_label(label),
-    )

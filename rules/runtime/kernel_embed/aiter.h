@@ -1,141 +1,22 @@
 // The read-only part of std::unordered_map<std::string, std::string_view>, as AITER uses it, with
-// nothing built at start-up. `kernel-embed aiter` copies this file, so it includes none of ours.
+// nothing built at start-up.
 #ifndef KERNEL_EMBED_AITER_H_
 #define KERNEL_EMBED_AITER_H_
 
 // AITER's own header relies on this one for <cstdint>, <string>, <string_view> and <unordered_map>.
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
 
-// ---- Start of the way round a fault of HIP 6.0 to 6.3. The rest uses only bytes_for_hip. ----
-//
-// Given a pointer into a mapped file, those versions open the file again, by its path in
-// /proc/self/maps cut at the first space, and refuse the kernel if that fails. A copy loads.
-#if defined(__linux__) && defined(__GNUC__)
+#include "kernel_embed/internal/hip_bytes.h"
+#include "kernel_embed/kernel_embed.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <atomic>
-#include <cstdio>
-#include <cstdlib>
-#include <cstring>
-#include <new>
-
-namespace kernel_embed::internal {
-
-// Null unless HIP is linked in. Under a name of ours, since HIP's header may declare it too.
-static int linked_hip_version(int*) __attribute__((weakref("hipRuntimeGetVersion"), unused));
-
-template <typename Entries>
-class __attribute__((visibility("hidden"))) HipSafeBytes {
- public:
-  // An entry is judged on first use, and keeps its address from then on.
-  static std::string_view at(std::size_t position) noexcept {
-    const std::string_view bytes = Entries::bytes(position);
-    Slot* const table = &linked_hip_version && bytes.data() ? slots() : nullptr;
-    if (!table) return bytes;
-    const char* settled = table[position].load(std::memory_order_acquire);
-    if (!settled) {
-      char* const copy = would_be_refused(bytes.data()) ? aligned_copy(bytes) : nullptr;
-      const char* const mine = copy ? copy : bytes.data();
-      if (table[position].compare_exchange_strong(settled, mine)) return {mine, bytes.size()};
-      std::free(copy);
-    }
-    return {settled, bytes.size()};
-  }
-
- private:
-  using Slot = std::atomic<const char*>;
-
-  // Those seen so far form a list, so that a walk over a map reads /proc once for each file.
-  struct MappedFile {
-    unsigned long long start, end;
-    char cut_path[4096];
-    const MappedFile* next;
-  };
-
-  static Slot* slots() noexcept {
-    static std::atomic<Slot*> shared;
-    Slot* table = shared.load(std::memory_order_acquire);
-    if (table) return table;
-    Slot* const mine = new (std::nothrow) Slot[Entries::size()]();
-    if (shared.compare_exchange_strong(table, mine)) return mine;
-    delete[] mine;
-    return table;
-  }
-
-  // The version comes last, since asking for it starts HIP.
-  static bool would_be_refused(const char* image) noexcept {
-    const MappedFile* const file = file_behind(reinterpret_cast<std::uintptr_t>(image));
-    if (!file) return false;
-    const int descriptor = ::open(file->cut_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    char first = 0;
-    const bool readable = descriptor >= 0 && ::read(descriptor, &first, 1) == 1;
-    if (descriptor >= 0) ::close(descriptor);
-    int version = 0;
-    return !readable && linked_hip_version(&version) == 0 && version >= 60000000 &&
-           version < 60400000;
-  }
-
-  static const MappedFile* file_behind(std::uintptr_t address) noexcept {
-    static std::atomic<const MappedFile*> seen;
-    const auto holds = [address](const MappedFile& file) {
-      return file.start <= address && address < file.end;
-    };
-    for (const MappedFile* file = seen.load(); file; file = file->next) {
-      if (holds(*file)) return file;
-    }
-    std::FILE* const maps = std::fopen("/proc/self/maps", "re");
-    if (!maps) return nullptr;
-    MappedFile file = {};
-    unsigned long long inode = 0;
-    while (std::fscanf(maps, "%llx-%llx %*s %*s %*s %llu", &file.start, &file.end, &inode) == 3 &&
-           !holds(file) && std::fscanf(maps, "%*[^\n]") != EOF) {
-    }
-    const bool found = holds(file) && inode && std::fscanf(maps, "%4095s", file.cut_path) == 1;
-    std::fclose(maps);
-    MappedFile* const kept = found ? new (std::nothrow) MappedFile(file) : nullptr;
-    while (kept && !seen.compare_exchange_weak(kept->next, kept)) {
-    }
-    return kept;
-  }
-
-  // With a NUL after it, as the original has. Never freed, since AITER keeps the pointer.
-  static char* aligned_copy(std::string_view bytes) noexcept {
-    void* copy = nullptr;
-    if (::posix_memalign(&copy, 4096, bytes.size() + 1) != 0) return nullptr;
-    return static_cast<char*>(std::memcpy(copy, bytes.data(), bytes.size() + 1));
-  }
-};
-
-template <typename Entries>
-std::string_view bytes_for_hip(std::size_t position) noexcept {
-  return HipSafeBytes<Entries>::at(position);
-}
-
-}  // namespace kernel_embed::internal
-
-#else
-
-namespace kernel_embed::internal {
-
-template <typename Entries>
-std::string_view bytes_for_hip(std::size_t position) noexcept {
-  return Entries::bytes(position);
-}
-
-}  // namespace kernel_embed::internal
-
-#endif
-// ---- End of the way round HIP's fault. ----
-
-namespace kernel_embed {
+KERNEL_EMBED_BEGIN
 
 // A string_view that also does what callers ask of the std::string that it stands in for.
 struct AiterKey : std::string_view {
@@ -143,7 +24,7 @@ struct AiterKey : std::string_view {
   operator std::string() const { return {data(), size()}; }
 };
 
-// `Entries` has static size(), position(key), key(position) and bytes(position).
+// `Entries` has a static map().
 template <typename Entries>
 class AiterMap {
  public:
@@ -164,7 +45,10 @@ class AiterMap {
     explicit const_iterator(size_type position = 0) noexcept : position_(position) {}
 
     reference operator*() const noexcept {
-      pair_ = {AiterKey{Entries::key(position_)}, internal::bytes_for_hip<Entries>(position_)};
+      const Blob blob = Entries::map()[position_];
+      pair_ = {AiterKey{blob.key()}, internal::HipBytes<Entries>::at(position_)};
+      // AITER can only say that the pointer is null, and then aborts.
+      if (!pair_.second.data()) std::fprintf(stderr, "kernel_embed: %s\n", blob.error().c_str());
       return pair_;
     }
     pointer operator->() const noexcept { return &**this; }
@@ -184,13 +68,15 @@ class AiterMap {
   };
   using iterator = const_iterator;
 
-  size_type size() const noexcept { return Entries::size(); }
+  size_type size() const noexcept { return Entries::map().size(); }
   bool empty() const noexcept { return size() == 0; }
   iterator begin() const noexcept { return iterator(0); }
   iterator end() const noexcept { return iterator(size()); }
   iterator cbegin() const noexcept { return begin(); }
   iterator cend() const noexcept { return end(); }
-  iterator find(std::string_view key) const noexcept { return iterator(Entries::position(key)); }
+  iterator find(std::string_view key) const noexcept {
+    return iterator(Entries::map().position(key));
+  }
   bool contains(std::string_view key) const noexcept { return find(key) != end(); }
   size_type count(std::string_view key) const noexcept { return contains(key); }
 
@@ -206,6 +92,6 @@ class AiterMap {
   }
 };
 
-}  // namespace kernel_embed
+KERNEL_EMBED_END
 
 #endif  // KERNEL_EMBED_AITER_H_

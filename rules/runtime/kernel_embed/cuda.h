@@ -11,7 +11,8 @@
 
 #include "kernel_embed/internal/loader.h"
 
-namespace kernel_embed::cuda {
+KERNEL_EMBED_BEGIN
+namespace cuda {
 
 struct Driver {
   using Error = CUresult;
@@ -111,6 +112,7 @@ struct Driver {
 using Loaded = internal::Loaded<Driver>;
 using Loader = internal::Loader<Driver>;
 
-}  // namespace kernel_embed::cuda
+}  // namespace cuda
+KERNEL_EMBED_END
 
 #endif  // KERNEL_EMBED_CUDA_H_

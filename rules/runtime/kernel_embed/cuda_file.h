@@ -9,7 +9,8 @@
 #include <cufile.h>
 #endif
 
-namespace kernel_embed::cuda {
+KERNEL_EMBED_BEGIN
+namespace cuda {
 
 #if __has_include(<cufile.h>)
 struct FileApi {
@@ -47,6 +48,7 @@ inline Read read_to_device(const Blob& blob, CUdeviceptr destination, std::size_
                                           kDirectRead);
 }
 
-}  // namespace kernel_embed::cuda
+}  // namespace cuda
+KERNEL_EMBED_END
 
 #endif  // KERNEL_EMBED_CUDA_FILE_H_

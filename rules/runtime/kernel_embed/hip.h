@@ -15,7 +15,8 @@
 #include "kernel_embed/internal/hip_version.h"
 #include "kernel_embed/internal/loader.h"
 
-namespace kernel_embed::hip {
+KERNEL_EMBED_BEGIN
+namespace hip {
 
 struct Driver {
   using Error = hipError_t;
@@ -77,6 +78,7 @@ struct Driver {
 using Loaded = internal::Loaded<Driver>;
 using Loader = internal::Loader<Driver>;
 
-}  // namespace kernel_embed::hip
+}  // namespace hip
+KERNEL_EMBED_END
 
 #endif  // KERNEL_EMBED_HIP_H_

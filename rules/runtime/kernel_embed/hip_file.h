@@ -14,7 +14,8 @@
 #include <hipfile.h>
 #endif
 
-namespace kernel_embed::hip {
+KERNEL_EMBED_BEGIN
+namespace hip {
 
 #if __has_include(<hipfile.h>)
 struct FileApi {
@@ -53,6 +54,7 @@ inline Read read_to_device(const Blob& blob, void* destination, std::size_t capa
   return internal::read_to_device<Driver>(blob, destination, capacity, kDirectRead);
 }
 
-}  // namespace kernel_embed::hip
+}  // namespace hip
+KERNEL_EMBED_END
 
 #endif  // KERNEL_EMBED_HIP_FILE_H_

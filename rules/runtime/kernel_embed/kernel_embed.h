@@ -13,20 +13,16 @@
 #include <string>
 #include <string_view>
 
-#include "kernel_embed/internal/index.h"
 #include "kernel_embed/internal/iterator.h"
+#include "kernel_embed/internal/storage.h"
 
-namespace kernel_embed {
+KERNEL_EMBED_BEGIN
 
 class Arg;
 class Blob;
 class Kernel;
 
 namespace internal {
-
-struct Error {
-  std::string text;
-};
 
 // The runtime's way in to what users have no use for.
 struct Access {
@@ -46,7 +42,7 @@ struct Access {
 
 template <>
 inline std::string_view Access::make(const Source& source, u32 row) noexcept {
-  return source.index().string(source.index().rows(source.index().lists)[row]);
+  return source.index()[source.index().rows<TextRow>()[row].text];
 }
 
 // One row of one of an index's tables.
@@ -70,28 +66,30 @@ class List {
   using iterator = internal::Iterator<List, T>;
 
   List() noexcept = default;
-  List(const internal::Source& source, internal::Run run) noexcept : source_(&source), run_(run) {}
+  template <typename Row>
+  List(const internal::Source& source, internal::Run<Row> run) noexcept
+      : source_(&source), first_(run.first), count_(run.count) {}
 
-  std::size_t size() const noexcept { return run_.count; }
+  std::size_t size() const noexcept { return count_; }
   bool empty() const noexcept { return size() == 0; }
   T operator[](std::size_t position) const noexcept {
-    return internal::Access::make<T>(*source_, run_.first + static_cast<std::uint32_t>(position));
+    return internal::Access::make<T>(*source_, first_ + static_cast<std::uint32_t>(position));
   }
   iterator begin() const noexcept { return {*this, 0}; }
   iterator end() const noexcept { return {*this, size()}; }
 
  private:
   const internal::Source* source_ = nullptr;
-  internal::Run run_ = {};
+  std::uint32_t first_ = 0, count_ = 0;
 };
 
 // A kernel's argument. Here and in Kernel, zero or empty means that the format does not say.
 class Arg : internal::RowRef {
  public:
-  std::string_view name() const noexcept { return index().string(row().name); }
+  std::string_view name() const noexcept { return index()[row().name]; }
   // In the format's own words: "global_buffer", "by_value", "storage_buffer" and so on.
-  std::string_view kind() const noexcept { return index().string(row().kind); }
-  std::string_view type() const noexcept { return index().string(row().type); }
+  std::string_view kind() const noexcept { return index()[row().kind]; }
+  std::string_view type() const noexcept { return index()[row().type]; }
   // In bytes, within the argument buffer or the push constants.
   std::uint32_t offset() const noexcept { return row().offset; }
   std::uint32_t size() const noexcept { return row().size; }
@@ -104,23 +102,25 @@ class Arg : internal::RowRef {
  private:
   friend internal::Access;
   using RowRef::RowRef;
-  const internal::ArgRow& row() const noexcept { return index().rows(index().args)[row_]; }
+  const internal::ArgRow& row() const noexcept {
+    return index()[index().rows<internal::ParamRow>()[row_].arg];
+  }
 };
 
 // One embedded file. Only data(), bytes() and error() ever decompress, or open a side-car.
 class Blob : internal::RowRef {
  public:
-  std::string_view key() const noexcept { return index().string(row().key); }
+  std::string_view key() const noexcept { return index()[row().key]; }
   // "hsa", "bundle", "cubin", "ptx", "fatbin", "spirv", "metal", "metallib" or "data".
-  std::string_view format() const noexcept { return index().string(row().format); }
+  std::string_view format() const noexcept { return index()[kind().format]; }
   // The full target ID. Empty where there are none or several.
   std::string_view arch() const noexcept { return archs().size() == 1 ? archs()[0] : ""; }
-  List<std::string_view> archs() const noexcept { return {source(), row().archs}; }
-  List<Kernel> kernels() const noexcept { return {source(), row().kernels}; }
-  std::size_t alignment() const noexcept { return extent().alignment; }
+  List<std::string_view> archs() const noexcept { return {source(), kind().archs}; }
+  List<Kernel> kernels() const noexcept { return {source(), index().kernels_of(row_)}; }
+  std::size_t alignment() const noexcept { return kind().alignment; }
 
   // The NUL that follows the bytes is not counted.
-  std::size_t size() const noexcept { return static_cast<std::size_t>(extent().size); }
+  std::size_t size() const noexcept { return static_cast<std::size_t>(index().size_of(row())); }
   // Null where the bytes cannot be had. Each later call tries again.
   const char* data() const noexcept { return load(nullptr); }
   // data() and size() together, or an empty view with null data.
@@ -138,12 +138,11 @@ class Blob : internal::RowRef {
  private:
   friend internal::Access;
   using RowRef::RowRef;
-  const internal::EntryRow& row() const noexcept { return index().rows(index().entries)[row_]; }
-  const internal::ExtentRow& extent() const noexcept { return index().rows(index().extents)[row_]; }
+  const internal::EntryRow& row() const noexcept { return index().entry(row_); }
+  const internal::KindRow& kind() const noexcept { return index()[row().kind]; }
   const char* load(internal::Error* error) const {
     if (source().load) return source().load(source(), row_, error);
-    const void* shard = source().shard(source(), extent().shard, error);
-    return static_cast<const char*>(shard) + extent().offset;
+    return source().shard(source(), kind().shard.row, error).bytes + index().offset_of(row());
   }
 };
 
@@ -151,33 +150,36 @@ class Blob : internal::RowRef {
 class Kernel : internal::RowRef {
  public:
   // The symbol to ask the driver for, also when it was found by an alias.
-  std::string_view name() const noexcept { return index().string(row().name); }
-  List<std::string_view> aliases() const noexcept { return {source(), row().aliases}; }
+  std::string_view name() const noexcept { return index()[row().name]; }
+  List<std::string_view> aliases() const noexcept { return {source(), traits().aliases}; }
   // A target ID, "compute_90" for PTX, "metal", "opencl" or "vulkan".
-  std::string_view target() const noexcept { return index().string(row().target); }
-  Blob blob() const noexcept { return internal::Access::make<Blob>(source(), row().entry); }
+  std::string_view target() const noexcept { return index()[traits().target]; }
+  Blob blob() const noexcept { return internal::Access::make<Blob>(source(), row().entry.row); }
 
-  List<Arg> args() const noexcept { return {source(), row().args}; }
-  std::uint32_t args_size() const noexcept { return row().args_size; }
+  List<Arg> args() const noexcept { return {source(), traits().params}; }
+  std::uint32_t args_size() const noexcept { return traits().args_size; }
   // The size that it must be launched with.
   std::array<std::uint32_t, 3> workgroup_size() const noexcept {
-    return {{row().workgroup_size[0], row().workgroup_size[1], row().workgroup_size[2]}};
+    return {{traits().workgroup_x, traits().workgroup_y, traits().workgroup_z}};
   }
-  std::uint32_t max_workgroup_size() const noexcept { return row().max_workgroup_size; }
+  std::uint32_t max_workgroup_size() const noexcept { return traits().max_workgroup_size; }
   // What the code reserves by itself, and what to ask for at launch.
-  std::uint32_t shared_bytes() const noexcept { return row().shared_bytes; }
-  std::uint32_t dynamic_shared_bytes() const noexcept { return row().dynamic_shared_bytes; }
-  std::uint32_t private_bytes() const noexcept { return row().private_bytes; }
-  std::uint32_t wavefront_size() const noexcept { return row().wavefront_size; }
-  std::uint32_t scalar_registers() const noexcept { return row().scalar_registers; }
-  std::uint32_t vector_registers() const noexcept { return row().vector_registers; }
+  std::uint32_t shared_bytes() const noexcept { return traits().shared_bytes; }
+  std::uint32_t dynamic_shared_bytes() const noexcept { return traits().dynamic_shared_bytes; }
+  std::uint32_t private_bytes() const noexcept { return traits().private_bytes; }
+  std::uint32_t wavefront_size() const noexcept { return traits().wavefront_size; }
+  std::uint32_t scalar_registers() const noexcept { return traits().scalar_registers; }
+  std::uint32_t vector_registers() const noexcept { return traits().vector_registers; }
   // TVM's launch parameters, such as "blockIdx.x".
-  List<std::string_view> launch_tags() const noexcept { return {source(), row().launch_tags}; }
+  List<std::string_view> launch_tags() const noexcept { return {source(), traits().launch_tags}; }
 
  private:
   friend internal::Access;
   using RowRef::RowRef;
-  const internal::KernelRow& row() const noexcept { return index().rows(index().kernels)[row_]; }
+  const internal::KernelRow& row() const noexcept {
+    return index().rows<internal::KernelRow>()[row_];
+  }
+  const internal::TraitsRow& traits() const noexcept { return index()[row().traits]; }
 };
 
 // Blobs by key, and kernels by name and device. Only explain() allocates.
@@ -195,7 +197,7 @@ class Map {
   Map(const Map&) = delete;
   Map& operator=(const Map&) = delete;
 
-  std::size_t size() const noexcept { return source_.index().order.count; }
+  std::size_t size() const noexcept { return source_.index().head.size; }
   bool empty() const noexcept { return size() == 0; }
 
   // In the byte order of the keys.
@@ -203,7 +205,7 @@ class Map {
   iterator end() const noexcept { return {Ref{this}, size()}; }
   Blob operator[](std::size_t position) const noexcept {
     // With no deps the entries are the order, which saves a lookup one cache miss.
-    if (source_.index().members.count) return joined_blob(position);
+    if (source_.index().count<internal::MemberRow>()) return joined_blob(position);
     return internal::Access::make<Blob>(source_, static_cast<std::uint32_t>(position));
   }
 
@@ -240,10 +242,7 @@ class Map {
   internal::Source source_;
 };
 
-static_assert(sizeof(Map) == sizeof(internal::Source),
-              "Generated code hands out a Source as a Map.");
-
-}  // namespace kernel_embed
+KERNEL_EMBED_END
 
 #include "kernel_embed/internal/lookup.h"
 

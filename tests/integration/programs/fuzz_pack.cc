@@ -2,35 +2,58 @@
 #include <cstdlib>
 #include <vector>
 
+#include "kernel_embed/internal/pack_version1.h"
 #include "kernel_embed/pack.h"
-#include "lazy.h"
 
 namespace {
 
 using namespace kernel_embed;
 using namespace kernel_embed::internal;
 
+template <typename Row>
+Row* rows_of(Index& index, const Table<Row>&) {
+  return const_cast<Row*>(index.rows<Row>());
+}
+
 // Random changes would nearly all fail a checksum, and reach none of the code behind it.
-void repair_checksums(char* bytes, std::size_t size) {
-  for (std::size_t at = 0, part = 0; part < 2 && size - at >= sizeof(PartHeader); ++part) {
-    auto& header = *reinterpret_cast<PartHeader*>(bytes + at);
-    if (header.size < sizeof header || header.size % 8 || header.size > size - at) return;
-    if (part == 1 && header.size >= sizeof(Index)) {
-      const auto& index = *reinterpret_cast<Index*>(bytes + at);
-      const u64 end = index.extents.offset + u64{index.extents.count} * sizeof(ExtentRow);
-      for (u32 i = 0; index.extents.offset % 8 == 0 && index.extents.offset >= sizeof index &&
-                      end <= header.size && i < index.extents.count;
-           ++i) {
-        auto& extent = const_cast<ExtentRow&>(index.rows(index.extents)[i]);
-        if (extent.offset < at && extent.stored_size < at - extent.offset) {
-          extent.stored_crc = crc32(bytes + extent.offset, extent.stored_size);
-        }
-        // A pack may claim 4 GiB, which the fuzzer would report as an allocation too large.
-        if (extent.codec != kRaw) extent.size %= 1 << 20;
-      }
-      header.body_crc = crc32(&header + 1, header.size - sizeof header);
+void repair_blobs(const char* shard, std::size_t shard_size, Index& index) {
+  const bool fit = index.tables.all([&](const auto& table, u32) {
+    return table.offset % 8 == 0 && table.offset >= sizeof index &&
+           table.offset + u64{table.count} * sizeof(*rows_of(index, table)) <= index.header.size;
+  });
+  for (u32 i = 0; fit && i < index.count<EntryRow>(); ++i) {
+    EntryRow& entry = rows_of(index, index.tables.entries)[i];
+    // A pack may claim 4 GiB, which the fuzzer would report as an allocation too large.
+    entry.size %= 1 << 20;
+    const bool framed = i < index.count<FrameRow>() && index.rows<FrameRow>()[i].size;
+    FrameRow* frame = rows_of(index, index.tables.frames) + (framed ? i : 0);
+    const u32 size = framed ? frame->size : entry.size;
+    if (entry.offset < shard_size && size < shard_size - entry.offset) {
+      (framed ? frame->crc : entry.crc) = checksum(shard + entry.offset, size);
     }
-    header.header_crc = crc32(&header, offsetof(PartHeader, header_crc));
+  }
+}
+
+void repair_blobs(const char*, std::size_t, version1::Index& index) {
+  const auto [offset, count] = index.extents;
+  if (offset % 8 || offset < sizeof index ||
+      offset + u64{count} * sizeof(version1::Extent) > index.header.size)
+    return;
+  auto* extents = reinterpret_cast<version1::Extent*>(reinterpret_cast<char*>(&index) + offset);
+  for (u32 i = 0; i < count; ++i) extents[i].size %= 1 << 20;
+}
+
+void repair_checksums(char* bytes, std::size_t size) {
+  for (std::size_t at = 0, part = 0; part < 2 && size - at >= sizeof(PartRow); ++part) {
+    auto& header = *reinterpret_cast<PartRow*>(bytes + at);
+    if (header.size < sizeof header || header.size % 8 || header.size > size - at) return;
+    if (part == 1 && header.version == 1 && header.size >= sizeof(version1::Index)) {
+      repair_blobs(bytes, at, *reinterpret_cast<version1::Index*>(bytes + at));
+    } else if (part == 1 && header.size >= sizeof(Index)) {
+      repair_blobs(bytes, at, *reinterpret_cast<Index*>(bytes + at));
+    }
+    if (part == 1) header.body_crc = checksum(&header + 1, header.size - sizeof header);
+    header.header_crc = checksum(&header, offsetof(PartRow, header_crc));
     at += header.size;
   }
 }
@@ -38,7 +61,7 @@ void repair_checksums(char* bytes, std::size_t size) {
 volatile u32 sink;
 
 void touch(std::string_view text) {
-  if (text.data()) sink = crc32(text.data(), text.size() + 1);
+  if (text.data()) sink = checksum(text.data(), text.size() + 1);
 }
 
 void read_all(const Map& map) {
@@ -65,7 +88,6 @@ void read_all(const Map& map) {
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   std::vector<char> bytes(data, data + size);
-  read_all(Pack(bytes.data(), size).map());
   repair_checksums(bytes.data(), size);
   read_all(Pack(bytes.data(), size).map());
   return 0;

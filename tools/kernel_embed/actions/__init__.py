@@ -1,4 +1,4 @@
-"""The generator as Bazel runs it: `action_main.py COMMAND PARAM_FILE`.
+"""Bazel's door: `action_main.py COMMAND PARAM_FILE`.
 
 Each command is a module here, with `run(params, outputs, reporter)`. A param file has one
 `name=value` per line, and a name may repeat. Only rules/private writes them.
@@ -10,7 +10,7 @@ import gc
 import sys
 
 from .. import files
-from ..errors import InputError, InputErrors, Reporter
+from ..errors import FAILURES, Reporter
 from ..model import decode
 
 
@@ -36,6 +36,6 @@ def main() -> int:
     try:
         with files.Outputs() as outputs:
             __import__(f"{__name__}.{command}", fromlist=["run"]).run(params, outputs, reporter)
-    except (InputError, InputErrors, OSError) as failure:
+    except FAILURES as failure:
         return reporter.fail(failure)
     return 0

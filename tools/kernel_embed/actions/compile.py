@@ -1,4 +1,4 @@
-"""The action `compile`."""
+"""Compiles one code object of hsa_code_object."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The action `manifest`."""
+"""Writes a map and its deps as JSON."""
 
 from __future__ import annotations
 

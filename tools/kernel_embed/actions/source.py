@@ -1,4 +1,4 @@
-"""The action `source`."""
+"""Writes a part of a pack as C++ source."""
 
 from __future__ import annotations
 

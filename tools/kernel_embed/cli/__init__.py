@@ -10,7 +10,7 @@ import signal
 import sys
 
 from .. import __version__
-from ..errors import InputError, InputErrors, Reporter
+from ..errors import FAILURES, Reporter
 
 _COMMANDS = {
     "aiter": "write AITER's embedded map, in place of PyTorch's script",
@@ -74,7 +74,9 @@ def main() -> int:
         )
         os.chdir(os.environ["BUILD_WORKING_DIRECTORY"])
     # As an exception, so that temporary files are removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for name in {"SIGHUP", "SIGQUIT", "SIGTERM"} & set(dir(signal)):
+        if signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     reporter = Reporter("kernel-embed")
     try:
         try:
@@ -88,7 +90,7 @@ def main() -> int:
         return 141
     except KeyboardInterrupt:
         return 130
-    except (InputError, InputErrors, OSError) as failure:
+    except FAILURES as failure:
         reporter.fail(failure)
         return int(arguments.failure_status)
     return status

@@ -9,83 +9,114 @@ from __future__ import annotations
 import argparse
 import os
 
-from .. import files, packer
+from .. import arch, files
+from ..build.collect import Collector
+from ..build.link import link
+from ..build.pack import pack
+from ..build.spec import MapSpec
+from ..codec import find_codec
 from ..emit import standalone_aiter
 from ..errors import InputError, InputErrors, Reporter
-from ..joiner import join
-from ..pack.index_writer import write_index
-from ..sources import Collector
-from .common import Progress, find_codec, show
+from . import common
 
 _DEFAULT_SUBDIRS = ["gfx942/fmha_v3_bwd", "gfx950/fmha_v3_bwd"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--hsa-dir", required=True, metavar="DIR", help="AITER's hsa folder")
-    parser.add_argument("--output", required=True, metavar="HEADER", help="the header to write")
-    parser.add_argument(
+    add = parser.add_argument
+    add("--hsa-dir", required=True, metavar="DIR", help="AITER's hsa folder")
+    add("--output", required=True, metavar="HEADER", help="the header to write")
+    add(
         "--subdirs",
         nargs="+",
         default=_DEFAULT_SUBDIRS,
         metavar="SUBDIR",
         help=f"take the *.co directly in these (default: {' '.join(_DEFAULT_SUBDIRS)})",
     )
-    parser.add_argument(
-        "--strict", action="store_true", help="fail where a file or folder is skipped"
-    )
+    add("--recursive", action="store_true", help="also take the *.co in their subfolders")
+    add("--strict", action="store_true", help="fail where a file or folder is skipped")
+    common.add_packing_arguments(parser)
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
-    if not os.path.isdir(arguments.hsa_dir):
+    root = arguments.hsa_dir
+    if not os.path.isdir(root):
         fix = "check --hsa-dir, and that the AITER submodule is checked out"
-        raise InputError("is no folder", fix, arguments.hsa_dir)
-    collector = Collector("", "hsa/", [])
-    skipped, found_any = _collect(arguments.hsa_dir, arguments.subdirs, collector)
+        raise InputError("is no folder", fix, root)
+    spec = MapSpec(
+        label="aiter",
+        prefix="hsa/",
+        devices=arch.parse_devices(arguments.archs),
+        amd_only=True,
+        allow_empty=True,
+        compress=arguments.compression == "zstd",
+        compression_level=arguments.compression_level,
+        codec=find_codec(),
+    )
+    collector, skipped, found = Collector(spec), list[InputError](), dict[str, None]()
+    for subdir in dict.fromkeys(
+        os.path.relpath(os.path.join(root, s), root) for s in arguments.subdirs
+    ):
+        found |= dict.fromkeys(_candidates(root, subdir, arguments.recursive, skipped))
+    for name in found:
+        path = os.path.join(root, name)
+        if os.path.isdir(path) or not os.path.getsize(path):
+            skipped.append(InputError("is empty or no file", "restore it, or delete it", path))
+        else:
+            collector.add(name.replace(os.sep, "/"), path, path)
+    if not arguments.recursive:
+        skipped += _nested(root, arguments.subdirs, set(found))
     if arguments.strict:
         collector.errors += skipped
     else:
         for error in skipped:
-            reporter.warn(f"{error.file}: {error.cause}; skipped")
-    if not found_any:
+            reporter.warn(f"{error.file}: {error.cause}; skipped. To fix it, {error.fix}")
+    if not found:
         if collector.errors:
             raise InputErrors(collector.errors)
         reporter.warn(f"found no .co file, so {arguments.output} is not written")
         return 0
 
-    options = packer.Options()
-    options.amd_only = True
-    options.codec = find_codec()
     pack_path = arguments.output + ".pack"
-    with files.Outputs() as outputs, Progress("packing") as options.progress:
-        pack = outputs.open(pack_path, keep_if_same=True)
-        listing = packer.pack(pack, collector, options, reporter)
-        index = join("aiter", "", [listing], [], [], allow_empty=True, narrowed=False)
-        index_bytes = write_index(index)
-        pack.write(index_bytes)
-        header = standalone_aiter.header(index, index_bytes, pack_path)
+    with files.Outputs(collector.inputs) as outputs:
+        out = outputs.open(pack_path, keep_if_same=True)
+        listing = pack(spec, collector, lambda _: out, reporter, arguments.jobs)
+        index, index_bytes = link(spec, [listing], [], reporter)
+        out.write(index_bytes)
+        header = standalone_aiter.header(index, out.tell(), pack_path, spec.compress)
         outputs.write(arguments.output, header.encode(), keep_if_same=True)
-    show(f"{arguments.output}: {len(index.entries)} code objects")
+    common.show(f"{arguments.output}: {len(index.entries)} code objects")
     return 0
 
 
-def _collect(root: str, subdirs: list[str], collector: Collector) -> tuple[list[InputError], bool]:
-    """What PyTorch's script would pass over in silence, and whether there was any .co at all."""
-    skipped, found_any = [], False
-    for subdir in dict.fromkeys(os.path.relpath(os.path.join(root, s), root) for s in subdirs):
-        folder = os.path.join(root, subdir)
-        if not os.path.isdir(folder):
-            skipped.append(InputError("is no folder", "correct --subdirs", folder))
-            continue
-        names = sorted(name for name in os.listdir(folder) if name.endswith(".co"))
-        if not names:
-            skipped.append(
-                InputError("has no .co file directly in it", "correct --subdirs", folder)
-            )
-        for name in names:
-            found_any = True
-            path = os.path.join(folder, name)
-            if os.path.isdir(path) or not os.path.getsize(path):
-                skipped.append(InputError("is empty or no file", "restore it, or delete it", path))
-            else:
-                collector.add(os.path.normpath(f"{subdir}/{name}").replace(os.sep, "/"), path, path)
-    return skipped, found_any
+def _code_objects(root: str, subdir: str, recursive: bool) -> list[str]:
+    """Paths within `root`. As in Python's recursive globs, links to folders are not followed."""
+    names = []
+    for folder, folders, others in os.walk(os.path.join(root, subdir)):
+        within = os.path.relpath(folder, root)
+        names += [os.path.normpath(f"{within}/{n}") for n in folders + others if n.endswith(".co")]
+        if not recursive:
+            break
+    return sorted(names)
+
+
+def _candidates(root: str, subdir: str, recursive: bool, skipped: list[InputError]) -> list[str]:
+    """Adds to `skipped` what PyTorch's script would pass over in silence."""
+    folder, names = os.path.join(root, subdir), _code_objects(root, subdir, recursive)
+    if not os.path.isdir(folder):
+        skipped.append(InputError("is no folder", "correct --subdirs", folder))
+    elif not names:
+        cause = "has no .co file" if recursive else "has no .co file directly in it"
+        skipped.append(InputError(cause, "correct --subdirs", folder))
+    return names
+
+
+def _nested(root: str, subdirs: list[str], taken: set[str]) -> list[InputError]:
+    errors = []
+    for subdir in subdirs:
+        if left := [name for name in _code_objects(root, subdir, True) if name not in taken]:
+            taken.update(left)
+            cause = f"has {len(left)} .co file(s) in subfolders, such as {left[0]}"
+            fix = "add --recursive, or list those folders in --subdirs"
+            errors.append(InputError(cause, fix, os.path.normpath(os.path.join(root, subdir))))
+    return errors

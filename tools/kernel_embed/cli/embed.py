@@ -11,24 +11,24 @@ examples:
 from __future__ import annotations
 
 import argparse
-import io
 import os
 import sys
 
-from .. import arch, files, packer
-from ..codec import required
-from ..emit import cpp, depfile, elf_object, names, portable, quoted, template
+from .. import arch, files
+from ..build.collect import Collector
+from ..build.link import link
+from ..build.pack import pack
+from ..build.spec import MapSpec
+from ..codec import find_codec, required
+from ..emit import NOTICE, cpp, elf_object, names
 from ..errors import InputError, Reporter
-from ..joiner import join
-from ..model import Index, encode
+from ..model import Index
 from ..pack import layout
-from ..pack.index_writer import write_index
-from ..sources import Collector
-from .common import Progress, find_codec
+from . import common
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import BinaryIO
+    from collections.abc import Callable
 
 _SUFFIXES = (".h", ".cc", ".o", ".S", ".data.cc", ".pack", ".index", ".kpack")
 _FORMS = ("object", "assembly", "source")
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("srcs", nargs="*", metavar="SRC", help="kernel files, or folders of them")
     add("--name", required=True, help="names the outputs, and by default the namespace")
-    add("--label", help="tells maps of one namespace apart in a process (default: the name)")
+    add("--label", help="tells maps of one namespace apart in a binary (default: the name)")
     add("--output-dir", default=".", metavar="DIR", help="where the outputs go")
     add("--srcs-from", metavar="FILE", help="more sources, one per line")
     repeated = [
@@ -46,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--info", "JSON", "states what a format does not"),
         ("--dep", "INDEX", "another map's NAME.index, whose entries this one also offers"),
         ("--include", "GLOB", "picks files from folders (default: all)"),
+        ("--format", "GLOB=FORMAT", "states the format of the files whose keys match"),
         ("--root", "DIR", "keys are paths within the nearest of these (default: .)"),
     ]
     for flag, metavar, text in repeated:
@@ -53,15 +54,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--strip-prefix", default="", metavar="DIR", help="is taken off each key")
     add("--prefix", default="", metavar="TEXT", help="is put before each key")
     add("--namespace", help="C++ namespace; a::b is allowed")
+    add("--c-function", default="", metavar="NAME", help="the header is C too, and declares this")
     add("--header", metavar="PATH", help="within the output folder (default: NAME.h)")
-    add("--archs", default="", metavar="LIST", help="keep only what these devices can run")
     add(
         "--alignment", type=int, metavar="BYTES", help="of each blob (default: 4096 for AMD, or 64)"
     )
     add("--allow-empty", action="store_true", help="accept a map with no entries")
     add("--aiter", action="store_true", help="also be AITER's embedded map")
-    add("--compression", choices=("none", "zstd"), default="none")
+    common.add_packing_arguments(parser)
+    add(
+        "--read-compressed",
+        action=argparse.BooleanOptionalAction,
+        help="read within bundles and fatbins that zstd compressed (default: if zstd is installed)",
+    )
     add("--storage", choices=("embedded", "sidecar"), default="embedded")
+    add("--sidecar-per-arch", action="store_true", help="write NAME.<arch>.kpack, not NAME.kpack")
     add(
         "--form",
         choices=_FORMS,
@@ -76,51 +83,47 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     namespace = arguments.namespace or names.identifier(arguments.name)
-    names.check_namespace(namespace)
-    label = arguments.label or arguments.name
-    unique = f"ke_{layout.content_id(encode(f'{namespace} {label}')):016x}"
-    stem = os.path.join(arguments.output_dir, arguments.name)
-    options = _options(arguments)
-    collector = _collect(arguments)
-    members = _members(arguments.dep)
+    with names.checked(namespace, arguments.c_function):
+        spec = _spec(arguments, namespace)
+        collector = _collect(arguments, spec)
+        members = _members(arguments.dep)
     form, cpu = _form(arguments)
-    symbol, alignment = f"{unique}_pack", max(options.alignment, layout.PAGE)
+    stem = os.path.join(arguments.output_dir, arguments.name)
+    lists = [arguments.srcs_from] if arguments.srcs_from else []
+    inputs = [*collector.inputs, *arguments.info, *arguments.dep, *lists]
 
-    with files.Outputs() as outputs, Progress("packing") as options.progress:
-        if arguments.depfile:
-            collector.inputs += filter(None, [*arguments.info, *arguments.dep, arguments.srcs_from])
-            outputs.write(arguments.depfile, depfile.rule(f"{stem}.cc", collector.inputs))
-        collector.inputs.clear()
-        # The linked pack is the shard, unless that is a side-car, and then the index.
+    with files.Outputs(inputs) as outputs:
+        # The linked pack is the shard, unless the bytes are in side-cars, and then the index.
         linked = outputs.open(stem + (".o" if form == "object" else ".pack"))
         linked.seek(elf_object.PACK_OFFSET if form == "object" else 0)
-        shard = outputs.open(f"{stem}.kpack") if options.sidecar else linked
-        index = join(
-            label,
-            f"{namespace}::{unique}",
-            [packer.pack(shard, collector, options, reporter)],
-            list(members),
-            arguments.info,
-            arguments.allow_empty,
-            narrowed=bool(options.devices),
+        folder = os.path.dirname(stem)
+        listing = pack(
+            spec,
+            collector,
+            lambda sidecar: outputs.open(os.path.join(folder, sidecar)) if sidecar else linked,
+            reporter,
+            arguments.jobs,
         )
-        index_bytes = write_index(index, list(members))
-        for file in {shard, linked}:
-            file.write(index_bytes)
-        with outputs.open(f"{stem}.index") as file:
-            file.writelines([index_bytes, *members.values()])
+        index, index_bytes = link(spec, [listing], list(members), reporter)
+        linked.write(index_bytes)
+        outputs.open(f"{stem}.index").writelines([index_bytes, *members.values()])
 
+        code = cpp.MapCode(spec, index, list(members), arguments.aiter, arguments.c_function)
         if form == "object":
-            elf_object.finish(linked, cpu, symbol, alignment)
+            elf_object.finish(linked, cpu, code.symbol, code.alignment)
+        elif form == "assembly":
+            outputs.write(f"{stem}.S", code.assembly(f"{stem}.pack").encode())
         else:
-            _wrap(outputs, form, stem, linked, symbol, alignment, index)
-        lazy = options.compress or bool(options.sidecar) or alignment > layout.PAGE
-        accessor = cpp.accessor(
-            index, list(members), symbol, len(index_bytes), options.compress, lazy
-        )
-        outputs.write(f"{stem}.cc", accessor.encode())
-        header = os.path.join(arguments.output_dir, arguments.header or f"{arguments.name}.h")
-        outputs.write(header, cpp.header(index, arguments.aiter).encode(), keep_if_same=True)
+            from ..emit import portable
+
+            linked.seek(0)
+            portable.write(outputs.open(f"{stem}.data.cc"), code.symbol, linked)
+        outputs.write(f"{stem}.cc", code.accessor().encode())
+        outputs.write(_header_path(arguments), code.header().encode(), keep_if_same=True)
+        if arguments.depfile:
+            from ..emit import depfile
+
+            outputs.write(arguments.depfile, depfile.rule(f"{stem}.cc", inputs))
         if arguments.manifest:
             from .. import manifest
 
@@ -129,34 +132,46 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     return 0
 
 
-def _options(arguments: argparse.Namespace) -> packer.Options:
-    options = packer.Options()
-    if (alignment := arguments.alignment) is not None:
-        if not 0 < alignment <= packer.MAX_ALIGNMENT or alignment & alignment - 1:
-            raise InputError(
-                f"--alignment is {alignment}", f"give a power of two up to {packer.MAX_ALIGNMENT}"
-            )
-        options.alignment = alignment
-    options.amd_only = arguments.aiter
-    options.compress = arguments.compression == "zstd"
-    options.codec = required(find_codec()) if options.compress else find_codec()
-    options.devices = tuple(arch.parse_devices(arguments.archs))
-    if arguments.storage == "sidecar":
-        options.sidecar = os.path.basename(arguments.name) + ".kpack"
-    return options
+def _spec(arguments: argparse.Namespace, namespace: str) -> MapSpec:
+    label, compress = arguments.label or arguments.name, arguments.compression == "zstd"
+    codec = find_codec() if compress or arguments.read_compressed is not False else None
+    return MapSpec(
+        label=label,
+        accessor=f"{namespace}::{names.unique_name(f'{namespace} {label}')}",
+        strip_prefix=arguments.strip_prefix,
+        prefix=arguments.prefix,
+        include=arguments.include,
+        stated_formats=dict(map(_stated_format, arguments.format)),
+        info=arguments.info,
+        devices=arch.parse_devices(arguments.archs),
+        alignment=arguments.alignment,
+        allow_empty=arguments.allow_empty,
+        compress=compress,
+        compression_level=arguments.compression_level,
+        sidecar=os.path.basename(arguments.name) if arguments.storage == "sidecar" else "",
+        sidecar_per_arch=arguments.sidecar_per_arch,
+        codec=required(codec) if arguments.read_compressed else codec,
+    )
 
 
-def _collect(arguments: argparse.Namespace) -> Collector:
+def _stated_format(text: str) -> tuple[str, str]:
+    glob, _, format = text.rpartition("=")
+    if not glob:
+        raise InputError(f"--format is '{text}'", "give GLOB=FORMAT, such as '*.h=metal'")
+    return glob, format
+
+
+def _header_path(arguments: argparse.Namespace) -> str:
+    return os.path.join(arguments.output_dir, arguments.header or f"{arguments.name}.h")
+
+
+def _collect(arguments: argparse.Namespace, spec: MapSpec) -> Collector:
     srcs = arguments.srcs
     if arguments.srcs_from:
         from ..formats.text import lines
 
         srcs = srcs + lines(files.read(arguments.srcs_from))
-    collector = Collector(arguments.strip_prefix, arguments.prefix, arguments.include)
-    stem = os.path.join(arguments.output_dir, arguments.name)
-    header = os.path.join(arguments.output_dir, arguments.header or "")
-    own = [*(stem + suffix for suffix in _SUFFIXES), header, arguments.depfile, arguments.manifest]
-    collector.left_out = {os.path.abspath(path) for path in own if path}
+    collector = Collector(spec, _stale_output_test(arguments))
     roots = [os.path.join(os.path.abspath(root), "") for root in arguments.root or ["."]]
     roots.sort(key=len, reverse=True)
     for paths, is_data in ((srcs, False), (arguments.data, True)):
@@ -170,26 +185,32 @@ def _collect(arguments: argparse.Namespace) -> Collector:
     return collector
 
 
-def _members(paths: list[str]) -> dict[Index, bytes]:
-    """Every map that the deps offer, once, with its bytes. NAME.index holds a map's and its members'."""
-    from ..pack.index_reader import read_index
+def _stale_output_test(arguments: argparse.Namespace) -> Callable[[str], bool]:
+    """A user's file at an output's path is a source like any other, and so is never replaced."""
+    stem = os.path.abspath(os.path.join(arguments.output_dir, arguments.name))
+    named = {os.path.abspath(path) for path in (arguments.depfile, arguments.manifest) if path}
+    marked = {os.path.abspath(_header_path(arguments)), *(stem + suffix for suffix in _SUFFIXES)}
+    endings = (*_SUFFIXES, *map(os.path.basename, named | marked))
 
-    members: dict[str, tuple[Index, bytes]] = {}
-    for path in paths:
-        data = files.read(path)
-        try:
-            if not layout.starts_with_index(data):
-                raise InputError("is no index", "give --dep the NAME.index of another map")
-            while data:
-                index, size = read_index(data), layout.parse_header(data[: layout.HEADER_SIZE])[1]
-                if members.setdefault(index.namespace, (index, data[:size]))[0].id != index.id:
-                    raise InputError(
-                        f"holds another build of {index.label}", "build the deps again"
-                    )
-                data = data[size:]
-        except InputError as error:
-            raise error.in_file(path) from None
-    return dict(members.values())
+    def is_stale_output(path: str) -> bool:
+        if not path.endswith(endings):
+            return False
+        path = os.path.abspath(path)
+        if path in marked or (path.startswith(f"{stem}.") and path.endswith(".kpack")):
+            with open(path, "rb") as file:
+                start = file.read(2 * layout.PAGE)
+            return layout.MAGIC in start or NOTICE.encode() in start
+        return path in named
+
+    return is_stale_output
+
+
+def _members(paths: list[str]) -> dict[Index, bytes]:
+    if not paths:
+        return {}
+    from ..pack.index_reader import read_indexes
+
+    return read_indexes(paths)
 
 
 def _form(arguments: argparse.Namespace) -> tuple[str, str]:
@@ -200,22 +221,3 @@ def _form(arguments: argparse.Namespace) -> tuple[str, str]:
             "this machine takes no ELF object of ours", "give --cpu, or another --form"
         )
     return arguments.form or fitting, cpu
-
-
-def _wrap(
-    outputs: files.Outputs,
-    form: str,
-    stem: str,
-    pack: BinaryIO,
-    symbol: str,
-    alignment: int,
-    index: Index,
-) -> None:
-    if form == "source":
-        pack.seek(0, io.SEEK_SET)
-        portable.write(outputs.open(f"{stem}.data.cc"), symbol, pack)
-        return
-    path = quoted(os.fsencode(os.path.abspath(f"{stem}.pack")))
-    text = template("incbin.S.tpl", symbol=symbol, alignment=str(alignment), file=path)
-    # Build tools and compiler caches do not see through .incbin, so the text changes with the pack.
-    outputs.write(f"{stem}.S", f"{text}\n  .set .L{index.id:016x}, 0\n".encode())

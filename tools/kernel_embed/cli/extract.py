@@ -15,7 +15,7 @@ from .. import files
 from ..errors import InputError, InputErrors, Reporter
 from ..library import Blob
 from . import opening
-from .common import Progress, show
+from .common import show
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,9 +37,9 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     faults = _faults([blob.key for blob in blobs], root)
     if faults:
         raise InputErrors([fault.in_file(arguments.file) for fault in faults])
-    with files.Outputs() as outputs, Progress("extracting") as progress:
+    with files.Outputs([arguments.file]) as outputs:
         for done, blob in enumerate(blobs):
-            progress(done, len(blobs))
+            reporter.progress("extracting", done, len(blobs))
             with outputs.open(os.path.join(root, blob.key)) as file:
                 file.writelines(blob.pieces())
     show(f"{arguments.output_dir}: {len(blobs)} files")

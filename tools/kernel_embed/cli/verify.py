@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import argparse
 
+from ..codec import find_codec
 from ..errors import Reporter
-from ..library.contents import find_codec
 from . import opening
-from .common import Progress, show
+from .common import show
 
 add_arguments = opening.add_arguments
 
@@ -26,10 +26,9 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
             "checked compressed blobs only as stored; kernel-embed[zstd] also inflates them"
         )
         compressed = []
-    with Progress("decompressing") as progress:
-        for done, entry in enumerate(compressed):
-            progress(done, len(compressed))
-            for _ in contents.pieces(entry):
-                pass
+    for done, entry in enumerate(compressed):
+        reporter.progress("decompressing", done, len(compressed))
+        for _ in contents.pieces(entry):
+            pass
     show(f"{arguments.file}: OK, {len(entries)} entries in {len(contents.indexes)} map(s)")
     return 0

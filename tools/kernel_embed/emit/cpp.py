@@ -1,51 +1,57 @@
-"""A map's header and accessor, for builds outside Bazel."""
+"""A map's header, accessor and assembly, for builds outside Bazel."""
 
 from __future__ import annotations
 
-from ..model import Index
-from . import template
+import os
+
+from ..pack.layout import PAGE
+from . import names, quoted, template
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..build.spec import MapSpec
+    from ..model import Index
 
 
-def header(index: Index, aiter: bool) -> str:
-    namespace, _, unique = index.namespace.rpartition("::")
-    extras = ["aiter.h"] * aiter + ["sidecar.h"] * any(shard.file for shard in index.shards)
-    return template(
-        "map.h.tpl",
-        namespace=namespace,
-        unique=unique,
-        includes="".join(
-            f'#include "kernel_embed/{name}"  // IWYU pragma: export\n' for name in extras
-        ),
-        aiter=str(int(aiter)),
-    )
+class MapCode:
+    """`symbol` is a pack: the map's one shard, unless it has side-cars, and then its index."""
 
+    def __init__(
+        self, spec: MapSpec, index: Index, members: list[Index], aiter: bool, c_function: str
+    ) -> None:
+        namespace, _, unique = spec.accessor.rpartition("::")
+        self.symbol = f"{unique}_pack"
+        self.alignment = max(spec.alignment or 0, PAGE)
+        self._id = index.id
+        self._values = {
+            "abi": str(names.ABI),
+            "namespace": namespace,
+            "unique": unique,
+            "is_macro": names.is_macro(namespace),
+            "c_function": c_function,
+            "has_c_function": str(int(bool(c_function))),
+            "aiter": str(int(aiter)),
+            "sidecar": str(int(bool(spec.sidecar))),
+            "zstd": str(int(spec.compress)),
+            "lazy": str(int(spec.compress or bool(spec.sidecar) or self.alignment > PAGE)),
+            "index": self.symbol,
+            "index_offset": str(0 if spec.sidecar else index.shards[0].size),
+            "shards": "" if spec.sidecar else f"X({self.symbol})",
+            "members": " ".join(
+                "X({}, {})".format(*member.namespace.rsplit("::", 1)) for member in members
+            ),
+        }
 
-def accessor(
-    index: Index, members: list[Index], symbol: str, index_size: int, compressed: bool, lazy: bool
-) -> str:
-    """`symbol` is a pack: the map's one shard, unless that is a side-car, and then its index."""
-    namespace, _, unique = index.namespace.rpartition("::")
-    (shard,) = index.shards
-    index_at = 0 if shard.file else shard.size // 8
-    return template(
-        "map.cc.tpl",
-        namespace=namespace,
-        unique=unique,
-        part_declarations=f"KERNEL_EMBED_LOCAL extern const unsigned long long {symbol}[{index_at + index_size // 8}];",
-        accessor_declarations="\n".join(_declaration(map) for map in (index, *members)),
-        shard_cases="" if shard.file else f"  if (ordinal == 0) return {symbol};",
-        member_cases="\n".join(
-            f"  if (ordinal == {ordinal}) return &::{member.namespace}::kernels();"
-            for ordinal, member in enumerate(members)
-        ),
-        index=f"{symbol} + {index_at}",
-        shard="sidecar_shard" if shard.file else "linked_shard",
-        load_blob="load_once" if lazy else "nullptr",
-        decompress="zstd_decompress" if compressed else "nullptr",
-    )
+    def header(self) -> str:
+        return template("map.h.tpl", **self._values)
 
+    def accessor(self) -> str:
+        return template("map.cc.tpl", **self._values)
 
-def _declaration(index: Index) -> str:
-    namespace, _, unique = index.namespace.rpartition("::")
-    function = "KERNEL_EMBED_API const ::kernel_embed::Map& kernels() noexcept;"
-    return f"namespace {namespace} {{ inline namespace {unique} {{ {function} }} }}"
+    def assembly(self, pack_path: str) -> str:
+        file = quoted(os.fsencode(os.path.abspath(pack_path)))
+        text = template(
+            "incbin.S.tpl", symbol=self.symbol, alignment=str(self.alignment), file=file
+        )
+        # Build tools and compiler caches do not see through .incbin, so the text changes with the pack.
+        return f"{text}\n  .set .L{self._id:016x}, 0\n"

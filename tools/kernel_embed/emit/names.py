@@ -1,10 +1,17 @@
-"""C++ names for a map. tools/update_generated copies the tables to Starlark."""
+"""C++ names for a map. tools/update_generated copies the reserved ones to Starlark."""
 
 from __future__ import annotations
 
-from ..errors import InputError
+import os
 
-# No part of a namespace can be one of these: keywords, and macros that are often defined.
+from ..errors import InputError
+from ..model import encode
+from ..pack import layout
+
+# The version of the runtime's ABI. It is part of every map's symbols, as of the runtime's.
+ABI = 2
+
+# No part of a name can be one of these: keywords, and macros that compilers define.
 KEYWORDS = """
 alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t
 class co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue
@@ -13,22 +20,17 @@ goto if inline int long mutable namespace new noexcept not not_eq nullptr operat
 protected public register reinterpret_cast requires return short signed sizeof static static_assert
 static_cast struct switch template this thread_local throw true try typedef typeid typename typeof union
 unsigned using virtual void volatile wchar_t while xor xor_eq
-EOF NULL errno i386 linux stderr stdin stdout unix
+i386 linux unix
 """.split()
 
-# Nor can its first part be a name that the C library, or we, declare globally.
-GLOBAL_NAMES = """
-FILE abort abs accept access acos alarm alloca asin atan atexit atof atoi basename bcopy bind brk bsearch
-bzero calloc cbrt ceil chdir chmod clock clone close connect cos cosh creat crypt daemon dirname div dup
-erf exit exp exp2 fabs fclose fflush floor fma fmax fmin fmod fopen fork fprintf fread free fseek fwrite
-gamma getc getchar getenv getline gets hypot index isinf isnan j0 j1 jn kill link listen log log10 log2
-main malloc memchr memcmp memcpy memmove memset mkdir mmap nan nice open pause perror pipe poll pow printf
-putc puts qsort raise rand random read realloc recv remainder remove rename rewind rindex rint rmdir round
-scanf select send shutdown signal sin sinh size_t sleep socket sprintf sqrt srand stat strcat strchr strcmp
-strcpy strlen strstr swab sync syscall system tan tanh tee time times tm trunc truncate unlink wait write
-y0 y1 yn
-kernel_embed std
-""".split()
+# Nor can its first part be one of these. What the C library has taken, only a compiler knows.
+GLOBAL_NAMES = ["kernel_embed", "main", "std"]
+
+# What a map's header brings in of the C library, by way of <string>.
+_PROBE = "".join(
+    f"#include <{name}.h>\n"
+    for name in ("ctype", "errno", "locale", "stdint", "stdio", "stdlib", "string", "wchar")
+)
 
 
 def identifier(name: str) -> str:
@@ -36,15 +38,62 @@ def identifier(name: str) -> str:
     return "_" + cleaned if cleaned[:1].isdigit() else cleaned
 
 
-def check_namespace(namespace: str) -> None:
-    parts = namespace.split("::")
-    for part in parts:
-        if not (part.isascii() and part.isidentifier()):
-            cause = "is no C++ name"
-        elif part in KEYWORDS:
-            cause = f"holds '{part}', a C++ keyword or common macro"
-        elif parts[0] in GLOBAL_NAMES:
-            cause = f"starts with '{parts[0]}', a name that libc or the runtime has taken"
-        else:
-            continue
-        raise InputError(f"the namespace '{namespace}' {cause}", "choose another with --namespace")
+def unique_name(text: str) -> str:
+    return f"ke_{layout.content_id(encode(f'{ABI} {text}')):016x}"
+
+
+class checked:
+    """Checks a map's names. The machine's compiler, if it has one, is asked while the block runs."""
+
+    def __init__(self, namespace: str, c_function: str) -> None:
+        self._claims = [_Claim("the namespace", namespace, "--namespace", namespace.split("::"))]
+        if c_function:
+            self._claims.append(_Claim("the C function", c_function, "--c-function", [c_function]))
+            if c_function == namespace.partition("::")[0]:
+                raise self._claims[1].refusal("is the namespace too")
+
+    def __enter__(self) -> None:
+        self._probe = _Probe("".join(claim.code for claim in self._claims))
+
+    def __exit__(self, *_: object) -> None:
+        # A compiler that cannot take the headers alone tells nothing. The real one then will.
+        if not self._probe.compiles() and _Probe("").compiles():
+            for claim in self._claims:
+                if not _Probe(claim.code).compiles():
+                    raise claim.refusal("has a name that libc has taken")
+
+
+class _Claim:
+    def __init__(self, what: str, name: str, flag: str, parts: list[str]) -> None:
+        self._subject, self._flag = f"{what} '{name}'", flag
+        for part in parts:
+            if not (part.isascii() and part.isidentifier()):
+                raise self.refusal("is no C++ name")
+            if part in KEYWORDS:
+                raise self.refusal(f"holds '{part}', a C++ keyword or common macro")
+        if parts[0] in GLOBAL_NAMES:
+            raise self.refusal(
+                f"starts with '{parts[0]}', a name that C++ or the runtime has taken"
+            )
+        self.code = f"#if {is_macro(name)}\n#error\n#endif\nnamespace {name} {{}}\n"
+
+    def refusal(self, cause: str) -> InputError:
+        return InputError(f"{self._subject} {cause}", f"choose another with {self._flag}")
+
+
+def is_macro(name: str) -> str:
+    """A condition for the preprocessor."""
+    return " || ".join(f"defined({part})" for part in name.split("::"))
+
+
+class _Probe:
+    """Through the shell, since $CXX may hold flags. subprocess would take as long to import."""
+
+    def __init__(self, code: str) -> None:
+        self._pid = 0
+        if os.name == "posix":
+            script = 'printf %s "$0" | ${CXX:-c++} -std=c++17 -fsyntax-only -xc++ - >/dev/null 2>&1'
+            self._pid = os.posix_spawn("/bin/sh", ["sh", "-c", script, _PROBE + code], os.environ)
+
+    def compiles(self) -> bool:
+        return bool(self._pid) and os.waitpid(self._pid, 0)[1] == 0

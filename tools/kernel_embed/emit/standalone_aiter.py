@@ -1,32 +1,40 @@
-"""One header that is AITER's embedded map all by itself, with nothing to compile or link."""
+"""One header that is AITER's embedded map all by itself, with nothing else to compile."""
 
 from __future__ import annotations
 
 import os
 
-from ..model import Index, encode
+from ..model import Index
 from . import quoted, runtime_dir, template
 
+_INCLUDE = '#include "'
 
-def header(index: Index, index_bytes: bytearray, pack_path: str) -> str:
+
+def header(index: Index, pack_size: int, pack_path: str, compressed: bool) -> str:
     """Every name carries the index's id, so the header changes whenever a kernel does."""
-    (shard,) = index.shards
-    rows, at = [], 0
-    for entry in index.entries:
-        key = encode(entry.key)
-        # The index holds the keys in order, each after its length.
-        at = index_bytes.index(len(key).to_bytes(4, "little") + key, at) + 4
-        rows.append(
-            f"        {{{shard.size + at}, {len(key)}, {entry.extent.offset}, {entry.extent.size}}},"
-        )
-    with open(os.path.join(runtime_dir(), "kernel_embed", "aiter.h"), encoding="utf-8") as file:
-        aiter_map = file.read()
+    needed = ["aiter.h", *["internal/lazy.h", "internal/unzstd.h"] * compressed]
+    pasted: set[str] = set()
     return template(
         "standalone_aiter.h.tpl",
         unique=f"ke_{index.id:016x}",
-        aiter_map=aiter_map,
+        runtime="".join(_paste(f"kernel_embed/{name}", pasted) for name in needed),
         # Quoted for the assembler, and that again for C++.
         file=quoted(quoted(os.fsencode(os.path.abspath(pack_path))).encode()),
-        count=str(len(rows)),
-        rows="\n".join(rows),
+        path=quoted(os.fsencode(os.path.abspath(pack_path))),
+        id=f"{index.id:#x}",
+        index_offset=str(index.shards[0].size),
+        size=str(pack_size),
+        zstd=str(int(compressed)),
     )
+
+
+def _paste(name: str, pasted: set[str]) -> str:
+    """A header of the runtime, with those that it includes in their places."""
+    if name in pasted:
+        return ""
+    pasted.add(name)
+    with open(os.path.join(runtime_dir(), name), encoding="utf-8") as file:
+        return "".join(
+            _paste(line.split('"')[1], pasted) if line.startswith(_INCLUDE) else line
+            for line in file
+        )

@@ -3,29 +3,18 @@
 from __future__ import annotations
 
 import errno
-import importlib.util
 import os
 import stat
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from .. import manifest
-from ..codec import HelperZstd, PackageZstd, Zstd
+from ..codec import find_codec
 from ..errors import InputError
 from ..model import Entry, Index
 from ..pack.finder import Packs
 from . import documents
 from .loose import LooseFiles
 from .maps import Blob, Map, Pieces
-
-
-def find_codec() -> Zstd | None:
-    """Under Bazel, the helper in the runfiles beside this package. Otherwise zstandard, if any."""
-    beside = os.path.join(os.path.dirname(__file__), os.pardir, os.pardir, "zstd_helper")
-    helper = os.environ.get("KERNEL_EMBED_ZSTD_HELPER") or os.path.abspath(beside)
-    if os.path.isfile(helper):
-        return HelperZstd(helper)
-    return PackageZstd() if importlib.util.find_spec("zstandard") else None
 
 
 class Contents:
@@ -46,8 +35,7 @@ class Contents:
         mode = os.stat(path).st_mode
         if not (stat.S_ISDIR(mode) or stat.S_ISREG(mode)):
             raise OSError(errno.EINVAL, "is neither a regular file nor a folder", path)
-        folders: Any = tuple(sidecar_dirs) if len(sidecar_dirs) > 1 else "".join(sidecar_dirs)
-        if stat.S_ISREG(mode) and (packs := Packs(path, find_codec(), folders)).indexes:
+        if stat.S_ISREG(mode) and (packs := Packs(path, find_codec(), sidecar_dirs)).indexes:
             self.packs, self.pieces = packs, packs.pieces
             self.indexes = packs.indexes = self._choose(packs.indexes, map)
         elif stat.S_ISREG(mode) and documents.is_json(path):

@@ -6,11 +6,13 @@ import os
 import zlib
 from collections.abc import Iterator
 
-from .. import formats, info
+from .. import files, formats
+from ..build.collect import Collector
+from ..build.info import Statements
+from ..build.spec import MapSpec
 from ..codec import Zstd
 from ..errors import HostBinary, InputError, Truncated
 from ..model import Entry, Extent, Shard
-from ..sources import Collector
 
 # A file so named that we cannot read is a damaged kernel. Any other is a stray.
 _KERNEL_SUFFIXES = (".co", ".cubin", ".fatbin", ".hsaco", ".metallib", ".ptx", ".spv", ".vmfb")
@@ -44,8 +46,9 @@ class LooseFiles:
             raise InputError(error.cause, f"{fix}. As a map's source: {error.fix}", path) from None
 
     def folder(self, path: str, prefix: str) -> list[Entry]:
-        collector = Collector("", prefix, [])
+        collector = Collector(MapSpec(label=path, prefix=prefix))
         collector.add("", path, path)
+        info = {folder: Statements(paths) for folder, paths in collector.info_by_folder.items()}
         entries, errors = [], list(collector.errors)
         strays: dict[str, list[str]] = {}
         for source in collector.sources:
@@ -57,8 +60,8 @@ class LooseFiles:
                 else:
                     strays.setdefault(error.cause, []).append(source.key.removeprefix(prefix))
                 continue
-            if source.info:
-                info.apply(info.load(source.info), found)
+            for entry in found if source.folder in info else ():
+                info[source.folder].apply(entry)
             entries += found
         if errors:
             first, *rest = errors
@@ -86,7 +89,7 @@ class LooseFiles:
             self._notes += [f"{path}: {note}" for note in code.notes]
             code_key = code.key(key, ordinal, len(codes))
             entry = Entry(code_key, code.format, code.archs, code.kernels, 1, path)
-            entry.extent = Extent(Shard(), 0, len(code.data), zlib.crc32(code.data))
+            entry.extent = Extent(Shard(), 0, len(code.data), files.crc32(code.data))
             self._ordinals[entry] = ordinal
             entries.append(entry)
         return entries

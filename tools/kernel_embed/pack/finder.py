@@ -5,28 +5,33 @@ from __future__ import annotations
 import mmap
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from .. import files
 from ..codec import Zstd, required
 from ..errors import InputError, InputErrors
 from ..model import Entry, Extent, Index, Shard
-from . import layout
+from . import layout, schema
 from .index_reader import read_index
 
-_PIECE = 1 << 22
+_KEPT_BYTES = 64 << 20
 
 
 class Packs:
     """The maps in one file, and access to their bytes, there or in side-cars."""
 
-    def __init__(self, path: str, codec: Zstd | None = None, sidecar_dir: str = "") -> None:
+    def __init__(
+        self, path: str, codec: Zstd | None = None, sidecar_dirs: Sequence[str] = ()
+    ) -> None:
         self.path = path
         self.indexes: list[Index] = []
         self._codec = codec
-        self._sidecar_dir = sidecar_dir
-        self._shards: dict[int, memoryview] = {}
-        self._paths: dict[int, str] = {}
-        self._dictionary: tuple[Extent | None, bytes] = (None, b"")
+        self._folders = list(filter(None, sidecar_dirs)) or [os.path.dirname(path)]
+        # By id and size, each with its file's path. A side-car's shard starts its file.
+        self._linked: dict[tuple[int, int], tuple[memoryview, str]] = {}
+        self._sidecars: dict[tuple[int, int], tuple[memoryview, str]] = {}
+        self._bases: dict[Extent, bytes] = {}
+        self._kept = 0
         try:
             self._scan()
         except InputError as error:
@@ -40,15 +45,17 @@ class Packs:
         at = 0
         # Parts are skipped whole, so a pack that is merely data within another is not taken for one.
         while (at := data.find(layout.MAGIC, at)) >= 0:
-            kind, size, id, _ = layout.parse_header(data[at : at + layout.HEADER_SIZE])
-            if at + size > len(data):
+            header = layout.parse_header(data[at : at + layout.HEADER_SIZE])
+            end = at + header.size
+            if end > len(data):
                 raise layout.cut()
-            if kind == layout.SHARD:
-                self._shards[id] = memoryview(data)[at : at + size]
-            elif all(id != index.id for index in self.indexes):
-                self.indexes.append(read_index(data[at : at + size]))
-            at += size
-        if self._shards and not self.indexes:
+            if header.kind == layout.SHARD:
+                self._linked[header.id, header.size] = (memoryview(data)[at:end], self.path)
+                self._sidecars.update(self._linked if at == 0 else {})
+            elif all(header.id != index.id for index in self.indexes):
+                self.indexes.append(read_index(data[at:end]))
+            at = end
+        if self._linked and not self.indexes:
             raise InputError(
                 "the pack has no index: it is truncated or corrupt", "copy or build it again"
             )
@@ -60,10 +67,10 @@ class Packs:
             keys: dict[Shard, dict[Extent, str]] = {shard: {} for shard in index.shards}
             for entry in index.entries:
                 keys[entry.extent.shard][entry.extent] = entry.key
-                if entry.extent.dictionary:
-                    keys[entry.extent.shard][entry.extent.dictionary] = "a dictionary"
+                for base in entry.extent.bases:
+                    keys[base.shard].setdefault(base, "a dictionary")
             for shard, extents in keys.items():
-                if sidecars or not shard.file or shard.id in self._shards:
+                if sidecars or not shard.file or (shard.id, shard.size) in self._sidecars:
                     try:
                         errors += self._check_shard(shard, extents)
                     except InputError as error:
@@ -72,21 +79,21 @@ class Packs:
             raise InputErrors(errors)
 
     def _check_shard(self, shard: Shard, extents: dict[Extent, str]) -> list[InputError]:
-        data, at = self._shard(shard), layout.HEADER_SIZE
+        (data, path), at = self._shard(shard), layout.HEADER_SIZE
         faults = []
         for extent in [*sorted(extents, key=lambda e: e.offset), Extent(shard, shard.size, 0, 0)]:
             # What no checksum covers must be zero, the NUL after each blob included.
             if bytes(data[at : extent.offset]).strip(b"\0"):
                 faults.append(f"the padding at offset {at} is not zero")
             at = extent.offset + extent.stored_size
-            if zlib.crc32(data[extent.offset : at]) != extent.stored_crc:
+            if files.crc32(data[extent.offset : at]) != extent.stored_crc:
                 faults.append(f"{extents[extent]} fails its checksum")
-        return [layout.corrupt(f).in_file(self._paths.get(shard.id, self.path)) for f in faults]
+        return [layout.corrupt(fault).in_file(path) for fault in faults]
 
     def pieces(self, entry: Entry) -> Iterator[bytes]:
         """The entry's original bytes. Raises after the last piece if they fail their checksum."""
         try:
-            yield from self._pieces(entry.extent)
+            yield from self._pieces(entry.extent, schema.MAX_CHAIN)
         except InputError as error:
             where = error.file or self.path
             raise InputError(f"{entry.key}: {error.cause}", error.fix, where) from None
@@ -94,14 +101,17 @@ class Packs:
     def read(self, entry: Entry) -> bytes:
         return b"".join(self.pieces(entry))
 
-    def _pieces(self, extent: Extent) -> Iterator[bytes]:
-        stored = self._shard(extent.shard)[extent.offset : extent.offset + extent.stored_size]
+    def _pieces(self, extent: Extent, depth_left: int) -> Iterator[bytes]:
+        if not depth_left:
+            raise layout.corrupt("its chain of bases is too long")
+        stored = self._shard(extent.shard)[0][extent.offset : extent.offset + extent.stored_size]
         if extent.codec == layout.RAW:
-            pieces = (bytes(stored[at : at + _PIECE]) for at in range(0, len(stored), _PIECE))
+            pieces = files.pieces(stored)
         elif zlib.crc32(stored) == extent.stored_crc:
-            dictionary = self._dictionary_of(extent)
-            plain = required(self._codec).decompress(bytes(stored), extent.size, dictionary)
-            pieces = (piece for piece in [plain])
+            dictionary = b"".join([self._base(base, depth_left - 1) for base in extent.bases])
+            pieces = iter(
+                [required(self._codec).decompress(bytes(stored), extent.size, dictionary)]
+            )
         else:
             raise layout.corrupt("compressed bytes fail their checksum")
         crc = 0
@@ -111,35 +121,37 @@ class Packs:
         if crc != extent.crc:
             raise layout.corrupt("the bytes fail their checksum")
 
-    def _dictionary_of(self, extent: Extent) -> bytes:
-        if not extent.dictionary:
-            return b""
-        if self._dictionary[0] is not extent.dictionary:
-            self._dictionary = (extent.dictionary, b"".join(self._pieces(extent.dictionary)))
-        return self._dictionary[1]
+    def _base(self, extent: Extent, depth_left: int) -> bytes:
+        """Keeps those last used, since neighbours share them."""
+        data = self._bases.pop(extent, None)
+        if data is None:
+            data = b"".join(self._pieces(extent, depth_left))
+            self._kept += len(data)
+            while self._kept > _KEPT_BYTES and self._bases:
+                self._kept -= len(self._bases.pop(next(iter(self._bases))))
+        self._bases[extent] = data
+        return data
 
-    def _shard(self, shard: Shard) -> memoryview:
-        if shard.id not in self._shards and shard.file:
-            self._open_sidecar(shard)
-        if len(self._shards.get(shard.id, b"")) != shard.size:
+    def _shard(self, shard: Shard) -> tuple[memoryview, str]:
+        identity = (shard.id, shard.size)
+        if shard.file:
+            if identity not in self._sidecars:
+                self._sidecars[identity] = self._open_sidecar(shard)
+            return self._sidecars[identity]
+        if identity not in self._linked:
             raise InputError(
                 "lacks a shard: the pack is corrupt, or this file is only an index",
                 "build it again, or name the object or binary that holds the kernels",
             )
-        return self._shards[shard.id]
+        return self._linked[identity]
 
-    def _open_sidecar(self, shard: Shard) -> None:
-        beside = os.path.join(
-            self._sidecar_dir or os.path.dirname(self.path), os.path.basename(shard.file)
-        )
-        for path in (beside, os.path.join(self.path + ".runfiles", shard.file)):
-            if os.path.isfile(path):
-                found = Packs(path)._shards
-                if shard.id not in found:
-                    raise InputError(
-                        "is another build's side-car", "install the matching one", path
-                    )
-                self._shards[shard.id] = found[shard.id]
-                self._paths[shard.id] = path
-                return
-        raise InputError("the side-car is missing", "name its folder with --sidecar-dir", beside)
+    def _open_sidecar(self, shard: Shard) -> tuple[memoryview, str]:
+        places = [os.path.join(folder, os.path.basename(shard.file)) for folder in self._folders]
+        present = list(filter(os.path.isfile, [*places, f"{self.path}.runfiles/{shard.file}"]))
+        for path in present:
+            if found := Packs(path)._sidecars.get((shard.id, shard.size)):
+                return found
+        if present:
+            raise InputError("is another build's side-car", "install the matching one", present[0])
+        fix = "install it, or name its folder with --sidecar-dir (sidecar_dirs in Python)"
+        raise InputError("the side-car is missing", fix, places[0])

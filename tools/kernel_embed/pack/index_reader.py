@@ -5,124 +5,166 @@ from __future__ import annotations
 import struct
 import zlib
 
-from ..model import Arg, Entry, Extent, Index, Kernel, Shard, decode
-from . import layout
+from .. import files
+from ..errors import InputError
+from ..model import KERNEL_NUMBERS, Arg, Entry, Extent, Index, Kernel, Shard, decode
+from . import layout, schema
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
 
 
 def read_index(data: bytes) -> Index:
-    """The index that `data` starts with."""
-    kind, size, id, body_crc = layout.parse_header(data[: layout.HEADER_SIZE])
-    if size > len(data):
+    """The index that `data` starts with, of any version."""
+    header = layout.parse_header(data)
+    if header.size > len(data):
         raise layout.cut()
-    if kind != layout.INDEX or zlib.crc32(memoryview(data)[layout.HEADER_SIZE : size]) != body_crc:
+    data = data[: header.size]
+    if header.kind != layout.INDEX or zlib.crc32(data[layout.HEADER_SIZE :]) != header.body_crc:
         raise layout.corrupt("its index fails its checksum")
     try:
-        index = _Reader(data[:size]).index()
-    except (IndexError, struct.error):
+        if header.version == 1:
+            from .version1 import read
+
+            index = read(data)
+        else:
+            index = _read(data)
+        for entry in index.entries:
+            _check(entry.extent)
+    except (LookupError, ValueError, struct.error):
         raise layout.corrupt("its index refers outside itself") from None
-    index.id = id
+    index.id = header.id
     return index
 
 
-class _Reader:
-    def __init__(self, data: bytes) -> None:
-        self._label, self._namespace, *places = layout.DIRECTORY.unpack_from(
-            data, layout.HEADER_SIZE
-        )
-        self._tables = {}
-        for (name, row), offset, count in zip(layout.ROWS.items(), places[::2], places[1::2]):
-            self._tables[name] = data[offset : offset + count * row.size]
-            if len(self._tables[name]) != count * row.size:
-                raise IndexError
-        self._strings: dict[int, str] = {}
-        self._lists: dict[tuple[int, int], tuple[str, ...]] = {}
-        self._arg_lists: dict[tuple[int, int], tuple[Arg, ...]] = {}
+def read_indexes(paths: list[str]) -> dict[Index, bytes]:
+    """The maps that these files hold, each once and with its bytes, in the order of their labels.
 
-    def _rows(self, table: str, first: int = 0, count: int = -1) -> list[tuple[int, ...]]:
-        row, data = layout.ROWS[table], self._tables[table]
-        if count >= 0:
-            data = data[first * row.size : (first + count) * row.size]
-            if len(data) != count * row.size:
-                raise IndexError
-        return list(row.iter_unpack(data))
+    The NAME.index of `kernel-embed embed` holds a map's index and then its members'.
+    """
+    found: dict[str, tuple[Index, bytes]] = {}
+    for path in paths:
+        data = files.read(path)
+        try:
+            if not data.startswith(layout.MAGIC) or layout.parse_header(data).kind != layout.INDEX:
+                raise InputError("is no index", "give the NAME.index of a map")
+            while data:
+                index, header = read_index(data), layout.parse_header(data)
+                if header.version != schema.VERSION:
+                    raise InputError("is from an older kernel-embed", "build that map again")
+                if (
+                    found.setdefault(index.namespace, (index, data[: header.size]))[0].id
+                    != index.id
+                ):
+                    raise InputError(
+                        f"holds another build of {index.label}", "build the deps again"
+                    )
+                data = data[header.size :]
+        except InputError as error:
+            raise error.in_file(path) from None
+    return dict(sorted(found.values(), key=lambda pair: (pair[0].label, pair[0].namespace)))
 
-    def _string(self, offset: int) -> str:
-        if offset not in self._strings:
-            table = self._tables["strings"]
-            end = offset + 4 + struct.unpack_from("<I", table, offset)[0]
-            if table[end]:
-                raise IndexError
-            self._strings[offset] = decode(table[offset + 4 : end])
-        return self._strings[offset]
 
-    def _list(self, first: int, count: int) -> tuple[str, ...]:
-        if (first, count) not in self._lists:
-            rows = self._rows("lists", first, count)
-            self._lists[first, count] = tuple(self._string(offset) for (offset,) in rows)
-        return self._lists[first, count]
+class Strings(dict[int, str]):
+    """A table of strings, each decoded when first asked for."""
 
-    def _args(self, first: int, count: int) -> tuple[Arg, ...]:
-        if (first, count) not in self._arg_lists:
-            string = self._string
-            self._arg_lists[first, count] = tuple(
-                Arg(string(name), string(kind), string(type), offset, size, set, binding)
-                for name, kind, type, offset, size, set, binding in self._rows("args", first, count)
-            )
-        return self._arg_lists[first, count]
+    def __init__(self, table: bytes) -> None:
+        self._table = table
 
-    def _kernel(self, row: tuple[int, ...]) -> Kernel:
-        kernel = Kernel(self._string(row[0]), self._string(row[1]))
-        kernel.args = self._args(row[3], row[4])
-        kernel.aliases = self._list(row[5], row[6])
-        kernel.launch_tags = self._list(row[7], row[8])
-        kernel.workgroup_size = row[9:12]
-        (
-            kernel.args_size,
-            kernel.max_workgroup_size,
-            kernel.shared_bytes,
-            kernel.dynamic_shared_bytes,
-            kernel.private_bytes,
-            kernel.wavefront_size,
-            kernel.scalar_registers,
-            kernel.vector_registers,
-        ) = row[12:]
+    def __missing__(self, place: int) -> str:
+        start = place + 4
+        size = self._table[start - 1] or int.from_bytes(self._table[place:start], "little")
+        if self._table[start + size]:
+            raise ValueError
+        text = self[place] = decode(self._table[start : start + size])
+        return text
+
+
+def cut_out(data: bytes, offset: int, size: int) -> bytes:
+    if offset + size > len(data):
+        raise ValueError
+    return data[offset : offset + size]
+
+
+def items(rows: list[T], numbers: range) -> tuple[T, ...]:
+    if not numbers.start <= numbers.stop <= len(rows):
+        raise ValueError
+    return tuple(rows[numbers.start : numbers.stop])
+
+
+def to_arg(row: Any, strings: Strings) -> Arg:
+    texts = strings[row.name], strings[row.kind], strings[row.type]
+    return Arg(*texts, offset=row.offset, size=row.size, set=row.set, binding=row.binding)
+
+
+class Traits:
+    """Function information, from which kernels are made."""
+
+    def __init__(self, row: Any, strings: Strings, args: list[Arg], texts: list[str]) -> None:
+        self._target = strings[row.target]
+        self._facts = {
+            "args": items(args, schema.span(row.params)),
+            "aliases": items(texts, schema.span(row.aliases)),
+            "launch_tags": items(texts, schema.span(row.launch_tags)),
+            "workgroup_size": (row.workgroup_x, row.workgroup_y, row.workgroup_z),
+            **{name: getattr(row, name) for name in KERNEL_NUMBERS},
+        }
+
+    def kernel(self, name: str) -> Kernel:
+        kernel = Kernel(name, self._target)
+        for field, value in self._facts.items():
+            setattr(kernel, field, value)
         return kernel
 
-    def _extents(self, shards: list[Shard]) -> list[tuple[Extent, int]]:
-        rows = self._rows("extents")
-        extents = []
-        for offset, size, stored_size, shard, crc, stored_crc, codec, _, alignment in rows:
-            extent = Extent(shards[shard], offset, size, crc)
-            extent.stored_size, extent.stored_crc, extent.codec = stored_size, stored_crc, codec
-            if offset + stored_size >= extent.shard.size or codec > layout.ZSTD:
-                raise IndexError
-            extents.append((extent, alignment))
-        for (extent, _), row in zip(extents, rows):
-            if row[7] != layout.NO_DICTIONARY:
-                if rows[row[7]][7] != layout.NO_DICTIONARY:
-                    raise IndexError
-                extent.dictionary = extents[row[7]][0]
-        return extents
 
-    def index(self) -> Index:
-        string = self._string
-        shards = [Shard(string(file), id, size) for id, size, file in self._rows("shards")]
-        extents = self._extents(shards)
-        kernels = [self._kernel(row) for row in self._rows("kernels")]
-        entries = []
-        for ordinal, row in enumerate(self._rows("entries")):
-            key, format, origin, first_arch, arch_count, first_kernel, kernel_count = row
-            extent, alignment = extents[ordinal]
-            entry = Entry(
-                string(key),
-                string(format),
-                self._list(first_arch, arch_count),
-                kernels[first_kernel : first_kernel + kernel_count],
-                alignment,
-                string(origin),
-            )
-            entry.extent = extent
-            entries.append(entry)
-        index = Index(string(self._label), entries, shards, string(self._namespace))
-        index.members = [id for (id,) in self._rows("members")]
-        return index
+def _read(data: bytes) -> Index:
+    (head,) = schema.HEAD.read(cut_out(data, layout.HEADER_SIZE, schema.HEAD.size))
+    directory = cut_out(
+        data, layout.HEADER_SIZE + schema.HEAD.size, head.tables * schema.PLACE.size
+    )
+    places = {place.tag: place for place in schema.PLACE.read(directory)}
+
+    def rows(table: schema.Table) -> list[Any]:
+        place = places[table.tag]
+        return table.read(cut_out(data, place.offset, place.count * table.size))
+
+    place = places[schema.STRINGS_TAG]
+    strings = Strings(cut_out(data, place.offset, place.count))
+    texts = [strings[row.text] for row in rows(schema.TEXTS)]
+    args = [to_arg(row, strings) for row in rows(schema.ARGS)]
+    params = [args[row.arg] for row in rows(schema.PARAMS)]
+    traits = [Traits(row, strings, params, texts) for row in rows(schema.TRAITS)]
+    kernels = [traits[row.traits].kernel(strings[row.name]) for row in rows(schema.KERNELS)]
+    shards = [Shard(strings[row.file], row.id, row.size) for row in rows(schema.SHARDS)]
+    kinds = [(row, items(texts, schema.span(row.archs))) for row in rows(schema.KINDS)]
+    entries, start = [], 0
+    for row in rows(schema.ENTRIES):
+        kind, archs = kinds[row.kind]
+        own, start = list(items(kernels, range(start, row.kernels_end))), row.kernels_end
+        entry = Entry(strings[row.key], strings[kind.format], archs, own, kind.alignment, "")
+        offset, size = kind.offset_high << 32 | row.offset, kind.size_high << 32 | row.size
+        entry.extent = Extent(shards[kind.shard], offset, size, row.crc)
+        entry.extent.codec = kind.codec
+        entries.append(entry)
+
+    bases, start = [entries[row.entry].extent for row in rows(schema.BASES)], 0
+    for entry, row in zip(entries, rows(schema.FRAMES)):
+        extent = entry.extent
+        extent.bases, start = items(bases, range(start, row.bases_end)), row.bases_end
+        if extent.codec:
+            extent.stored_size, extent.stored_crc = row.size, row.crc
+    index = Index(strings[head.label], entries, shards, strings[head.accessor])
+    index.members = [row.id for row in rows(schema.MEMBERS)]
+    return index
+
+
+def _check(extent: Extent) -> None:
+    """Bases lie before what is made from them, which rules out cycles."""
+    if extent.offset + extent.stored_size > extent.shard.size or extent.codec > layout.ZSTD:
+        raise ValueError
+    for base in extent.bases:
+        if base.shard is not extent.shard or base.offset >= extent.offset:
+            raise ValueError

@@ -2,213 +2,224 @@
 
 from __future__ import annotations
 
+import struct
 import zlib
 
 from ..errors import InputError
-from ..model import U32_MAX, byte_order, encode
-from . import layout
+from ..model import ARG_NUMBERS, ARG_TEXTS, KERNEL_NUMBERS, U32_MAX, byte_order, encode
+from . import layout, schema
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Sequence
+    from collections.abc import Sequence
 
-    from ..model import Arg, Entry, Extent, Index, Kernel
+    from ..model import Arg, Entry, Index, Kernel
 
-_STRINGS_AT = layout.HEADER_SIZE + layout.DIRECTORY.size
+_DIRECTORY_AT = layout.HEADER_SIZE + schema.HEAD.size
+_STRINGS_AT = _DIRECTORY_AT + schema.PLACE.size * (1 + len(schema.TABLES)) + 7 & ~7
+_MAX_STRING = (1 << 24) - 1
 
 
-def write_index(index: Index, members: Sequence[Index] = (), origins: bool = False) -> bytearray:
-    """Also sorts the entries and sets the id. Of entries with one key, the first map's is offered."""
+def write_index(index: Index, members: Sequence[Index] = ()) -> bytearray:
+    """Also sorts the entries, and sets the id."""
     index.entries.sort(key=lambda entry: byte_order(entry.key))
     index.members = [member.id for member in members]
-    writer = _Writer()
-    label, namespace = writer.string(index.label), writer.string(index.namespace)
-    # First, so that the keys lie together and lookups touch little memory.
-    writer.add_lookup([index, *members])
-    writer.add_own(index, origins)
-    tables = writer.tables
-    del writer
-
+    writer = _Writer(index)
+    size = writer.add_lookup(members)
+    head = schema.HEAD.pack(
+        label=writer.string(index.label),
+        accessor=writer.string(index.namespace),
+        size=size,
+        tables=1 + len(schema.TABLES),
+    )
     # The strings are most of it, so they stay where they are and the rest joins them.
-    out = tables["strings"]
-    places = [_STRINGS_AT, len(out) - _STRINGS_AT]
-    out += bytes(-len(out) % 8)
-    for name, row in list(layout.ROWS.items())[1:]:
-        table = tables.pop(name)
-        places += [len(out), len(table) // row.size]
-        out += table
-        out += bytes(-len(out) % 8)
-    out += bytes(-len(out) % layout.HEADER_SIZE)
-    if len(out) > U32_MAX:
+    out, tables = writer.out, writer.tables
+    del writer
+    head += schema.PLACE.pack(
+        tag=schema.STRINGS_TAG, offset=_STRINGS_AT, count=len(out) - _STRINGS_AT
+    )
+    if len(out) + sum(map(len, tables.values())) > U32_MAX - layout.PAGE:
         raise InputError("the index would pass 4 GiB", "split the map")
-    layout.DIRECTORY.pack_into(out, layout.HEADER_SIZE, label, namespace, *places)
+    for table in schema.TABLES:
+        out += bytes(-len(out) % 8)
+        rows = tables.pop(table)
+        head += schema.PLACE.pack(tag=table.tag, offset=len(out), count=len(rows) // table.size)
+        out += rows
+    out += bytes(-len(out) % layout.HEADER_SIZE)
+    out[layout.HEADER_SIZE : layout.HEADER_SIZE + len(head)] = head
     index.id = layout.content_id(out)
     body_crc = zlib.crc32(memoryview(out)[layout.HEADER_SIZE :])
-    out[: layout.HEADER_SIZE] = layout.header(layout.INDEX, len(out), index.id, body_crc)
+    out[: layout.HEADER_SIZE] = bytes(layout.Header(layout.INDEX, len(out), index.id, body_crc))
     return out
 
 
 class _Writer:
-    def __init__(self) -> None:
-        self.tables = {name: bytearray() for name in layout.ROWS}
-        self.tables["strings"] += bytes(_STRINGS_AT)
-        self._strings: dict[str, int] = {}
-        self._lists: dict[tuple[str, ...], tuple[int, int]] = {(): (0, 0)}
-        self._args_by_identity: dict[int, tuple[int, int]] = {}
-        self._args_by_content: dict[bytes, tuple[int, int]] = {b"": (0, 0)}
-        self._own_keys: list[int] = []
-        self.string("")
+    def __init__(self, index: Index) -> None:
+        self.out = bytearray(_STRINGS_AT + 5)  # With the empty string, whose place is 0.
+        self.tables = {table: bytearray() for table in schema.TABLES}
+        self._index = index
+        self._strings = {"": 0}
+        self._shared: dict[tuple[schema.Table, bytes], int] = {}
+        self._kinds: dict[tuple[object, ...], int] = {}
+        self._traits: dict[tuple[object, ...], int] = {}
+        self._params: dict[int, int] = {}
+        # First, so that the keys lie together and lookups touch little memory.
+        self._keys = [self._new_string(entry.key) for entry in index.entries]
+        for shard in index.shards:
+            self._add(schema.SHARDS, id=shard.id, size=shard.size, file=self.string(shard.file))
+        for member in index.members:
+            self._add(schema.MEMBERS, id=member)
+        self._add_entries()
+        if any(entry.extent.codec for entry in index.entries):
+            self._add_frames()
 
-    def _add(self, table: str, *fields: int) -> None:
-        self.tables[table] += layout.ROWS[table].pack(*fields)
+    def _add(self, table: schema.Table, **fields: int) -> None:
+        self.tables[table] += table.pack(**fields)
 
-    def _count(self, table: str) -> int:
-        return len(self.tables[table]) // layout.ROWS[table].size
+    def _share(self, table: schema.Table, rows: bytes) -> int:
+        """The number of the first of these rows, which are added unless they are there."""
+        if (table, rows) not in self._shared:
+            self._shared[table, rows] = len(self.tables[table]) // table.size
+            self.tables[table] += rows
+        return self._shared[table, rows]
 
-    def _new_string(self, data: bytes) -> int:
-        table = self.tables["strings"]
-        offset = len(table) - _STRINGS_AT
-        table += len(data).to_bytes(4, "little") + data + b"\0"
-        return offset
+    def _run(self, table: schema.Table, rows: list[bytes]) -> int:
+        return schema.run(self._share(table, b"".join(rows)), len(rows))
+
+    def _new_string(self, text: str) -> int:
+        data = encode(text)
+        if len(data) > _MAX_STRING:
+            raise InputError(f"the name '{text[:40]}...' is over 16 MiB long", "shorten it")
+        self.out += len(data).to_bytes(1 if 0 < len(data) < 256 else 4, "little")
+        place = len(self.out) - 4 - _STRINGS_AT
+        self.out += data + b"\0"
+        return place
 
     def string(self, text: str) -> int:
-        offset = self._strings.get(text)
-        if offset is None:
-            offset = self._strings[text] = self._new_string(encode(text))
-        return offset
+        place = self._strings.get(text)
+        if place is None:
+            place = self._strings[text] = self._new_string(text)
+        return place
 
-    def _list(self, texts: tuple[str, ...]) -> tuple[int, int]:
-        if texts not in self._lists:
-            self._lists[texts] = (self._count("lists"), len(texts))
-            for text in texts:
-                self._add("lists", self.string(text))
-        return self._lists[texts]
+    def _texts(self, texts: tuple[str, ...]) -> int:
+        return self._run(schema.TEXTS, [schema.TEXTS.pack(text=self.string(t)) for t in texts])
 
-    def _args(self, args: tuple[Arg, ...]) -> tuple[int, int]:
-        """Kernels share a few long lists, most often as the very same tuple."""
-        if id(args) not in self._args_by_identity:
-            pack, string = layout.ROWS["args"].pack, self.string
-            rows = b"".join(
-                [
-                    pack(
-                        string(a.name),
-                        string(a.kind),
-                        string(a.type),
-                        a.offset,
-                        a.size,
-                        a.set,
-                        a.binding,
-                    )
-                    for a in args
-                ]
+    def _add_entries(self) -> None:
+        entries, kernels = self.tables[schema.ENTRIES], self.tables[schema.KERNELS]
+        kernels_end = 0
+        for number, entry in enumerate(self._index.entries):
+            kernels_end += len(entry.kernels)
+            entries += schema.ENTRIES.pack(
+                key=self._keys[number],
+                kind=self._kind_of(entry),
+                offset=entry.extent.offset & U32_MAX,
+                size=entry.extent.size & U32_MAX,
+                crc=entry.extent.crc,
+                kernels_end=kernels_end,
             )
-            if rows not in self._args_by_content:
-                self._args_by_content[rows] = (self._count("args"), len(args))
-                self.tables["args"] += rows
-            self._args_by_identity[id(args)] = self._args_by_content[rows]
-        return self._args_by_identity[id(args)]
-
-    def add_own(self, index: Index, origins: bool) -> None:
-        for shard in index.shards:
-            self._add("shards", shard.id, shard.size, self.string(shard.file))
-        for member in index.members:
-            self._add("members", member)
-        shards = {shard: ordinal for ordinal, shard in enumerate(index.shards)}
-        # Entry N has extent N. The dictionaries' extents follow.
-        dictionaries: dict[Extent, int] = {}
-        first_kernel = 0
-        for ordinal, entry in enumerate(index.entries):
-            extent, dictionary = entry.extent, layout.NO_DICTIONARY
-            if extent.dictionary:
-                next_free = len(index.entries) + len(dictionaries)
-                dictionary = dictionaries.setdefault(extent.dictionary, next_free)
-            self._add_extent(extent, shards[extent.shard], dictionary, entry.alignment)
-            self._add(
-                "entries",
-                self._own_keys[ordinal],
-                self.string(entry.format),
-                self.string(entry.origin) if origins else 0,
-                *self._list(entry.archs),
-                first_kernel,
-                len(entry.kernels),
-            )
-            first_kernel += len(entry.kernels)
             for kernel in entry.kernels:
-                self._add_kernel(kernel, ordinal)
-        for extent in dictionaries:
-            self._add_extent(extent, shards[extent.shard], layout.NO_DICTIONARY, 1)
+                kernels += schema.KERNELS.pack(
+                    name=self.string(kernel.name), entry=number, traits=self._traits_of(kernel)
+                )
 
-    def _add_extent(self, extent: Extent, shard: int, dictionary: int, alignment: int) -> None:
-        self._add(
-            "extents",
-            extent.offset,
-            extent.size,
-            extent.stored_size,
-            shard,
-            extent.crc,
-            extent.stored_crc,
-            extent.codec,
-            dictionary,
-            alignment,
-        )
+    def _kind_of(self, entry: Entry) -> int:
+        extent = entry.extent
+        offset_high, size_high = extent.offset >> 32, extent.size >> 32
+        facts = (entry.archs, entry.format, entry.alignment, extent.codec, extent.shard)
+        identity = (facts, offset_high, size_high)
+        if identity not in self._kinds:
+            row = schema.KINDS.pack(
+                archs=self._texts(entry.archs),
+                format=self.string(entry.format),
+                alignment=entry.alignment,
+                codec=extent.codec,
+                shard=self._index.shards.index(extent.shard),
+                offset_high=offset_high,
+                size_high=size_high,
+            )
+            self._kinds[identity] = self._share(schema.KINDS, row)
+        return self._kinds[identity]
 
-    def _add_kernel(self, kernel: Kernel, entry: int) -> None:
-        self._add(
-            "kernels",
-            self.string(kernel.name),
-            self.string(kernel.target),
-            entry,
-            *self._args(kernel.args),
-            *self._list(kernel.aliases),
-            *self._list(kernel.launch_tags),
-            *kernel.workgroup_size,
-            kernel.args_size,
-            kernel.max_workgroup_size,
-            kernel.shared_bytes,
-            kernel.dynamic_shared_bytes,
-            kernel.private_bytes,
-            kernel.wavefront_size,
-            kernel.scalar_registers,
-            kernel.vector_registers,
-        )
+    def _traits_of(self, kernel: Kernel) -> int:
+        numbers = [getattr(kernel, name) for name in KERNEL_NUMBERS]
+        params = self._params_of(kernel.args)
+        texts = (kernel.target, kernel.aliases, kernel.launch_tags)
+        identity = (params, texts, kernel.workgroup_size, *numbers)
+        if identity not in self._traits:
+            x, y, z = kernel.workgroup_size
+            row = schema.TRAITS.pack(
+                params=params,
+                aliases=self._texts(kernel.aliases),
+                launch_tags=self._texts(kernel.launch_tags),
+                target=self.string(kernel.target),
+                workgroup_x=x,
+                workgroup_y=y,
+                workgroup_z=z,
+                **dict(zip(KERNEL_NUMBERS, numbers)),
+            )
+            self._traits[identity] = self._share(schema.TRAITS, row)
+        return self._traits[identity]
 
-    def add_lookup(self, maps: list[Index]) -> None:
-        # Under a quarter full, so that probes are short and always end.
-        mask = (1 << (4 * sum(len(index.entries) for index in maps)).bit_length()) - 1
-        row = layout.ROWS["slots"]
-        slots = self.tables["slots"] = bytearray(row.size * (mask + 1))
-        taken = bytearray(mask + 1)
+    def _params_of(self, args: tuple[Arg, ...]) -> int:
+        """Kernels share a few long lists, most often as the very same tuple."""
+        if id(args) not in self._params:
+            rows = [schema.PARAMS.pack(arg=self._arg(arg)) for arg in args]
+            self._params[id(args)] = self._run(schema.PARAMS, rows)
+        return self._params[id(args)]
+
+    def _arg(self, arg: Arg) -> int:
+        texts = {name: self.string(getattr(arg, name)) for name in ARG_TEXTS}
+        numbers = {name: getattr(arg, name) for name in ARG_NUMBERS}
+        return self._share(schema.ARGS, schema.ARGS.pack(**texts, **numbers))
+
+    def _add_frames(self) -> None:
+        numbers = {entry.extent: number for number, entry in enumerate(self._index.entries)}
+        bases_end = 0
+        for extent in numbers:
+            for base in extent.bases:
+                self._add(schema.BASES, entry=numbers[base])
+            bases_end += len(extent.bases)
+            size, crc = (extent.stored_size, extent.stored_crc) if extent.codec else (0, 0)
+            self._add(schema.FRAMES, size=size, crc=crc, bases_end=bases_end)
+
+    def add_lookup(self, members: Sequence[Index]) -> int:
+        """Returns how many keys are offered."""
+        offered = _offered([self._index, *members])
+        # At most half full, so that probes are short and always end.
+        mask = (1 << (2 * len(offered)).bit_length()) - 1
+        slots = [0] * (mask + 1)
         names = []
-        position, key, key_ref = 0, None, 0
-        for entry, member, ordinal, first_kernel in _in_key_order(maps):
-            is_first = entry.key != key
-            if is_first:
-                position, key, encoded = position + 1, entry.key, encode(entry.key)
-                key_ref = self._new_string(encoded)
-                slot = layout.key_hash(encoded) & mask
-                while taken[slot]:
-                    slot = slot + 1 & mask
-                taken[slot] = 1
-                row.pack_into(slots, slot * row.size, key_ref, position)
-                self._add("order", member, ordinal)
-                for number, kernel in enumerate(entry.kernels, first_kernel):
-                    for name in (kernel.name, *kernel.aliases):
-                        names.append((name, member, number))
-            if member == 0:
-                self._own_keys.append(key_ref)
-        names.sort(key=lambda row: byte_order(row[0]))
-        for name, member, number in names:
-            self._add("names", self.string(name), member, number)
+        for position, (entry, member, number, first_kernel) in enumerate(offered):
+            hash = layout.key_hash(encode(entry.key))
+            slot = hash & mask
+            while slots[slot]:
+                slot = slot + 1 & mask
+            slots[slot] = hash & ~mask | position + 1
+            if members:
+                key = self._new_string(entry.key) if member else self._keys[number]
+                self._add(schema.ORDER, key=key, member=member, entry=number)
+            for row, kernel in enumerate(entry.kernels, first_kernel):
+                names += [(name, member, row) for name in (kernel.name, *kernel.aliases)]
+        self.tables[schema.SLOTS] += struct.pack(f"<{len(slots)}I", *slots)
+        names.sort(key=lambda name: byte_order(name[0]))
+        self.tables[schema.NAMES] += b"".join(
+            [schema.NAMES.pack(name=self.string(name), kernel=row) for name, _, row in names]
+        )
+        for _, member, _ in names if members else ():
+            self._add(schema.OWNERS, member=member)
+        return len(offered)
 
 
-def _in_key_order(maps: list[Index]) -> Iterable[tuple[Entry, int, int, int]]:
-    """Each entry with its map, its place there and its first kernel's. Equal keys stay in map order."""
+def _offered(maps: list[Index]) -> list[tuple[Entry, int, int, int]]:
+    """In key order: each entry, its map, its number there and its first kernel's.
 
-    def rows() -> Iterator[tuple[Entry, int, int, int]]:
-        for member, index in enumerate(maps):
-            first_kernel = 0
-            for ordinal, entry in enumerate(index.entries):
-                yield entry, member, ordinal, first_kernel
-                first_kernel += len(entry.kernels)
-
-    return rows() if len(maps) == 1 else sorted(rows(), key=lambda row: byte_order(row[0].key))
+    Of entries with one key, that with the stricter alignment is offered, and then the first map's.
+    """
+    best: dict[str, tuple[Entry, int, int, int]] = {}
+    for member, index in enumerate(maps):
+        first_kernel = 0
+        for number, entry in enumerate(index.entries):
+            if entry.key not in best or entry.alignment > best[entry.key][0].alignment:
+                best[entry.key] = (entry, member, number, first_kernel)
+            first_kernel += len(entry.kernels)
+    return [best[key] for key in sorted(best, key=byte_order)]

@@ -1,4 +1,4 @@
-"""The bytes of a pack. rules/runtime/kernel_embed/internal/index.h mirrors this file."""
+"""What all parts of a pack share: the header, ids, and the hash of keys."""
 
 from __future__ import annotations
 
@@ -6,36 +6,14 @@ import struct
 import zlib
 from _blake2 import blake2b  # What hashlib gives, without the 3 MB and 6 ms of loading OpenSSL.
 
-from ..errors import InputError
+from ..errors import InputError, Truncated
+from .schema import PART, VERSION
 
 MAGIC = b"\x89KEPACK\n" + b"\x1a\x00\xff\x93kemb"
-VERSION = 1
+HEADER_SIZE = PART.size
 INDEX, SHARD = 1, 2
-PAGE = 4096
-
-# Magic, version, kind, size, id, CRC-32 of an index's body. The header's own CRC-32 follows.
-_HEADER = struct.Struct("<16sIIQQI16x")
-HEADER_SIZE = _HEADER.size + 4
-
 RAW, ZSTD = 0, 1
-NO_DICTIONARY = 0xFFFFFFFF
-
-# An index's tables, in the order that its directory lists them, and their rows.
-ROWS = {
-    "strings": struct.Struct("<B"),
-    "lists": struct.Struct("<I"),
-    "shards": struct.Struct("<QQI4x"),
-    "extents": struct.Struct("<QQQ6I"),
-    "entries": struct.Struct("<7I"),
-    "kernels": struct.Struct("<20I"),
-    "args": struct.Struct("<7I"),
-    "members": struct.Struct("<Q"),
-    "order": struct.Struct("<II"),
-    "slots": struct.Struct("<II"),
-    "names": struct.Struct("<III"),
-}
-# The label, the accessor's namespace, then each table's offset and row count.
-DIRECTORY = struct.Struct(f"<{2 + 2 * len(ROWS)}I")
+PAGE = 4096
 
 _MASK = (1 << 64) - 1
 _MULTIPLIER = 0x9E3779B97F4A7C15
@@ -57,32 +35,42 @@ def content_id(data: bytes | bytearray) -> int:
     return int.from_bytes(blake2b(data, digest_size=8).digest(), "little")
 
 
-def header(kind: int, size: int, id: int, body_crc: int = 0) -> bytes:
-    fields = _HEADER.pack(MAGIC, VERSION, kind, size, id, body_crc)
-    return fields + struct.pack("<I", zlib.crc32(fields))
+class Header:
+    """The start of an index or a shard. Every version has this layout."""
+
+    def __init__(self, kind: int, size: int, id: int, body_crc: int = 0, version: int = VERSION):
+        self.kind = kind
+        self.size = size
+        self.id = id
+        self.body_crc = body_crc
+        self.version = version
+
+    def __bytes__(self) -> bytes:
+        ((magic, magic_end),) = _BLOCKS(MAGIC)
+        zeros = dict.fromkeys(("reserved_a", "reserved_b", "reserved_c", "header_crc"), 0)
+        fields = PART.pack(magic=magic, magic_end=magic_end, **vars(self), **zeros)[:-4]
+        return fields + zlib.crc32(fields).to_bytes(4, "little")
 
 
-def parse_header(data: bytes) -> tuple[int, int, int, int]:
-    """The kind, size, id and body CRC of the part that starts with `data`."""
+def parse_header(data: bytes) -> Header:
+    """The header that `data` starts with."""
     if len(data) < HEADER_SIZE:
         raise cut()
-    _, version, kind, size, id, body_crc = _HEADER.unpack_from(data)
-    if version > VERSION:
+    (row,) = PART.read(data[:HEADER_SIZE])
+    if row.version > VERSION:
         raise InputError(
-            f"holds a pack of format version {version}, newer than the version {VERSION} that we read",
+            f"holds a pack of format version {row.version}, newer than the version {VERSION} that we read",
             "upgrade kernel-embed",
         )
-    if data != header(kind, size, id, body_crc) or kind not in (INDEX, SHARD) or size < HEADER_SIZE:
+    header = Header(row.kind, row.size, row.id, row.body_crc, row.version)
+    is_sound = row.version and row.kind in (INDEX, SHARD) and row.size >= HEADER_SIZE
+    if not (is_sound and data.startswith(bytes(header))):
         raise corrupt("a header fails its checksum")
-    return kind, size, id, body_crc
+    return header
 
 
-def starts_with_index(data: bytes) -> bool:
-    return data.startswith(MAGIC) and data[20:24] == INDEX.to_bytes(4, "little")
-
-
-def cut() -> InputError:
-    return InputError("the pack is truncated", "copy or build it again")
+def cut() -> Truncated:
+    return Truncated("the pack is truncated", "copy or build it again")
 
 
 def corrupt(cause: str) -> InputError:

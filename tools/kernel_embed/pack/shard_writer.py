@@ -1,109 +1,128 @@
-"""Writes a shard as its blobs arrive, so that memory does not grow with their bytes."""
+"""Writes shards. Runs of blobs are laid out apart, perhaps in other processes, and then placed."""
 
 from __future__ import annotations
 
 import struct
 import zlib
 
-from ..model import Extent, Shard, encode
+from .. import files
+from ..model import U32_MAX, Extent, Shard
 from . import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
     from typing import BinaryIO
 
     from ..codec import Zstd
+    from ..files import Contents
     from ..model import Entry
 
-# Neighbours in key order are variants of one another, so a sample of whole blobs makes a better
-# dictionary than training does, and costs no time. It is itself stored compressed.
-_GROUP_BYTES = 8 << 20
-_SAMPLE_EVERY = 8
-_MAX_DICTIONARY = 1 << 20
+
+class Run:
+    """Blobs that lie together in a shard. Their offsets count from its start, until it is placed."""
+
+    def __init__(self, shard: Shard) -> None:
+        self.size = 0
+        self.alignment = 1
+        self._shard = shard
+        self._parts: list[Contents] = []
+
+    def add(self, entry: Entry, data: Contents) -> None:
+        """Stores the bytes as they are."""
+        self._pad(entry.alignment)
+        entry.extent = Extent(self._shard, self.size, len(data), files.crc32(data))
+        self._parts += (data, b"\0")
+        self.size += len(data) + 1
+
+    def add_pages(self, entry: Entry, data: Contents) -> None:
+        """Stores the bytes in whole pages, for direct reads."""
+        entry.alignment = max(entry.alignment, layout.PAGE)
+        self.add(entry, data)
+        self._pad(layout.PAGE)
+
+    def add_compressed(self, blobs: list[tuple[Entry, Contents]], codec: Zstd, level: int) -> None:
+        from .chains import BUDGET, Planner
+
+        planner = Planner(level)
+        planned: list[tuple[Entry, bytes]] = []
+        # Larger blobs first: they tend to hold what the smaller ones need.
+        for entry, data in sorted(blobs, key=lambda blob: -len(blob[1])):
+            if len(data) > BUDGET:
+                self._add_smaller(entry, data, _in_pieces(data, codec, level), ())
+                continue
+            data = b"".join(files.pieces(data))
+            bases = [planned[number] for number in planner.add(data)]
+            planned.append((entry, data))
+            frame = codec.compress(data, level, b"".join([base for _, base in bases]))
+            self._add_smaller(entry, data, [frame], tuple(base.extent for base, _ in bases))
+
+    def _add_smaller(
+        self, entry: Entry, data: Contents, frames: list[bytes], bases: tuple[Extent, ...]
+    ) -> None:
+        stored_size = sum(map(len, frames))
+        if not 0 < stored_size < len(data):
+            self.add(entry, data)
+            return
+        extent = entry.extent = Extent(self._shard, self.size, len(data), files.crc32(data))
+        extent.codec, extent.bases = layout.ZSTD, bases
+        extent.stored_size, extent.stored_crc = stored_size, 0
+        for frame in frames:
+            extent.stored_crc = zlib.crc32(frame, extent.stored_crc)
+        self._parts += frames
+        self.size += stored_size
+
+    def _pad(self, alignment: int) -> None:
+        self.alignment = max(self.alignment, alignment)
+        self._parts.append(bytes(-self.size % alignment))
+        self.size += -self.size % alignment
+
+    def write(self, path: str, position: int) -> None:
+        with files.reopen(path) as out:
+            out.seek(position)
+            for part in self._parts:
+                out.writelines(files.pieces(part))
+
+
+def _in_pieces(data: Contents, codec: Zstd, level: int) -> list[bytes]:
+    """A large blob as several frames, so that it is never in memory whole. None if they do not pay."""
+    frames, saved = [], 0
+    for piece in files.pieces(data) if len(data) <= U32_MAX else ():
+        frames.append(codec.compress(piece, level))
+        saved += len(piece) - len(frames[-1])
+        if saved < 0 and len(frames) >= 8:
+            return []
+    return frames
 
 
 class ShardWriter:
-    """Writes from the file's current position. Each entry gets its extent by `finish`."""
+    """Gives runs their places, from the file's current position on, and then writes the header."""
 
-    def __init__(self, out: BinaryIO, sidecar: str, codec: Zstd | None) -> None:
-        self.shard = Shard(sidecar)
-        self._out = out
-        self._start = out.tell()
-        self._codec = codec
-        self._group: list[tuple[Entry, bytes]] = []
-        self._group_bytes = 0
+    def __init__(self, out: BinaryIO, sidecar: str) -> None:
+        self.shard = Shard(sidecar, size=layout.HEADER_SIZE)
+        self.out = out
+        self.start = out.tell()
         self._identity = bytearray()
-        self.size = out.write(bytes(layout.HEADER_SIZE))
 
-    def add(self, entry: Entry, data: bytes) -> None:
-        if not self._codec:
-            self._place(entry, self._write((data,), entry.alignment))
-            return
-        if self._group_bytes + len(data) > _GROUP_BYTES:
-            self._flush_group()
-        self._group.append((entry, data))
-        self._group_bytes += len(data)
+    def reserve(self, size: int, alignment: int) -> int:
+        """The offset of a run."""
+        offset = self.shard.size + -self.shard.size % alignment
+        self.shard.size = offset + size
+        return offset
 
-    def add_data(self, entry: Entry, pieces: Iterable[bytes]) -> None:
-        """Plain data may be huge. In a side-car it is whole pages and raw, for direct reads."""
-        if self.shard.file:
-            entry.alignment = max(entry.alignment, layout.PAGE)
-            self._place(entry, self._write(pieces, entry.alignment))
-            self._pad(layout.PAGE)
-        elif self._codec:
-            self.add(entry, b"".join(pieces))
-        else:
-            self._place(entry, self._write(pieces, entry.alignment))
+    def adopt(self, extent: Extent, offset: int) -> None:
+        """Takes in an extent of the run that was given `offset`."""
+        extent.shard = self.shard
+        extent.offset += offset
+        self._identity += struct.pack(
+            "<QQII", extent.offset, extent.size, extent.crc, extent.stored_crc
+        )
 
     def finish(self) -> None:
-        self._flush_group()
-        self._pad(layout.HEADER_SIZE)
-        self.shard.size = self.size
-        self.shard.id = layout.content_id(self._identity)
-        self._out.seek(self._start)
-        self._out.write(layout.header(layout.SHARD, self.size, self.shard.id))
-        self._out.seek(self._start + self.size)
-
-    def _pad(self, alignment: int) -> None:
-        self.size += self._out.write(bytes(-self.size % alignment))
-
-    def _write(self, pieces: Iterable[bytes], alignment: int) -> Extent:
-        self._pad(alignment)
-        offset, crc = self.size, 0
-        for piece in pieces:
-            crc = zlib.crc32(piece, crc)
-            self.size += self._out.write(piece)
-        extent = Extent(self.shard, offset, self.size - offset, crc)
-        self.size += self._out.write(b"\0")
-        return extent
-
-    def _place(self, entry: Entry, extent: Extent) -> None:
-        entry.extent = extent
-        checksums = (extent.crc, extent.stored_crc, zlib.crc32(encode(entry.key)))
-        self._identity += struct.pack("<QQIII", extent.offset, extent.size, *checksums)
-
-    def _flush_group(self) -> None:
-        group, self._group, self._group_bytes = self._group, [], 0
-        dictionary, dictionary_extent = b"", None
-        if len(group) > 1:
-            samples = [data[:_MAX_DICTIONARY] for _, data in group[::_SAMPLE_EVERY]]
-            # The NUL keeps zstd from taking the content for a trained dictionary.
-            dictionary = b"".join([b"\0", *samples])[:_MAX_DICTIONARY].ljust(8, b"\0")
-        for entry, data in group:
-            assert self._codec
-            frame = self._codec.compress(data, dictionary)
-            if dictionary and not dictionary_extent and len(frame) < len(data):
-                dictionary_extent = self._write_smaller(
-                    dictionary, self._codec.compress(dictionary), 1
-                )
-            extent = self._write_smaller(data, frame, entry.alignment)
-            extent.dictionary = dictionary_extent if extent.codec else None
-            self._place(entry, extent)
-
-    def _write_smaller(self, data: bytes, frame: bytes, alignment: int) -> Extent:
-        if len(frame) >= len(data):
-            return self._write((data,), alignment)
-        extent = self._write((frame,), 1)
-        extent.codec, extent.size, extent.crc = layout.ZSTD, len(data), zlib.crc32(data)
-        return extent
+        """Leaves the file's position at the shard's end."""
+        shard = self.shard
+        shard.size += -shard.size % layout.HEADER_SIZE
+        shard.id = layout.content_id(self._identity + bytes([bool(shard.file)]))
+        self.out.truncate(self.start + shard.size)
+        self.out.seek(self.start)
+        self.out.write(bytes(layout.Header(layout.SHARD, shard.size, shard.id)))
+        self.out.seek(self.start + shard.size)

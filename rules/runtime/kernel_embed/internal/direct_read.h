@@ -9,7 +9,7 @@
 #include "kernel_embed/internal/loader.h"
 #include "kernel_embed/sidecar.h"
 
-namespace kernel_embed::internal {
+KERNEL_EMBED_BEGIN_INTERNAL
 
 template <typename Driver>
 struct Read : Status<Driver> {
@@ -75,6 +75,6 @@ Read<Driver> read_to_device(const Blob& blob, void* destination, std::size_t cap
   return result;
 }
 
-}  // namespace kernel_embed::internal
+KERNEL_EMBED_END_INTERNAL
 
 #endif  // KERNEL_EMBED_INTERNAL_DIRECT_READ_H_

@@ -9,7 +9,9 @@
 #include <utility>
 #include <vector>
 
-namespace kernel_embed::internal {
+#include "kernel_embed/internal/abi.h"
+
+KERNEL_EMBED_BEGIN_INTERNAL
 
 // A hash set whose readers write nothing, so that they never contend. Nothing that a reader may be
 // looking at is freed before the set is. An Item has a `key`, with hash() and ==.
@@ -65,6 +67,6 @@ class GrowOnlySet {
   std::vector<std::unique_ptr<Item>> items_;
 };
 
-}  // namespace kernel_embed::internal
+KERNEL_EMBED_END_INTERNAL
 
 #endif  // KERNEL_EMBED_INTERNAL_GROW_ONLY_SET_H_

@@ -7,7 +7,7 @@
 
 #include "kernel_embed/internal/loader.h"
 
-namespace kernel_embed::internal {
+KERNEL_EMBED_BEGIN_INTERNAL
 
 class HipVersion {
  public:
@@ -65,6 +65,6 @@ class HipVersion {
   int release_;  // 6.3 is 603.
 };
 
-}  // namespace kernel_embed::internal
+KERNEL_EMBED_END_INTERNAL
 
 #endif  // KERNEL_EMBED_INTERNAL_HIP_VERSION_H_

@@ -1,110 +1,94 @@
-// The bytes of a pack's index. Not for direct use.
-// tools/kernel_embed/pack/layout.py writes this layout, and docs/pack.md describes it.
+// A pack's index, read in place. docs/pack.md describes it. Not for direct use.
 #ifndef KERNEL_EMBED_INTERNAL_INDEX_H_
 #define KERNEL_EMBED_INTERNAL_INDEX_H_
 
+#include <cstdint>
 #include <cstring>
 #include <string_view>
 
-#include "kernel_embed/internal/source.h"
+#include "kernel_embed/internal/abi.h"
 
-namespace kernel_embed::internal {
+KERNEL_EMBED_BEGIN_INTERNAL
 
-// The offset of a length, that many bytes and a NUL, in the string table.
-using StringRef = u32;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
 
+enum PartKind : u32 { kIndexPart = 1, kShardPart = 2 };
+enum Codec : u32 { kRaw = 0, kZstd = 1 };
+
+struct String {
+  u32 place;
+};
+
+template <typename Row>
+struct Ref {
+  u32 row;
+};
+
+template <typename Row>
 struct Run {
   u32 first, count;
 };
 
 template <typename Row>
 struct Table {
-  u32 offset, count;
+  u32 tag, offset, count;
 };
 
-struct PartHeader {
-  char magic[16];
-  u32 version, kind;
-  u64 size, id;
-  u32 body_crc, reserved[4], header_crc;
-};
+#include "kernel_embed/internal/rows.inc"
 
-struct ShardRow {
-  u64 id, size;
-  StringRef file;
-  u32 reserved;
-};
-
-// Entry N has extent N. The dictionaries' extents follow.
-struct ExtentRow {
-  u64 offset, size, stored_size;
-  u32 shard, crc, stored_crc, codec, dictionary, alignment;
-};
-
-struct EntryRow {
-  StringRef key, format, origin;
-  Run archs, kernels;
-};
-
-struct KernelRow {
-  StringRef name, target;
-  u32 entry;
-  Run args, aliases, launch_tags;
-  u32 workgroup_size[3];
-  u32 args_size, max_workgroup_size, shared_bytes, dynamic_shared_bytes, private_bytes;
-  u32 wavefront_size, scalar_registers, vector_registers;
-};
-
-struct ArgRow {
-  StringRef name, kind, type;
-  u32 offset, size, set, binding;
-};
-
-// In these, member 0 is the map itself, and member N is row N - 1 of `members`.
-struct OrderRow {
-  u32 member, entry;
-};
-
-struct NameRow {
-  StringRef name;
-  u32 member, kernel;
-};
-
-// `position` counts from 1, and 0 marks an empty slot.
-struct SlotRow {
-  StringRef key;
-  u32 position;
-};
+// `text` is a string's first byte. Before it lies its length, in one byte or else in four.
+inline std::string_view string_at(const char* text) noexcept {
+  u32 size = static_cast<unsigned char>(text[-1]);
+  if (size == 0) std::memcpy(&size, text - sizeof size, sizeof size);
+  return {text, size};
+}
 
 struct Index {
-  PartHeader header;
-  StringRef label, accessor;
-  Table<char> strings;
-  Table<StringRef> lists;
-  Table<ShardRow> shards;
-  Table<ExtentRow> extents;
-  Table<EntryRow> entries;
-  Table<KernelRow> kernels;
-  Table<ArgRow> args;
-  Table<u64> members;
-  Table<OrderRow> order;
-  Table<SlotRow> slots;
-  Table<NameRow> names;
+  PartRow header;
+  HeadRow head;
+  Directory tables;
 
   template <typename Row>
-  const Row* rows(const Table<Row>& table) const noexcept {
-    const void* start = reinterpret_cast<const char*>(this) + table.offset;
+  const Table<Row>& table() const noexcept {
+    return tables.of(static_cast<const Row*>(nullptr));
+  }
+  template <typename Row>
+  u32 count() const noexcept {
+    return table<Row>().count;
+  }
+  template <typename Row>
+  const Row* rows() const noexcept {
+    const void* start = reinterpret_cast<const char*>(this) + table<Row>().offset;
     return static_cast<const Row*>(start);
   }
 
-  std::string_view string(StringRef ref) const noexcept {
-    const char* start = rows(strings) + ref;
-    u32 size;
-    std::memcpy(&size, start, sizeof size);
-    return {start + sizeof size, size};
+  template <typename Row>
+  const Row& operator[](Ref<Row> ref) const noexcept {
+    return rows<Row>()[ref.row];
+  }
+  std::string_view operator[](String string) const noexcept {
+    return string_at(rows<char>() + string.place + sizeof(u32));
+  }
+
+  const EntryRow& entry(u32 row) const noexcept { return rows<EntryRow>()[row]; }
+  u64 size_of(const EntryRow& entry) const noexcept {
+    return u64{(*this)[entry.kind].size_high} << 32 | entry.size;
+  }
+  u64 offset_of(const EntryRow& entry) const noexcept {
+    return u64{(*this)[entry.kind].offset_high} << 32 | entry.offset;
+  }
+  Run<KernelRow> kernels_of(u32 row) const noexcept {
+    const u32 first = row ? entry(row - 1).kernels_end : 0;
+    return {first, entry(row).kernels_end - first};
+  }
+  Run<BaseRow> bases_of(u32 row) const noexcept {
+    if (count<FrameRow>() == 0) return {};
+    const u32 first = row ? rows<FrameRow>()[row - 1].bases_end : 0;
+    return {first, rows<FrameRow>()[row].bases_end - first};
   }
 };
 
-}  // namespace kernel_embed::internal
+KERNEL_EMBED_END_INTERNAL
 
 #endif  // KERNEL_EMBED_INTERNAL_INDEX_H_

@@ -6,7 +6,9 @@
 // For the iterator tags. <iterator> would bring in streams, and double the time to compile.
 #include <string>
 
-namespace kernel_embed::internal {
+#include "kernel_embed/internal/abi.h"
+
+KERNEL_EMBED_BEGIN_INTERNAL
 
 // Walks a small value that has operator[], and gives items by value.
 template <typename Sequence, typename T>
@@ -43,6 +45,6 @@ class Iterator {
   std::size_t position_ = 0;
 };
 
-}  // namespace kernel_embed::internal
+KERNEL_EMBED_END_INTERNAL
 
 #endif  // KERNEL_EMBED_INTERNAL_ITERATOR_H_

@@ -17,7 +17,7 @@
 #include "kernel_embed/internal/grow_only_set.h"
 #include "kernel_embed/kernel_embed.h"
 
-namespace kernel_embed::internal {
+KERNEL_EMBED_BEGIN_INTERNAL
 
 // GCC gives std::to_string a unique symbol, which would keep a user's library from unloading.
 inline std::string decimal(unsigned long long number) {
@@ -197,6 +197,6 @@ class Loader {
   std::map<std::uint64_t, std::unique_ptr<Device>> devices_;
 };
 
-}  // namespace kernel_embed::internal
+KERNEL_EMBED_END_INTERNAL
 
 #endif  // KERNEL_EMBED_INTERNAL_LOADER_H_

@@ -1,5 +1,5 @@
 // Lookup by key and by name: the end of kernel_embed.h, and not for direct use.
-// It is inline so that a plain map has no runtime to compile, which was a fifth of a clean build.
+// It is inline so that a plain map has no runtime to compile.
 #ifndef KERNEL_EMBED_INTERNAL_LOOKUP_H_
 #define KERNEL_EMBED_INTERNAL_LOOKUP_H_
 
@@ -7,7 +7,7 @@
 
 #include "kernel_embed/internal/target.h"
 
-namespace kernel_embed {
+KERNEL_EMBED_BEGIN
 namespace internal {
 
 inline u64 word_at(const char* bytes) noexcept {
@@ -40,12 +40,13 @@ inline u32 key_hash(std::string_view key) noexcept {
 // Null if the member is a shared library that was replaced by another build of it.
 inline const Source* member_source(const Source& source, u32 member) noexcept {
   if (member == 0) return &source;
-  const Source& other = Access::source(*source.member(member - 1));
-  const Index& index = source.index();
-  return other.index().header.id == index.rows(index.members)[member - 1] ? &other : nullptr;
+  const Source& other = Access::source(*source.member(source, member - 1));
+  const PartRow& header = other.index().header;
+  const u64 id = source.index().rows<MemberRow>()[member - 1].id;
+  return header.version == kFormatVersion && header.id == id ? &other : nullptr;
 }
 
-inline constexpr char kStale[] =
+KERNEL_EMBED_LOCAL inline constexpr char kStale[] =
     "a map in deps is from another build; install the matching libraries";
 
 inline const char* load_stale(const Source&, u32, Error* error) {
@@ -53,10 +54,15 @@ inline const char* load_stale(const Source&, u32, Error* error) {
   return nullptr;
 }
 
-// All zeros is an index whose first entry has no key and no size.
-inline constexpr Index kBlankIndex = {};
-inline constexpr Source kStaleSource = {&kBlankIndex, nullptr, nullptr,
-                                        load_stale,   nullptr, nullptr};
+// It offers nothing. Its tables lie in the zeros of its header, so its one slot is empty, and its
+// first entry has no key and no size.
+KERNEL_EMBED_LOCAL inline constexpr Index kBlankIndex = [] {
+  Index index = {};
+  index.tables.slots.count = 1;
+  return index;
+}();
+KERNEL_EMBED_LOCAL inline constexpr Source kBlankSource = {&kBlankIndex, 0,       nullptr, nullptr,
+                                                           load_stale,   nullptr, nullptr};
 
 // The kernels of one name, in key order, each ranked for a device.
 class Search {
@@ -65,18 +71,18 @@ class Search {
          std::string_view key_prefix) noexcept
       : source_(source), device_(device), key_prefix_(key_prefix) {
     const Index& index = source.index();
-    const NameRow* const last = index.rows(index.names) + index.names.count;
-    begin_ = index.rows(index.names);
+    const NameRow* const last = index.rows<NameRow>() + index.count<NameRow>();
+    begin_ = index.rows<NameRow>();
     for (const NameRow* high = last; begin_ < high;) {
       const NameRow* middle = begin_ + (high - begin_) / 2;
-      if (index.string(middle->name) < name) {
+      if (index[middle->name] < name) {
         begin_ = middle + 1;
       } else {
         high = middle;
       }
     }
-    for (end_ = begin_; end_ < last && index.string(end_->name) == name; ++end_) {
-      if (!member_source(source, end_->member)) stale = true;
+    for (end_ = begin_; end_ < last && index[end_->name] == name; ++end_) {
+      if (!owner_of(*end_)) stale = true;
     }
     if (stale) end_ = begin_;
     for (const NameRow* row = begin_; row < end_; ++row) {
@@ -95,7 +101,7 @@ class Search {
   const NameRow* end() const noexcept { return end_; }
 
   Kernel kernel_of(const NameRow& row) const noexcept {
-    return Access::make<Kernel>(*member_source(source_, row.member), row.kernel);
+    return Access::make<Kernel>(*owner_of(row), row.kernel);
   }
 
   Rank rank_of(const Kernel& kernel) const noexcept {
@@ -108,6 +114,12 @@ class Search {
   bool stale = false;
 
  private:
+  const Source* owner_of(const NameRow& row) const noexcept {
+    const Index& index = source_.index();
+    if (index.count<OwnerRow>() == 0) return &source_;
+    return member_source(source_, index.rows<OwnerRow>()[&row - index.rows<NameRow>()].member);
+  }
+
   const Source& source_;
   const Target device_;
   const std::string_view key_prefix_;
@@ -119,19 +131,23 @@ class Search {
 inline std::size_t Map::position(std::string_view key) const noexcept {
   using namespace internal;
   const Index& index = source_.index();
-  const SlotRow* slots = index.rows(index.slots);
-  const u32 mask = index.slots.count - 1;
-  for (u32 at = key_hash(key) & mask; slots[at].position; at = (at + 1) & mask) {
-    if (index.string(slots[at].key) == key) return slots[at].position - 1;
+  const SlotRow* slots = index.rows<SlotRow>();
+  const u32 mask = index.count<SlotRow>() - 1, hash = key_hash(key);
+  const bool joined = index.count<MemberRow>() > 0;
+  for (u32 at = hash & mask; slots[at].value; at = (at + 1) & mask) {
+    if ((slots[at].value ^ hash) & ~mask) continue;
+    const u32 found = (slots[at].value & mask) - 1;
+    if (index[joined ? index.rows<OrderRow>()[found].key : index.entry(found).key] == key)
+      return found;
   }
   return size();
 }
 
 inline Blob Map::joined_blob(std::size_t position) const noexcept {
   using namespace internal;
-  const OrderRow& row = source_.index().rows(source_.index().order)[position];
+  const OrderRow& row = source_.index().rows<OrderRow>()[position];
   const Source* owner = member_source(source_, row.member);
-  return owner ? Access::make<Blob>(*owner, row.entry) : Access::make<Blob>(kStaleSource, 0);
+  return owner ? Access::make<Blob>(*owner, row.entry) : Access::make<Blob>(kBlankSource, 0);
 }
 
 inline std::optional<Kernel> Map::resolve(std::string_view name, std::string_view device,
@@ -167,6 +183,6 @@ inline void Map::explain_to(std::string_view name, std::string_view device,
   }
 }
 
-}  // namespace kernel_embed
+KERNEL_EMBED_END
 
 #endif  // KERNEL_EMBED_INTERNAL_LOOKUP_H_

@@ -5,7 +5,9 @@
 
 #include <string_view>
 
-namespace kernel_embed::internal {
+#include "kernel_embed/internal/abi.h"
+
+KERNEL_EMBED_BEGIN_INTERNAL
 
 #include "kernel_embed/internal/arch_table.inc"
 
@@ -104,6 +106,6 @@ inline Rank rank(const Target& code, const Target& device) noexcept {
   return {base + (code.sramecc != 0) + (code.xnack != 0), nullptr};
 }
 
-}  // namespace kernel_embed::internal
+KERNEL_EMBED_END_INTERNAL
 
 #endif  // KERNEL_EMBED_INTERNAL_TARGET_H_

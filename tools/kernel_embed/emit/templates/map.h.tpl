@@ -2,9 +2,24 @@
 #ifndef %{unique}_H_
 #define %{unique}_H_
 
+#if %{has_c_function}  // Whether C can use the map too.
+#include "kernel_embed/c_api.h"  // IWYU pragma: export
+KERNEL_EMBED_C_API const kernel_embed_map* %{c_function}(void);
+#endif
+
+#if defined(__cplusplus) || !%{has_c_function}
 #include "kernel_embed/kernel_embed.h"  // IWYU pragma: export
-%{includes}
-namespace %{namespace} {
+#if %{sidecar}
+#include "kernel_embed/sidecar.h"  // IWYU pragma: export
+#endif
+
+#if KERNEL_EMBED_ABI_VERSION != %{abi}
+#error "This map is from another release than the runtime. Generate it again."
+#elif %{is_macro}
+#error "The namespace %{namespace} is a macro's name. Give the map another `namespace` (--namespace)."
+#endif
+
+namespace %{namespace} {  // If this name is taken, give the map another `namespace` (--namespace).
 inline namespace %{unique} {
 
 // The map. Safe to call from any thread, and from global constructors.
@@ -14,23 +29,26 @@ KERNEL_EMBED_API const ::kernel_embed::Map& kernels() noexcept;
 }  // namespace %{namespace}
 
 #if %{aiter}  // Whether this is also AITER's map.
+#ifdef AITER_EMBEDDED_HSA_MAP
+#error "This file includes two AITER maps. Include one, or join them in a kernel_map with aiter = True."
+#else
 #define AITER_EMBEDDED_HSA_MAP ::aiter_hsa::embedded_hsa_map
+#endif
+#include "kernel_embed/aiter.h"  // IWYU pragma: export
 
 namespace aiter_hsa {
 inline namespace %{unique} {
 
-struct Entries {
-  static std::size_t size() noexcept { return map().size(); }
-  static std::size_t position(std::string_view key) noexcept { return map().position(key); }
-  static std::string_view key(std::size_t position) noexcept { return map()[position].key(); }
-  static std::string_view bytes(std::size_t position) noexcept { return map()[position].bytes(); }
+// Hidden, so that no other library's build of this map takes its place.
+struct KERNEL_EMBED_LOCAL Entries {
   static const ::kernel_embed::Map& map() noexcept { return ::%{namespace}::%{unique}::kernels(); }
 };
 
-inline constexpr ::kernel_embed::AiterMap<Entries> embedded_hsa_map{};
+KERNEL_EMBED_LOCAL inline constexpr ::kernel_embed::AiterMap<Entries> embedded_hsa_map{};
 
 }  // namespace %{unique}
 }  // namespace aiter_hsa
+#endif
 #endif
 
 #endif  // %{unique}_H_

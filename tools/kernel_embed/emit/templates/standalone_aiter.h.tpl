@@ -2,7 +2,13 @@
 #ifndef %{unique}_H_
 #define %{unique}_H_
 
-%{aiter_map}
+#ifdef AITER_EMBEDDED_HSA_MAP
+#error "This file includes two AITER maps. Include one, or give `kernel-embed aiter` all the --subdirs."
+#else
+#define AITER_EMBEDDED_HSA_MAP ::aiter_hsa::embedded_hsa_map
+#endif
+
+%{runtime}
 // A device pass parses host code but must not emit its data.
 #if !defined(__HIP_DEVICE_COMPILE__) && !defined(__CUDA_ARCH__)
 #ifndef __ELF__
@@ -12,64 +18,59 @@
 __asm__(
     ".ifndef %{unique}_pack\n"
     ".pushsection .rodata.%{unique}_pack,\"aG\",%progbits,%{unique}_pack,comdat\n"
-    ".weak %{unique}_pack\n"
-    ".hidden %{unique}_pack\n"
+    ".weak %{unique}_pack, %{unique}_size\n"
+    ".hidden %{unique}_pack, %{unique}_size\n"
     ".type %{unique}_pack,%object\n"
     ".balign 4096\n"
     "%{unique}_pack:\n"
+    ".L%{unique}_start:\n"
     ".incbin " %{file} "\n"
+    ".L%{unique}_end:\n"
     ".size %{unique}_pack,.-%{unique}_pack\n"
+    ".balign 8\n"
+    "%{unique}_size: .quad .L%{unique}_end-.L%{unique}_start\n"
     ".popsection\n"
     ".endif\n");
 #endif
 
-extern "C" __attribute__((visibility("hidden"))) const char %{unique}_pack[];
-
-#define AITER_EMBEDDED_HSA_MAP ::aiter_hsa::embedded_hsa_map
+extern "C" KERNEL_EMBED_LOCAL const unsigned long long %{unique}_pack[], %{unique}_size[];
 
 namespace aiter_hsa {
 inline namespace %{unique} {
 
-struct __attribute__((visibility("hidden"))) Entries {
-  static constexpr std::size_t size() noexcept { return %{count}; }
-
-  static std::size_t position(std::string_view wanted) noexcept {
-    std::size_t low = 0, high = size();
-    while (low < high) {
-      const std::size_t middle = low + (high - low) / 2;
-      if (key(middle) < wanted) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
+struct KERNEL_EMBED_LOCAL Entries {
+  // Empty if the assembler took in another pack than the one that was written with this header.
+  static const ::kernel_embed::Map& map() noexcept {
+    using namespace ::kernel_embed::internal;
+    static State state;
+#if %{zstd}
+    static const ::kernel_embed::Map ours({%{unique}_pack, %{index_offset}, shard, nullptr, load_blob, unzstd, &state});
+#else
+    static const ::kernel_embed::Map ours({%{unique}_pack, %{index_offset}, shard, nullptr, nullptr, nullptr, &state});
+#endif
+    static const ::kernel_embed::Map none(kBlankSource);
+    if (%{unique}_size[0] == %{size} && Access::source(ours).index().header.id == %{id}ull) return ours;
+    static std::atomic<bool> said;
+    if (!said.exchange(true)) {
+      std::fputs("kernel_embed: " %{path} ": was not the pack of its header when this program was built. "
+                 "Run `kernel-embed aiter`, and build again.\n", stderr);
     }
-    return low < size() && key(low) == wanted ? low : size();
-  }
-
-  static std::string_view key(std::size_t position) noexcept {
-    return {%{unique}_pack + row(position).key, row(position).key_size};
-  }
-
-  static std::string_view bytes(std::size_t position) noexcept {
-    return {%{unique}_pack + row(position).blob, row(position).blob_size};
+    return none;
   }
 
  private:
-  // Offsets into the pack, in key order.
-  struct Row {
-    unsigned key, key_size, blob, blob_size;
-  };
-
-  static const Row& row(std::size_t position) noexcept {
-    static const Row rows[] = {
-%{rows}
-        {0, 0, 0, 0},  // An array cannot be empty.
-    };
-    return rows[position];
+  static ::kernel_embed::internal::Shard shard(const ::kernel_embed::internal::Source&, std::uint32_t, ::kernel_embed::internal::Error*) {
+    return {reinterpret_cast<const char*>(%{unique}_pack), nullptr};
   }
 };
 
-inline constexpr ::kernel_embed::AiterMap<Entries> embedded_hsa_map{};
+KERNEL_EMBED_LOCAL inline constexpr ::kernel_embed::AiterMap<Entries> embedded_hsa_map{};
+
+#if %{zstd}
+KERNEL_EMBED_AT_UNLOAD static void at_unload() {
+  if (::kernel_embed::internal::is_unloading()) ::kernel_embed::internal::release(::kernel_embed::internal::Access::source(Entries::map()));
+}
+#endif
 
 }  // namespace %{unique}
 }  // namespace aiter_hsa

@@ -2,28 +2,30 @@
 
 from __future__ import annotations
 
-import difflib
-import functools
 import json
+import os
+from collections.abc import Container, Sequence
 
-from . import files
-from .errors import InputError
-from .formats import refuse_lfs_pointer
-from .formats.text import without_comments
-from .model import ARG_NUMBERS, ARG_TEXTS, KERNEL_NUMBERS, U32_MAX, Arg, Entry, Kernel
-from .sources import matches
+from ..errors import InputError
+from ..formats import refuse_lfs_pointer
+from ..formats.text import without_comments
+from ..model import ARG_NUMBERS, ARG_TEXTS, KERNEL_NUMBERS, U32_MAX, Arg, Entry, Kernel
+from . import globs
 
 MAX_SIZE = 16 << 20
 _FIELDS = ("name", "key", "aliases", "args", "launch_tags", "workgroup_size", *KERNEL_NUMBERS)
+# Only where the reader may have missed a kernel can a statement add one.
+_OPEN_FORMATS = ("metal", "metallib")
 _FIX = "correct it; docs/formats.md lists the fields"
 
 
 class Statement:
     """Facts about the kernels of one name, in the entries whose keys match."""
 
-    def __init__(self, file: str, value: object) -> None:
+    def __init__(self, file: str, number: int, value: object) -> None:
         fields = _object(value, _FIELDS, "a kernel")
         self.file = file
+        self.place = (file, number)
         self.name = _text(fields.pop("name", None), "name")
         self.key = _text(fields.pop("key", ""), "key")
         self.aliases = _texts(fields.pop("aliases", []), "aliases")
@@ -37,48 +39,62 @@ class Statement:
             self.file,
         )
 
-    def apply(self, entry: Entry) -> bool:
-        if self.key and self.key != entry.key and not matches(self.key.split("/"), entry.key):
+    def apply(self, entry: Entry, by_name: dict[str, list[Kernel]]) -> bool:
+        if self.key and self.key != entry.key and not globs.matches(self.key, entry.key):
             return False
-        kernels = [kernel for kernel in entry.kernels if kernel.name == self.name]
-        # Only where the reader may have missed a kernel can a statement add one.
-        if not kernels and self.key and entry.format in ("metal", "metallib"):
-            kernels = [Kernel(self.name, "metal")]
-            entry.kernels += kernels
-        for kernel in kernels:
+        if self.name not in by_name and self.key and entry.format in _OPEN_FORMATS:
+            by_name[self.name] = [Kernel(self.name, "metal")]
+            entry.kernels += by_name[self.name]
+        for kernel in by_name.get(self.name, ()):
             names = dict.fromkeys((kernel.name, *kernel.aliases, *self.aliases))
             kernel.aliases = tuple(names)[1:]
             for name, value in self.facts.items():
                 setattr(kernel, name, value)
-        return bool(kernels)
+        return self.name in by_name
 
 
-def apply(statements: list[Statement], entries: list[Entry]) -> list[Statement]:
-    """Applies the statements in order, and returns those that matched nothing."""
-    by_name: dict[str, dict[Entry, None]] = {}
-    for entry in entries:
+class Statements:
+    """The statements of some files, filed so that an entry meets only those that may concern it."""
+
+    def __init__(self, paths: Sequence[str]) -> None:
+        self._all = [statement for path in paths for statement in _load(path)]
+        self._by_key: dict[str, list[int]] = {}
+        self._by_name: dict[str, list[int]] = {}
+        self._with_globs: list[int] = []
+        for number, statement in enumerate(self._all):
+            if statement.key:
+                self._by_key.setdefault(statement.key.strip("/"), []).append(number)
+            if not (statement.key and globs.is_literal(statement.key)):
+                self._by_name.setdefault(statement.name, []).append(number)
+                self._with_globs += [number] if statement.key else []
+
+    def apply(self, entry: Entry) -> list[tuple[str, int]]:
+        """Applies them in order, and returns the places of those that found a kernel."""
+        by_name: dict[str, list[Kernel]] = {}
         for kernel in entry.kernels:
-            by_name.setdefault(kernel.name, {})[entry] = None
-    metal = [entry for entry in entries if entry.format in ("metal", "metallib")]
-    return [
-        statement
-        for statement in statements
-        if not sum(map(statement.apply, {*by_name.get(statement.name, ()), *metal}))
-    ]
+            by_name.setdefault(kernel.name, []).append(kernel)
+        parts = entry.key.split("/")
+        numbers = set(self._with_globs if entry.format in _OPEN_FORMATS else ())
+        for start in range(len(parts)):
+            numbers.update(self._by_key.get("/".join(parts[start:]), ()))
+        for name in by_name:
+            numbers.update(self._by_name.get(name, ()))
+        statements = [self._all[number] for number in sorted(numbers)]
+        return [each.place for each in statements if each.apply(entry, by_name)]
+
+    def unmatched(self, places: Container[tuple[str, int]]) -> list[Statement]:
+        return [statement for statement in self._all if statement.place not in places]
 
 
-@functools.lru_cache(maxsize=4)
-def load(paths: tuple[str, ...]) -> list[Statement]:
-    statements = []
-    for path in paths:
-        try:
-            document = _object(_parse(files.read(path)), ("kernels",), "the file")
-            statements += [
-                Statement(path, item) for item in _list(document.get("kernels"), "kernels")
-            ]
-        except InputError as error:
-            raise error.in_file(path) from None
-    return statements
+def _load(path: str) -> list[Statement]:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(min(os.path.getsize(path), MAX_SIZE) + 1)
+        document = _object(_parse(data), ("kernels",), "the file")
+        items = _list(document.get("kernels"), "kernels")
+        return [Statement(path, number, item) for number, item in enumerate(items)]
+    except InputError as error:
+        raise error.in_file(path) from None
 
 
 def _parse(data: bytes) -> object:
@@ -127,6 +143,8 @@ def _object(value: object, known: tuple[str, ...], what: str) -> dict[str, objec
         raise InputError(f"{what} must be a JSON object", _FIX)
     for name in value:
         if name not in known:
+            import difflib
+
             nearest = difflib.get_close_matches(name[:40], known, 1, 0.0)[0]
             raise InputError(
                 f"{what} has the unknown field '{name}'; the nearest is '{nearest}'", _FIX

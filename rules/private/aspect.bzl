@@ -1,6 +1,6 @@
 """Finds the maps behind a target. A map is a real cc_library, so it cannot carry our provider."""
 
-load("//rules/private:providers.bzl", "KernelMapInfo")
+load(":providers.bzl", "KernelMapInfo")
 
 visibility("//rules/...")
 

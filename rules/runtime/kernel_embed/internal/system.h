@@ -1,12 +1,15 @@
 // What side-cars need of the operating system. Paths are UTF-8.
-#ifndef KERNEL_EMBED_SYSTEM_H_
-#define KERNEL_EMBED_SYSTEM_H_
+#ifndef KERNEL_EMBED_INTERNAL_SYSTEM_H_
+#define KERNEL_EMBED_INTERNAL_SYSTEM_H_
 
 #include <cerrno>
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <string_view>
+
+#include "kernel_embed/internal/abi.h"
 
 #ifdef _WIN32
 #ifndef NOMINMAX
@@ -26,9 +29,11 @@
 #ifdef __linux__
 #include <sys/auxv.h>
 #endif
+#ifdef __GLIBC__
+#include <link.h>
+#endif
 
-namespace kernel_embed::internal {
-namespace {
+KERNEL_EMBED_BEGIN_INTERNAL
 
 constexpr std::size_t kMaxPath = 4096;
 
@@ -45,7 +50,7 @@ struct Mapping {
 };
 
 // The program's path before links are followed. Bazel puts a link's runfiles beside the link.
-std::string_view invoked_path() {
+KERNEL_EMBED_LOCAL inline std::string_view invoked_path() {
 #ifdef __linux__
   if (const auto path = getauxval(AT_EXECFN)) return reinterpret_cast<const char*>(path);
 #endif
@@ -54,7 +59,7 @@ std::string_view invoked_path() {
 
 #ifdef _WIN32
 
-Mapping map_file(const char* path) {
+KERNEL_EMBED_LOCAL inline Mapping map_file(const char* path) {
   wchar_t wide[kMaxPath];
   if (!MultiByteToWideChar(CP_UTF8, 0, path, -1, wide, kMaxPath)) return {};
   HANDLE file = CreateFileW(wide, GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_DELETE, nullptr,
@@ -73,9 +78,9 @@ Mapping map_file(const char* path) {
           view ? nullptr : "cannot be mapped"};
 }
 
-void unmap(const Mapping& mapping) { UnmapViewOfFile(mapping.bytes); }
+KERNEL_EMBED_LOCAL inline void unmap(const char* bytes, std::uint64_t) { UnmapViewOfFile(bytes); }
 
-Path module_file_name(HMODULE module) {
+KERNEL_EMBED_LOCAL inline Path module_file_name(HMODULE module) {
   Path path;
   wchar_t wide[kMaxPath];
   if (GetModuleFileNameW(module, wide, kMaxPath)) {
@@ -85,9 +90,9 @@ Path module_file_name(HMODULE module) {
   return path;
 }
 
-Path executable_path() { return module_file_name(nullptr); }
+KERNEL_EMBED_LOCAL inline Path executable_path() { return module_file_name(nullptr); }
 
-Path library_path(const void* address) {
+KERNEL_EMBED_LOCAL inline Path library_path(const void* address) {
   HMODULE module = nullptr;
   GetModuleHandleExW(
       GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT,
@@ -95,11 +100,11 @@ Path library_path(const void* address) {
   return module_file_name(module);
 }
 
-Path real_path(const Path& path) { return path; }
+KERNEL_EMBED_LOCAL inline Path real_path(const Path& path) { return path; }
 
 #else
 
-Mapping map_file(const char* path) {
+KERNEL_EMBED_LOCAL inline Mapping map_file(const char* path) {
   const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (file < 0)
     return {nullptr, 0, errno == ENOENT || errno == ENOTDIR ? nullptr : "cannot be opened"};
@@ -115,11 +120,11 @@ Mapping map_file(const char* path) {
   return mapping;
 }
 
-void unmap(const Mapping& mapping) {
-  munmap(const_cast<char*>(mapping.bytes), static_cast<std::size_t>(mapping.size));
+KERNEL_EMBED_LOCAL inline void unmap(const char* bytes, std::uint64_t size) {
+  munmap(const_cast<char*>(bytes), static_cast<std::size_t>(size));
 }
 
-Path real_path(const Path& path) {
+KERNEL_EMBED_LOCAL inline Path real_path(const Path& path) {
   Path real;
   if (char* resolved = realpath(path.text, nullptr)) {
     std::strncpy(real.text, resolved, kMaxPath - 1);
@@ -128,7 +133,7 @@ Path real_path(const Path& path) {
   return real;
 }
 
-Path executable_path() {
+KERNEL_EMBED_LOCAL inline Path executable_path() {
   Path path;
 #ifdef __APPLE__
   std::uint32_t size = kMaxPath;
@@ -140,9 +145,22 @@ Path executable_path() {
 }
 
 // For the program itself, glibc gives argv[0], which need not be a path.
-Path library_path(const void* address) {
+KERNEL_EMBED_LOCAL inline Path library_path(const void* address) {
   Path path;
   Dl_info info;
+#ifdef __GLIBC__
+  // The name is as dlopen got it, perhaps relative. The origin was made absolute at that time.
+  void* library = nullptr;
+  if (dladdr1(address, &info, &library, RTLD_DL_LINKMAP)) {
+    const char* name = static_cast<link_map*>(library)->l_name;
+    Path origin;
+    if (name[0] != '/' && std::strchr(name, '/') &&
+        dlinfo(library, RTLD_DI_ORIGIN, origin.text) == 0) {
+      std::snprintf(path.text, kMaxPath, "%.3800s%.256s", origin.text, std::strrchr(name, '/'));
+      return path;
+    }
+  }
+#endif
   if (dladdr(address, &info) && info.dli_fname && std::strchr(info.dli_fname, '/')) {
     std::strncpy(path.text, info.dli_fname, kMaxPath - 1);
   }
@@ -151,7 +169,6 @@ Path library_path(const void* address) {
 
 #endif
 
-}  // namespace
-}  // namespace kernel_embed::internal
+KERNEL_EMBED_END_INTERNAL
 
-#endif  // KERNEL_EMBED_SYSTEM_H_
+#endif  // KERNEL_EMBED_INTERNAL_SYSTEM_H_

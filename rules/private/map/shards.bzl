@@ -1,0 +1,75 @@
+"""Divides a map's sources, so that a change to one file redoes one shard."""
+
+visibility(["//rules/...", "//tests/..."])
+
+# Each shard costs two actions. Twelve keep a one-kernel rebuild well under an eighth of the bytes.
+_FILES_PER_SHARD = 144
+_MAX_SHARDS = 12
+
+# A compressed shard is at most this part of the files. Smaller ones would compress worse.
+_COMPRESSED_PARTS = 5
+
+def shard_of(key, count):
+    """The shard of a key. When `count` grows by one, one shard splits and the others stay as they are.
+
+    Args:
+      key: The key.
+      count: How many shards there are.
+
+    Returns:
+      A number below `count`.
+    """
+    shard = (hash(key) * 0x9E3779B1 >> 16 & 0xffff) % _MAX_SHARDS
+    for span in (8, 4, 2, 1):
+        if shard >= max(count, span):
+            shard -= span
+    return shard
+
+def shards_by_hash(sources):
+    """Spreads the files evenly.
+
+    Args:
+      sources: A list of SourceInfo.
+
+    Returns:
+      A dict from each shard's number to its sources.
+    """
+    count = min(max(len(sources) // _FILES_PER_SHARD, 1), _MAX_SHARDS)
+    divided = {number: [] for number in range(count)}
+    for source in sources:
+        divided[shard_of(source.key, count)].append(source)
+    return {number: members for number, members in divided.items() if members}
+
+def _common_length(a, b):
+    length = 0
+    for step in (128, 64, 32, 16, 8, 4, 2, 1):
+        if length + step <= len(a) and b.startswith(a[:length + step]):
+            length += step
+    return length
+
+def shards_by_name(sources):
+    """Keeps files with like names together, in whatever folder, since they compress against each other.
+
+    The sorted names are cut where two neighbours are least alike. One file more seldom moves that place.
+
+    Args:
+      sources: A list of SourceInfo.
+
+    Returns:
+      A dict from each shard's number to its sources.
+    """
+    ordered = sorted(sources, key = lambda source: source.key.rpartition("/")[2])
+    names = [source.key.rpartition("/")[2] + "/" + source.key for source in ordered]
+    likeness = [0] + [_common_length(a, b) for a, b in zip(names, names[1:])]
+    most = max(len(sources) // _COMPRESSED_PARTS, 2 * _FILES_PER_SHARD - 1)
+
+    # A binary tree, whose node N has the children 2N and 2N + 1. Each cut takes off a quarter or more.
+    ranges = {1: (0, len(sources))} if sources else {}
+    for _ in range(2 * _COMPRESSED_PARTS):
+        for number, (start, end) in ranges.items():
+            if end - start > most:
+                margin = (end - start) // 4
+                cut = min(range(start + margin, end - margin), key = lambda at: likeness[at])
+                ranges.pop(number)
+                ranges |= {2 * number: (start, cut), 2 * number + 1: (cut, end)}
+    return {number: ordered[start:end] for number, (start, end) in sorted(ranges.items())}

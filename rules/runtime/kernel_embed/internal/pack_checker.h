@@ -1,0 +1,148 @@
+// Checks a foreign index once, whole, so that lookups can stay as unchecked as in a linked one.
+#ifndef KERNEL_EMBED_INTERNAL_PACK_CHECKER_H_
+#define KERNEL_EMBED_INTERNAL_PACK_CHECKER_H_
+
+#include "kernel_embed/internal/lazy.h"
+
+KERNEL_EMBED_BEGIN_INTERNAL
+
+// Whether the string lies within a table of `size` bytes, with its NUL.
+KERNEL_EMBED_LOCAL inline bool string_fits(const char* table, u32 size, String string) noexcept {
+  const u64 start = u64{string.place} + sizeof(u32);
+  if (start >= size) return false;
+  const u64 end = start + string_at(table + start).size();
+  return end < size && table[end] == 0;
+}
+
+class KERNEL_EMBED_LOCAL PackChecker {
+ public:
+  PackChecker(const Index& index, const PartRow& shard) : index_(index), shard_(shard) {}
+
+  // Tables that follow those we know are skipped.
+  bool tables_fit() const {
+    return index_.head.tables >= sizeof(Directory) / sizeof(PlaceRow) &&
+           index_.tables.all(
+               [this](const auto& table, u32 tag) { return table.tag == tag && fits(table); });
+  }
+
+  // Every reference first, since the rules of single tables follow them.
+  bool rows_fit(const Map* const* members) {
+    members_ = members;
+    const auto each = [this](auto test) {
+      return index_.tables.all([&](const auto& table, u32) { return all_rows(table, test); });
+    };
+    return counts_agree() && refers_within(index_.head) &&
+           each([this](const auto& row, u32) { return refers_within(row); }) &&
+           each([this](const auto& row, u32 number) { return is_sound(row, number); });
+  }
+
+  bool chains_end() const {
+    return all_rows(index_.table<FrameRow>(), [this](const FrameRow&, u32 row) {
+      const Run<BaseRow> bases = index_.bases_of(row);
+      for (u32 i = 0; i < bases.count; ++i) {
+        const EntryRow& base = index_[index_.rows<BaseRow>()[bases.first + i].entry];
+        if (index_.offset_of(base) >= index_.offset_of(index_.entry(row))) return false;
+      }
+      return Chain(index_, row, [](u32) { return false; }).is_whole();
+    });
+  }
+
+ private:
+  static constexpr u32 kMaxAlignment = 1 << 21, kMaxBases = 16;
+
+  template <typename Row>
+  u32 count() const {
+    return index_.count<Row>();
+  }
+
+  template <typename Row>
+  bool fits(const Table<Row>& table) const {
+    return table.offset % 8 == 0 &&
+           table.offset + u64{table.count} * sizeof(Row) <= index_.header.size;
+  }
+
+  template <typename Row, typename Test>
+  bool all_rows(const Table<Row>& table, Test test) const {
+    for (u32 row = 0; row < table.count; ++row) {
+      if (!test(index_.rows<Row>()[row], row)) return false;
+    }
+    return true;
+  }
+
+  bool counts_agree() const {
+    const u32 slots = count<SlotRow>();
+    const bool joined = count<MemberRow>() > 0;
+    // With an empty slot, every probe ends.
+    const bool is_full =
+        all_rows(index_.table<SlotRow>(), [](SlotRow slot, u32) { return slot.value; });
+    return count<ShardRow>() == 1 && !is_full && (slots & (slots - 1)) == 0 &&
+           index_.head.size <= (joined ? count<OrderRow>() : count<EntryRow>()) &&
+           count<OwnerRow>() == (joined ? count<NameRow>() : 0) &&
+           (count<FrameRow>() == 0 || count<FrameRow>() == count<EntryRow>());
+  }
+
+  template <typename Row>
+  bool refers_within(const Row& row) const {
+    return row.all([this](const auto& field) { return holds(field); });
+  }
+  bool refers_within(char) const { return true; }
+
+  bool holds(u64) const { return true; }
+  bool holds(String string) const {
+    return string_fits(index_.rows<char>(), count<char>(), string);
+  }
+  template <typename Row>
+  bool holds(Ref<Row> ref) const {
+    return ref.row < count<Row>();
+  }
+  template <typename Row>
+  bool holds(Run<Row> run) const {
+    return u64{run.first} + run.count <= count<Row>();
+  }
+
+  template <typename Row>
+  bool is_sound(const Row&, u32) const {
+    return true;
+  }
+  bool is_sound(const ShardRow& row, u32) const {
+    return row.id == shard_.id && row.size == shard_.size;
+  }
+  bool is_sound(const KindRow& row, u32) const {
+    return row.alignment - 1 < kMaxAlignment && (row.alignment & (row.alignment - 1)) == 0 &&
+           (row.codec == kRaw || (row.codec == kZstd && count<FrameRow>() && !row.size_high));
+  }
+  bool is_sound(const EntryRow& row, u32 number) const {
+    const u64 offset = index_.offset_of(row), size = index_.size_of(row);
+    const bool raw = index_[row.kind].codec == kRaw;
+    return holds(index_.kernels_of(number)) && offset < shard_.size &&
+           size < SIZE_MAX - kMaxAlignment &&
+           (raw ? size < shard_.size - offset
+                : index_.rows<FrameRow>()[number].size <= shard_.size - offset);
+  }
+  bool is_sound(const FrameRow&, u32 number) const {
+    return holds(index_.bases_of(number)) && index_.bases_of(number).count <= kMaxBases;
+  }
+  bool is_sound(const SlotRow& row, u32) const {
+    return !row.value || (row.value & (count<SlotRow>() - 1)) - 1 < index_.head.size;
+  }
+  bool is_sound(const OrderRow& row, u32) const { return has<EntryRow>(row.member, row.entry); }
+  bool is_sound(const NameRow& row, u32 number) const {
+    return has<KernelRow>(count<OwnerRow>() ? index_.rows<OwnerRow>()[number].member : 0,
+                          row.kernel);
+  }
+
+  template <typename Row>
+  bool has(u32 member, u32 row) const {
+    if (member > count<MemberRow>()) return false;
+    const Index& owner = member ? Access::source(*members_[member - 1]).index() : index_;
+    return row < owner.count<Row>();
+  }
+
+  const Index& index_;
+  const PartRow& shard_;
+  const Map* const* members_ = nullptr;
+};
+
+KERNEL_EMBED_END_INTERNAL
+
+#endif  // KERNEL_EMBED_INTERNAL_PACK_CHECKER_H_

@@ -1,0 +1,22 @@
+"""Takes one arch's side-car out of the folder of all. An arch with no code gets an empty one."""
+
+from __future__ import annotations
+
+import os
+
+from .. import files
+from ..build.pack import end_sidecar
+from ..errors import Reporter
+from ..pack.shard_writer import ShardWriter
+from . import Params
+
+
+def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
+    name, out = os.path.basename(params.one("sidecar")), outputs.open(params.one("sidecar"))
+    path = os.path.join(params.one("folder"), name)
+    if os.path.exists(path):
+        out.writelines(files.pieces(files.Unread(path, os.path.getsize(path))))
+    else:
+        writer = ShardWriter(out, name)
+        writer.finish()
+        end_sidecar(writer, params.one("label"), [])

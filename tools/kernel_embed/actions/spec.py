@@ -1,0 +1,35 @@
+"""Makes a MapSpec of what rules/private/map/actions.bzl passes."""
+
+from __future__ import annotations
+
+from ..build.spec import MapSpec
+from . import Params
+
+
+def read(params: Params) -> MapSpec:
+    def number(name: str) -> int | None:
+        return int(params.one(name)) if params.all(name) else None
+
+    codec = None
+    if helper := params.one("zstd"):
+        from ..codec import HelperZstd
+
+        codec = HelperZstd(helper)
+    return MapSpec(
+        label=params.one("label"),
+        accessor=params.one("accessor"),
+        strip_prefix=params.one("strip_prefix"),
+        prefix=params.one("prefix"),
+        include=params.all("include"),
+        stated_formats=dict(zip(params.all("format_glob"), params.all("format"))),
+        info=params.all("info"),
+        devices=params.all("device"),
+        alignment=number("alignment"),
+        amd_only=bool(params.one("amd_only")),
+        allow_empty=bool(params.one("allow_empty")),
+        compress=bool(params.one("compress")),
+        compression_level=number("compression_level"),
+        sidecar=params.one("sidecar"),
+        sidecar_per_arch=bool(params.one("sidecar_per_arch")),
+        codec=codec,
+    )

@@ -1,0 +1,92 @@
+"""Joins the listings of shards and the indexes of deps into one index, with the checks that need all."""
+
+from __future__ import annotations
+
+from ..errors import InputError, InputErrors
+from ..model import Entry, Index
+from ..pack.index_writer import write_index
+from .spec import MAX_EMBEDDED, too_large
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..errors import Reporter
+    from .listing import Listing
+    from .spec import MapSpec
+
+
+def link(
+    spec: MapSpec, listings: list[Listing], members: list[Index], reporter: Reporter
+) -> tuple[Index, bytearray]:
+    """The index and its bytes. `members` are the transitive deps, in the order of their labels."""
+    entries = [entry for listing in listings for entry in listing.entries]
+    shards = [shard for listing in listings for shard in listing.shards]
+    index = Index(spec.label, entries, shards, spec.accessor)
+    errors = _own_clashes(entries) + (_clashes([index, *members]) if members else [])
+    # An arch list drops entries, so with one nothing is required to be there.
+    if spec.info and not spec.devices:
+        from .info import Statements
+
+        matched = {statement for listing in listings for statement in listing.matched}
+        errors += [each.matches_nothing() for each in Statements(spec.info).unmatched(matched)]
+    if not (spec.allow_empty or spec.devices or any(map.entries for map in (index, *members))):
+        errors.append(InputError("the map is empty", "check srcs and include, or set allow_empty"))
+    size = sum(s.size for map in (index, *members) for s in map.shards if not s.file)
+    if size > MAX_EMBEDDED:
+        errors.append(too_large(size))
+    if errors:
+        raise InputErrors(errors)
+    if includes := sorted(each for listing in listings for each in listing.includes):
+        _warn_of_missing(includes, [index, *members], reporter)
+    return index, write_index(index, members)
+
+
+def _own_clashes(entries: list[Entry]) -> list[InputError]:
+    if len({entry.key for entry in entries}) == len(entries):
+        return []
+    errors, origins = [], dict[str, str]()
+    for key, origin in sorted((entry.key, entry.origin) for entry in entries):
+        if key in origins:
+            cause = f"has the key '{key}', and so has {origins[key]}"
+            errors.append(InputError(cause, "rename one, or put it in a map with a prefix", origin))
+        origins.setdefault(key, origin)
+    return errors
+
+
+def _clashes(maps: list[Index]) -> list[InputError]:
+    errors = []
+    firsts: dict[str, tuple[Index, Entry]] = {}
+    for map in maps:
+        for entry in map.entries:
+            owner, first = firsts.setdefault(entry.key, (map, entry))
+            if owner is map:
+                continue
+            both = f"{owner.label} and {map.label}"
+            if (first.extent.size, first.extent.crc) != (entry.extent.size, entry.extent.crc):
+                cause = f"{both} have different files under the key '{entry.key}'"
+                errors.append(InputError(cause, "give one of the two a prefix"))
+            elif _information(first) != _information(entry):
+                cause = f"{both} say different things of '{entry.key}'"
+                errors.append(InputError(cause, "keep the file in one of them, with its info"))
+    return errors
+
+
+def _information(entry: Entry) -> object:
+    from ..manifest import describe_kernel
+
+    return [describe_kernel(kernel) for kernel in entry.kernels]
+
+
+def _warn_of_missing(
+    includes: list[tuple[str, str, str]], maps: list[Index], reporter: Reporter
+) -> None:
+    """An include counts as embedded if it lies beside its source, or is the end of any key."""
+    import posixpath
+
+    keys = [entry.key.split("/") for map in maps for entry in map.entries]
+    ends = {"/".join(parts[start:]) for parts in keys for start in range(len(parts))}
+    for origin, key, name in includes:
+        beside = posixpath.normpath(posixpath.join(posixpath.dirname(key), name))
+        if name not in ends and beside not in ends:
+            reporter.warn(
+                f'{origin}: includes "{name}", which is not embedded; put it in data_srcs (--data)'
+            )

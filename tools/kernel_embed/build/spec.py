@@ -1,0 +1,109 @@
+"""A map's attributes, whichever door they came in by."""
+
+from __future__ import annotations
+
+from .. import arch, formats
+from ..errors import InputError, InputErrors
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+    from ..codec import Zstd
+
+MAX_ALIGNMENT = 1 << 21
+# x86-64's default code model reaches 2 GiB, and the rest of the program needs some of that.
+MAX_EMBEDDED = 1792 << 20
+DEFAULT_LEVEL, MAX_LEVEL = 9, 22
+# In place of an arch, names the side-car of code that serves several archs or none.
+ANY_ARCH = "any"
+
+
+class MapSpec:
+    """docs/reference.md describes the attributes. These are not among them:
+
+    `accessor` is the whole C++ namespace of kernels(), and `devices` the arch flag's value.
+    `sidecar` is the side-car's path in the runfiles, less `.kpack`, or empty for an embedded map.
+    `codec` is zstd, if the generator has it. Input that zstd compressed is read just then.
+    """
+
+    def __init__(
+        self,
+        *,
+        label: str,
+        accessor: str = "",
+        strip_prefix: str = "",
+        prefix: str = "",
+        include: Sequence[str] = (),
+        stated_formats: Mapping[str, str] | None = None,
+        info: Sequence[str] = (),
+        devices: Sequence[str] = (),
+        alignment: int | None = None,
+        amd_only: bool = False,
+        allow_empty: bool = False,
+        compress: bool = False,
+        compression_level: int | None = None,
+        sidecar: str = "",
+        sidecar_per_arch: bool = False,
+        codec: Zstd | None = None,
+    ) -> None:
+        self.label = label
+        self.accessor = accessor
+        self.strip_prefix = strip_prefix
+        self.prefix = prefix
+        self.include = include
+        self.stated_formats = stated_formats or {}
+        self.info = info
+        self.devices = [arch.Target(device) for device in devices]
+        self.alignment = alignment
+        self.amd_only = amd_only
+        self.allow_empty = allow_empty
+        self.compress = compress
+        self.compression_level = DEFAULT_LEVEL if compression_level is None else compression_level
+        self.sidecar = sidecar
+        self.sidecar_per_arch = sidecar_per_arch
+        self.codec = codec
+        if errors := self._errors():
+            raise InputErrors(errors)
+
+    def _errors(self) -> list[InputError]:
+        errors, alignment = [], self.alignment
+        if alignment is not None and (
+            not 0 < alignment <= MAX_ALIGNMENT or alignment & alignment - 1
+        ):
+            fix = f"give a power of two up to {MAX_ALIGNMENT}"
+            errors.append(InputError(f"`alignment` is {alignment}", fix))
+        if not 1 <= self.compression_level <= MAX_LEVEL:
+            cause = f"`compression_level` is {self.compression_level}"
+            errors.append(InputError(cause, f"give 1 to {MAX_LEVEL}"))
+        if self.compress and not self.codec:
+            errors.append(InputError("compression needs zstd", "install kernel-embed[zstd]"))
+        if self.sidecar_per_arch and not self.sidecar:
+            cause = "`sidecar_per_arch` is set, but the map is embedded"
+            errors.append(InputError(cause, 'set storage = "sidecar" (--storage=sidecar)'))
+        for format in self.stated_formats.values():
+            if format not in formats.STATABLE:
+                fix = f"choose from {', '.join(formats.STATABLE)}"
+                errors.append(InputError(f"`formats` has '{format}', which is no format", fix))
+        return errors
+
+    def sidecar_for(self, archs: tuple[str, ...]) -> str:
+        """The side-car that holds code for these archs. Empty if the map is embedded."""
+        if not self.sidecar_per_arch:
+            return self.sidecar and f"{self.sidecar}.kpack"
+        names = {_device_name(arch.Target(name)) for name in archs}
+        return f"{self.sidecar}.{names.pop() if len(names) == 1 else ANY_ARCH}.kpack"
+
+
+def _device_name(code: arch.Target) -> str:
+    """PTX and generic code serve several archs. Features and suffixes narrow one, and are left out."""
+    if code.ptx or code.processor.endswith("-generic") or not code.is_processor:
+        return ANY_ARCH
+    return f"sm_{code.sm}" if code.sm else code.processor
+
+
+def too_large(size: int) -> InputError:
+    return InputError(
+        f"would embed at least {size >> 20} MiB, and more than {MAX_EMBEDDED >> 20} MiB does not link",
+        'set storage = "sidecar" (docs/storage.md), or compress, or build for fewer archs',
+    )

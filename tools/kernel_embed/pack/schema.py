@@ -1,0 +1,253 @@
+"""The rows of a pack, each stated once.
+
+Python packs and reads them through this file. tools/update_generated makes the C++ structs and the
+tables of docs/pack.md from it.
+
+A field is a line of name, type and meaning. Its type is u32, u64, String, Ref[table] for a row's
+number, or Run[table] for a first row and a count.
+"""
+
+from __future__ import annotations
+
+import struct
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+VERSION = 2
+
+
+class Row:
+    """A layout. Its fields are given and read by name, never by position."""
+
+    def __init__(self, name: str, fields: str) -> None:
+        self.name = name
+        self.fields = [(*line.split(None, 2), "")[:3] for line in fields.strip().splitlines()]
+        self._names = [field[0] for field in self.fields]
+        codes = ["Q" if type.startswith(("u64", "Run")) else "I" for _, type, _ in self.fields]
+        # C++ pads a struct to the alignment of its widest number.
+        is_wide = any(type == "u64" for _, type, _ in self.fields)
+        self._struct = struct.Struct(
+            "<" + "".join(codes) + "4x" * (is_wide and codes.count("I") % 2)
+        )
+        self.size = self._struct.size
+
+    def pack(self, **fields: int) -> bytes:
+        return self._struct.pack(*map(fields.__getitem__, self._names))
+
+    def read(self, data: bytes) -> list[Any]:
+        from collections import namedtuple
+
+        row = namedtuple("row", self._names)  # type: ignore[misc]
+        return list(map(row._make, self._struct.iter_unpack(data)))
+
+
+class Table(Row):
+    """Rows that an index's directory lists under a tag."""
+
+    def __init__(self, tag: str, name: str, row: str, doc: str, fields: str) -> None:
+        super().__init__(row, fields)
+        self.tag = int.from_bytes(tag.encode(), "little")
+        self.plural = name
+        self.doc = doc
+
+
+def run(first: int, count: int) -> int:
+    """A Run as one number, which is how Python packs it."""
+    return first | count << 32
+
+
+def span(value: int) -> range:
+    first = value & 0xFFFFFFFF
+    return range(first, first + (value >> 32))
+
+
+PART = Row(
+    "Part",
+    """
+    magic       u64  The bytes `89 4B 45 50 41 43 4B 0A`
+    magic_end   u64  The bytes `1A 00 FF 93 6B 65 6D 62`
+    version     u32
+    kind        u32  1 for an index, 2 for a shard
+    size        u64  With this header; a multiple of 64
+    id          u64  A 64-bit BLAKE2b of an index's bytes, or of a shard's offsets, sizes and checksums
+    body_crc    u32  CRC-32 of all that follows an index's header; 0 in a shard
+    reserved_a  u32
+    reserved_b  u64
+    reserved_c  u32
+    header_crc  u32  CRC-32 of the 60 bytes before
+    """,
+)
+HEAD = Row(
+    "Head",
+    """
+    label     String  The map's label
+    accessor  String  The C++ namespace of its accessor; empty in a side-car
+    size      u32     How many keys it offers, those of its members included
+    tables    u32     How many rows the directory has
+    """,
+)
+PLACE = Row(
+    "Place",
+    """
+    tag     u32  Four letters
+    offset  u32  From the index's header; a multiple of 8
+    count   u32  Rows, or bytes for `STRS`
+    """,
+)
+
+STRINGS_TAG = int.from_bytes(b"STRS", "little")
+
+TEXTS = Table("TEXT", "texts", "Text", "The items of lists of strings.", "text String")
+SHARDS = Table(
+    "SHRD",
+    "shards",
+    "Shard",
+    "Where the map's own bytes are.",
+    """
+    id    u64     As in the shard's header
+    size  u64     Likewise
+    file  String  The side-car's path in the runfiles; empty for a linked shard
+    """,
+)
+KINDS = Table(
+    "KIND",
+    "kinds",
+    "Kind",
+    "What many entries have in common.",
+    """
+    archs        Run[texts]
+    format       String
+    alignment    u32
+    codec        u32          0 for raw bytes, 1 for zstd
+    shard        Ref[shards]
+    offset_high  u32          The upper half of an entry's offset
+    size_high    u32          The upper half of its size
+    """,
+)
+ENTRIES = Table(
+    "ENTR",
+    "entries",
+    "Entry",
+    "The map's own blobs, sorted by the bytes of their keys.",
+    """
+    key          String
+    kind         Ref[kinds]
+    offset       u32         In the shard
+    size         u32         Of the original bytes
+    crc          u32         CRC-32 of the original bytes
+    kernels_end  u32         Its `kernels` end here, and start where the previous entry's end
+    """,
+)
+FRAMES = Table(
+    "FRAM",
+    "frames",
+    "Frame",
+    "One for each entry, or none if no entry is compressed.",
+    """
+    size       u32  Of the compressed bytes
+    crc        u32  CRC-32 of the compressed bytes
+    bases_end  u32  Its `bases` end here, and start where the previous frame's end
+    """,
+)
+BASES = Table(
+    "BASE", "bases", "Base", "The blobs that a frame was compressed against.", "entry Ref[entries]"
+)
+KERNELS = Table(
+    "KERN",
+    "kernels",
+    "Kernel",
+    "Entry points.",
+    """
+    name    String
+    entry   Ref[entries]
+    traits  Ref[traits]
+    """,
+)
+TRAITS = Table(
+    "TRAI",
+    "traits",
+    "Traits",
+    "Function information, which many kernels share.",
+    """
+    params                Run[params]
+    aliases               Run[texts]
+    launch_tags           Run[texts]
+    target                String
+    workgroup_x           u32
+    workgroup_y           u32
+    workgroup_z           u32
+    args_size             u32
+    max_workgroup_size    u32
+    shared_bytes          u32
+    dynamic_shared_bytes  u32
+    private_bytes         u32
+    wavefront_size        u32
+    scalar_registers      u32
+    vector_registers      u32
+    """,
+)
+PARAMS = Table("PARM", "params", "Param", "The items of argument lists.", "arg Ref[args]")
+ARGS = Table(
+    "ARGS",
+    "args",
+    "Arg",
+    "Arguments, each once.",
+    """
+    name     String
+    kind     String
+    type     String
+    offset   u32
+    size     u32
+    set      u32
+    binding  u32
+    """,
+)
+MEMBERS = Table(
+    "MEMB", "members", "Member", "The map's transitive deps.", "id u64 Of that map's index"
+)
+ORDER = Table(
+    "ORDR",
+    "order",
+    "Order",
+    "The offered keys, sorted. With no members it is empty, and `entries` serves.",
+    """
+    key     String
+    member  u32     0 for the map itself, or N for row N - 1 of `members`
+    entry   u32     In that map's `entries`
+    """,
+)
+SLOTS = Table(
+    "SLOT",
+    "slots",
+    "Slot",
+    "A hash table of the keys, whose size is a power of two.",
+    "value u32 0 if empty. The bits that number a slot hold a key's position plus 1, and the rest its hash's.",
+)
+NAMES = Table(
+    "NAME",
+    "names",
+    "Name",
+    "The offered kernels' names and aliases, sorted by name and then by key.",
+    """
+    name    String
+    kernel  u32     In the owner's `kernels`
+    """,
+)
+OWNERS = Table(
+    "OWNR",
+    "owners",
+    "Owner",
+    "One for each name, or none if there are no members.",
+    "member u32 As in `order`",
+)
+
+# The directory starts with STRS and then these, in this order. New tables go at the end.
+TABLES = (
+    *(TEXTS, SHARDS, KINDS, ENTRIES, FRAMES, BASES, KERNELS, TRAITS, PARAMS, ARGS),
+    *(MEMBERS, ORDER, SLOTS, NAMES, OWNERS),
+)
+
+# With its bases and theirs, a compressed blob is at most this many blobs.
+MAX_CHAIN = 128
