@@ -31,7 +31,8 @@ int main() {
       CHECK(loader->get(kernel.name()) && loader->get(kernel.name(), "a_key_too_long_for_a_short"));
     }
   };
-  CHECK(cuInit(0) == CUDA_SUCCESS);
+  CUcontext context = nullptr;
+  CHECK(!cuInit(0) && !cuDevicePrimaryCtxRetain(&context, 0) && !cuCtxSetCurrent(context));
   get_all();
   CHECK(used && mprotect(heap, sizeof heap, PROT_READ) == 0);
   get_all();
