@@ -1,16 +1,19 @@
 """Unit tests of the arch rules in Starlark."""
 
 load("@bazel_skylib//lib:unittest.bzl", "asserts", "unittest")
-load("//rules/private/arch:archs.bzl", "is_folder_wanted", "is_wanted", "parse_devices")
-load(":matching.bzl", "CASES")
+load("//rules/private/arch:archs.bzl", "is_folder_wanted", "is_wanted", "parse_devices", "problem")
+load(":matching.bzl", "CASES", "HINTS", "WANTED")
 
 def _matching_impl(ctx):
     env = unittest.begin(ctx)
-    for case in CASES:
-        device, targets, _ = case.split(" | ")
+    for case in CASES + WANTED:
+        device, targets = case.split(" | ")[:2]
+        devices = parse_devices([device], "test")
         for target in targets.split(" "):
-            wanted = is_wanted(target.lstrip("!?"), parse_devices([device], "test"))
-            asserts.equals(env, not target.startswith("!"), wanted, "%s on %s" % (target, device))
+            arch, expected = target.lstrip("!?"), not target.startswith("!")
+            asserts.equals(env, expected, is_wanted(arch, devices), "%s on %s" % (target, device))
+            if arch != "amdgcnspirv":  # Which names no folder.
+                asserts.equals(env, expected, is_folder_wanted(arch, devices), "%s/ on %s" % (target, device))
     return unittest.end(env)
 
 def _pasted_lists_impl(ctx):
@@ -19,17 +22,20 @@ def _pasted_lists_impl(ctx):
         " ; ": [],
         "\"gfx942;gfx950\"": ["gfx942", "gfx950"],
         "8.0 9.0+PTX SM90 sm_90a compute_80": ["sm_80", "sm_90"],
+        "80-real;90a-real;90-virtual;100": ["sm_100", "sm_80", "sm_90"],
         "GFX950;gfx942  gfx942,": ["gfx942", "gfx950"],
         "gfx9-4-generic": ["gfx942", "gfx950"],
         "gfx90a:XNACK-:sramecc+": ["gfx90a:sramecc+:xnack-"],
         "new:gfx1300,new:sm_130": ["gfx1300", "sm_130"],
     }.items():
         asserts.equals(env, expected, parse_devices([pasted], "test"))
+    for typo, hint in HINTS.items():
+        asserts.equals(env, hint, problem(typo))
     return unittest.end(env)
 
 def _folders_impl(ctx):
     env = unittest.begin(ctx)
-    for folder in ("", "hsa/gfx942/a", "gfx9-4-generic", "my_gfx950", "gfx94x", "sm_ops", "metal"):
+    for folder in ("", "hsa/gfx942/a", "gfx9-4-generic", "my_gfx950", "gfx94x", "sm_ops", "metal", "amdgcnspirv"):
         asserts.true(env, is_folder_wanted(folder, ["gfx942"]), folder)
     for folder in ("gfx950", "a/gfx90a/b", "sm_90", "gfx942/gfx950", "gfx1300"):
         asserts.false(env, is_folder_wanted(folder, ["gfx942"]), folder)

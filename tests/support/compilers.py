@@ -4,7 +4,7 @@ import functools
 import tempfile
 from pathlib import Path
 
-from tests.support import DATA, cuda_path, run
+from tests.support import DATA, cuda_path, run, write_files
 
 HIP = ["-x", "hip", "-O2", "-nogpuinc", "-nogpulib", "--cuda-device-only", "-fuse-cuid=none"]
 
@@ -46,22 +46,48 @@ def spirv(*flags):
     return output_of("glslangValidator", "-V", *flags, DATA / "kernels.comp")
 
 
+def compile_text(suffix, text, *command):
+    with tempfile.NamedTemporaryFile("w", suffix=suffix) as file:
+        file.write(text)
+        file.flush()
+        return output_of(*command, file.name)
+
+
+@functools.cache
+def opencl(*flags):
+    return output_of("clang-22", "-cl-std=CL2.0", "-c", *flags, DATA / "kernels.cl")
+
+
 @functools.cache
 def kernel_for(target):
-    """A file whose kernel `saxpy` is built for this AMD, cubin or PTX target."""
+    """A file whose kernel `saxpy` is built for this AMD, cubin or PTX target.
+
+    For a target newer than the compilers, it is a double: an older one's code, renumbered.
+    """
+    if target == "amdgcnspirv":
+        return bundle(target, flags=("-use-spirv-backend",))
+    if (real := DATA / f"new_processors/{target}.co").exists():
+        data = code_object("gfx1100")
+        return data[:48] + real.read_bytes()[48:52] + data[52:]
     if target.startswith("gfx"):
         return code_object(target)
+    if target.startswith("sm_107"):
+        data = kernel_for(target.replace("107", "103")).replace(b"sm_103", b"sm_107")
+        return data[:49] + bytes([107]) + data[50:]
     header = f".version 9.0\n.target {target.replace('compute', 'sm')}\n.address_size 64\n"
     ptx = header + ".visible .entry saxpy() { ret; }\n"
-    with tempfile.NamedTemporaryFile("w", suffix=".ptx") as file:
-        file.write(ptx)
-        file.flush()
-        cubin = output_of(
-            cuda_tool("nvcc").with_name("ptxas"),
-            f"-arch={target.replace('compute', 'sm')}",
-            file.name,
-        )
-    return cubin if target.startswith("sm_") else ptx.encode()
+    return ptxas(ptx, f"-arch={target}") if target.startswith("sm_") else ptx.encode()
+
+
+def ptxas(text, *flags):
+    return compile_text(".ptx", text, cuda_tool("nvcc").with_name("ptxas"), *flags)
+
+
+def offload_binary(*images):
+    with tempfile.TemporaryDirectory() as folder:
+        write_files(Path(folder), {f"{n}.o": image for n, image in enumerate(images)})
+        flags = [f"--image=file={folder}/{n}.o,triple=any,kind=hip" for n in range(len(images))]
+        return output_of("llvm-offload-binary-22", *flags)
 
 
 def with_machine(data, number):

@@ -18,6 +18,8 @@ def _case(line):
     )
 
 
-CASES = [
-    _case(line) for line in (DATA / "matching.txt").read_text().splitlines() if line[:1] not in "#"
-]
+def lines(name):
+    return [line for line in (DATA / name).read_text().splitlines() if line[:1] not in "#"]
+
+
+CASES = list(map(_case, lines("matching.txt")))

@@ -1,13 +1,22 @@
 """A test double for Apple's compiler, which does not run on Linux: the container, with no code."""
 
+import hashlib
 import struct
 
 
-def metallib_double(*names):
+def _tag(name, value):
+    return name + struct.pack("<H", len(value)) + value
+
+
+def metallib_double(*names, bitcode=b"\xde\xc0\x17\x0b" * 4):
     functions = b""
     for name in names:
-        tags = b"NAME" + struct.pack("<H", len(name) + 1) + name.encode() + b"\0TYPE\1\0\2ENDT"
+        tags = _tag(b"NAME", name.encode() + b"\0") + _tag(b"TYPE", b"\2")
+        tags += _tag(b"HASH", hashlib.sha256(bitcode).digest()) + _tag(b"OFFT", bytes(24))
+        tags += _tag(b"MDSZ", struct.pack("<Q", len(bitcode))) + b"ENDT"
         functions += struct.pack("<I", len(tags) + 4) + tags
-    end = 88 + 4 + len(functions)
-    header = struct.pack("<4s12x9Q", b"MTLB", end + 16, 88, len(functions), end, 0, end, 0, end, 16)
-    return header + struct.pack("<I", len(names)) + functions + bytes(16)
+    end, size = 88 + 4 + len(functions), len(bitcode)
+    header = struct.pack(
+        "<4s12x9Q", b"MTLB", end + size, 88, len(functions), end, 0, end, 0, end, size
+    )
+    return header + struct.pack("<I", len(names)) + functions + bitcode

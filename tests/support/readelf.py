@@ -16,8 +16,18 @@ def assert_agrees_with_llvm(path):
     (code,) = formats.read(path.read_bytes())
     assert code.archs == (target,), path
     assert [_ours(kernel) for kernel in code.kernels] == [
-        _theirs(k) for k in metadata["amdhsa.kernels"]
+        _theirs(_with_all_registers(path, k)) for k in metadata["amdhsa.kernels"]
     ], path
+
+
+def _with_all_registers(path, kernel):
+    """Metadata written by hand may count only the VGPRs. The descriptor says where AGPRs start."""
+    if agprs := int(kernel.get(".agpr_count", 0)):
+        flag = f"--disassemble-symbols={kernel['.symbol']}"
+        descriptor = run("llvm-objdump-22", "-D", flag, path).stdout
+        if first := re.search(r"\.amdhsa_accum_offset (\d+)", descriptor):
+            return {**kernel, ".vgpr_count": max(int(kernel[".vgpr_count"]), int(first[1]) + agprs)}
+    return kernel
 
 
 def _ours(kernel):

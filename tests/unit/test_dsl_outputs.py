@@ -142,3 +142,30 @@ def test_a_double_of_an_older_tvm_library(tmp_path, symbol, layout):
     assert summary(
         formats.read(compilers.output_of("gcc", "-shared", tmp_path / "lib.c"))
     ) == summary([code])
+
+
+def test_what_a_container_holds_beside_its_kernels_is_named():
+    (code,) = formats.read((DSL / "iree_hip_and_vulkan.vmfb").read_bytes())
+    assert (code.archs, code.notes) == (("gfx942",), ["its code for Vulkan is left out"])
+    (code,) = formats.read(MLIR.read_bytes() + b"module { gpu.module @later { } }")
+    assert code.notes == ["its 1 uncompiled gpu.module(s) are left out"]
+
+
+def test_mlir_escapes():
+    ptx = b'.version 9.0\n.target sm_90\n\t.file 1 "a\\\\n\xe9"\n.entry k() {}'
+    literal = rb".version 9.0\n.target sm_90\0A\t.file 1 \"a\\\5Cn\E9\22\n.entry k() {}"
+    text = b'gpu.binary @k [#gpu.object<#nvvm.target, assembly = "%s">]'
+    assert formats.read(text % literal)[0].data == ptx
+    for bad in rb"\q", rb"\4", rb"\x41":
+        with pytest.raises(InputError, match="unknown escape"):
+            formats.read(text % (literal + bad))
+
+
+def test_an_offload_binary_gives_its_images():
+    images = [compilers.code_object("gfx942"), compilers.kernel_for("sm_80")]
+    bitcode = compilers.output_of("llvm-as-22", "/dev/null")
+    codes = formats.read(compilers.offload_binary(*images, bitcode))
+    assert [(c.archs, c.data) for c in codes] == list(zip([("gfx942",), ("sm_80",)], images))
+    assert codes[0].notes == ["its 1 image(s) of LLVM bitcode are left out"]
+    with pytest.raises(InputError, match="LLVM offload binary of bitcode"):
+        formats.read(compilers.offload_binary(bitcode))

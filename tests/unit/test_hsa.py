@@ -7,10 +7,10 @@ import zlib
 import msgpack as real_msgpack
 import pytest
 
-from kernel_embed import formats
+from kernel_embed import arch, formats
 from kernel_embed.arch.table import AMD
 from kernel_embed.codec import PackageZstd
-from kernel_embed.errors import InputError
+from kernel_embed.errors import HostBinary, InputError, Truncated
 from kernel_embed.formats import msgpack
 from tests.support import DATA, LFS_POINTER, compilers, run
 from tests.support.readelf import assert_agrees_with_llvm
@@ -51,7 +51,13 @@ def test_reads_an_object_with_no_section_table(tmp_path):
 def test_the_table_has_each_of_clangs_processors_with_its_number_and_features():
     listing = run("clang-22", "--target=amdgcn-amd-amdhsa", "-print-supported-cpus")
     known = set(re.findall(r"gfx\S+", listing.stdout + listing.stderr))
-    assert AMD.keys() - known == {"gfx940", "gfx941"}  # LLVM dropped these two.
+    newer = {path.stem: path for path in (DATA / "new_processors").iterdir()}
+    assert AMD.keys() - known - newer.keys() == {"gfx940", "gfx941"}  # LLVM dropped these two.
+    for name, path in newer.items():
+        assert (AMD[name][0], formats.read_file(str(path))[0].archs) == (
+            path.read_bytes()[48],
+            (name,),
+        )
     for name in known:
         flags = ["-triple=amdgcn-amd-amdhsa", f"-mcpu={name}", "--amdhsa-code-object-version=6"]
         data = compilers.output_of("llvm-mc-22", *flags, "-filetype=obj", "/dev/null")
@@ -107,6 +113,7 @@ def test_a_zstd_bundle_with_no_codec_says_how_to_have_it_read():
             ),
             "ld.lld -shared",
         ),
+        (lambda: b"KPAK\1\0\0\0" + bytes(56), "ROCm's own kpack archive"),
         (lambda: b"\x80\x04\x95" + bytes(20), "pickle"),
         (lambda: (DATA / "kernels.hip").read_text().encode("utf-16"), "UTF-16"),
     ],
@@ -131,9 +138,10 @@ def random_value(rng, depth=0):
 
 def test_msgpack_agrees_with_the_real_library():
     rng = random.Random(1)
-    memo = msgpack.Memo(b"k", lambda value: value)
+    memo = msgpack.Memo(b"list", lambda item: item, list)
     for _ in range(300):
-        data = real_msgpack.packb(random_value(rng))
+        items = [random_value(rng, 3) for _ in range(rng.choice([0, 1, 2, 20]))]
+        data = real_msgpack.packb({"list": items * 2, "other": random_value(rng)})
         assert msgpack.decode(data, memo) == real_msgpack.unpackb(data, raw=True)
         with pytest.raises(InputError):
             msgpack.decode(data[: rng.randrange(len(data))], memo)
@@ -143,3 +151,148 @@ def test_msgpack_refuses_deep_nesting_and_false_counts():
     for data in (b"\x91" * 100_000, b"\xdd\xff\xff\xff\xff\0", b"\xdb\xff\xff\xff\xff"):
         with pytest.raises(InputError):
             msgpack.decode(data)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("gcc", "-shared"),
+        ("gcc", "-m32", "-c"),
+        ("x86_64-w64-mingw32-gcc", "-c"),
+        ("clang-22", "--target=arm64-apple-macos", "-c"),
+    ],
+)
+def test_a_host_binary_has_an_error_type_of_its_own(command):
+    with pytest.raises(HostBinary):
+        formats.read(compilers.output_of(*command, "-xc", "/dev/null"))
+
+
+@pytest.mark.parametrize(
+    ("data", "kind"),
+    [(b"!<arch>\n", HostBinary), (b"MZ", HostBinary), (b"\x7fELF", Truncated)],
+    ids=["ar", "pe", "cut"],
+)
+def test_an_error_keeps_its_type_through_a_container(data, kind):
+    with pytest.raises(kind, match=r"^inside: "):
+        formats.read_inner(data, "hsa", "inside")
+
+
+def test_portable_code_in_a_bundle_serves_any_amd_device():
+    data = compilers.bundle("gfx90a", "amdgcnspirv", flags=("-use-spirv-backend",))
+    (code,) = formats.read(data)
+    assert (code.archs, code.notes) == (("amdgcnspirv", "gfx90a"), [])
+    native, portable = (
+        {
+            k.name: ([a.size for a in k.args if not a.kind.startswith("hidden")], k.shared_bytes)
+            for k in code.kernels
+            if k.target == target
+        }
+        for target in reversed(code.archs)
+    )
+    assert portable == native != {}
+
+
+def test_bundle_entries_that_we_cannot_read_are_named_and_kept(tmp_path):
+    (code,) = formats.read(
+        compilers.bundle("gfx942:xnack-", flags=("-emit-llvm", "-c", "--gpu-bundle-output"))
+    )
+    assert code.archs == ("gfx942:xnack-",)
+    assert "LLVM bitcode" in code.notes[0]
+    (tmp_path / "native").write_bytes(compilers.code_object("gfx90a"))
+    targets = "host-x86_64-unknown-linux-gnu,hipv4-amdgcn-amd-amdhsa--gfx90a,hip-spirv64----generic"
+    inputs = ["--input=/dev/null", "--input=native", f"--input={DATA}/spirv/heap.spv"]
+    bundler = ["clang-offload-bundler-22", "--type=o", "--output=out", f"--targets={targets}"]
+    run(*bundler, *inputs, cwd=tmp_path)
+    (code,) = formats.read((tmp_path / "out").read_bytes())
+    assert code.archs == ("gfx90a", arch.UNREAD)
+    assert "spirv64" in code.notes[0]
+
+
+def test_a_generic_target_newer_than_our_table_is_kept():
+    data = compilers.with_machine(compilers.code_object("gfx11-generic"), 0x70)
+    named = data.replace(b"gfx11-generic", b"gfx14-generic")
+    for newer, name in (data, "amdgcn-0x70-generic"), (named, "gfx14-generic"):
+        (code,) = formats.read(newer)
+        assert code.archs == (name,)
+        assert arch.is_wanted(code.archs, [arch.Target("gfx1250")])
+
+
+@pytest.mark.parametrize("target", ["gfx908", "gfx90a", "gfx942"])
+def test_vector_registers_are_clangs_total(target):
+    source = 'extern "C" __attribute__((global)) void k() { asm volatile("" ::: "v9", "a20"); }'
+    command = ["clang-22", *compilers.HIP, f"--offload-arch={target}", "--no-gpu-bundle-output"]
+    report = compilers.compile_text(".hip", source, *command, "-S").decode()
+    (kernel,) = formats.read(compilers.compile_text(".hip", source, *command))[0].kernels
+    assert f"TotalNumVgprs: {kernel.vector_registers}\n" in report
+
+
+ASSEMBLY = """.amdgcn_target "amdgcn-amd-amdhsa--gfx942"
+.text
+.globl {name}
+.p2align 8
+.type {name},@function
+{name}: s_endpgm
+.rodata
+.p2align 6
+.amdhsa_kernel {name}
+  .amdhsa_next_free_vgpr 457
+  .amdhsa_accum_offset 256
+  .amdhsa_next_free_sgpr 8
+.end_amdhsa_kernel
+.amdgpu_metadata
+amdhsa.version: [1, 2]
+amdhsa.kernels:
+  - {{.name: {name}, .symbol: {name}.kd, .kernarg_segment_size: {size}, .kernarg_segment_align: 8,
+     .group_segment_fixed_size: 0, .private_segment_fixed_size: 0, .wavefront_size: 64,
+     .sgpr_count: 8, .max_flat_workgroup_size: 256, {counts}, .args: [
+      {{.name: {arg}, .offset: 0, .size: 8, .value_kind: global_buffer}},
+      {{.name: pad, .offset: 8, .size: 8, .value_kind: by_value}},
+      {{.name: q_padded, .offset: 16, .size: 4, .value_kind: by_value}}]}}
+.end_amdgpu_metadata
+"""
+
+
+def assembled(name="by_hand", size=20, counts=".vgpr_count: 457", arg="out"):
+    """A kernel as AITER writes them: in assembly, with metadata that no compiler has checked."""
+    text = ASSEMBLY.format(name=name, size=size, counts=counts, arg=arg)
+    flags = ["--target=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-nogpulib"]
+    return compilers.compile_text(".s", text, "clang-22", *flags)
+
+
+@pytest.mark.parametrize(
+    ("counts", "total"),
+    [
+        (".vgpr_count: 256, .agpr_count: 201", 457),
+        (".vgpr_count: 457, .agpr_count: 201", 457),
+        (".vgpr_count: 256", 464),  # Only the descriptor tells, in blocks of 8.
+    ],
+)
+def test_vector_registers_of_assembly_take_in_the_agprs(tmp_path, counts, total):
+    (tmp_path / "k").write_bytes(assembled(counts=counts))
+    assert formats.read_file(str(tmp_path / "k"))[0].kernels[0].vector_registers == total
+    if "agpr" in counts:
+        assert_agrees_with_llvm(tmp_path / "k")
+
+
+def test_padding_is_told_from_arguments():
+    (code,) = formats.read(assembled())
+    assert [arg.name for arg in code.kernels[0].args if not arg.is_padding] == ["out", "q_padded"]
+    assert code.notes == []
+
+
+def test_arguments_past_their_segment_are_warned_of():
+    (note,) = formats.read(assembled(size=16))[0].notes
+    assert "by_hand end at byte 20, past its 16-byte segment" in note
+
+
+def test_notes_that_are_nearly_the_same_are_not_confused():
+    for name, arg, size in [
+        ("one", "a", 20),
+        ("two", "a", 20),
+        ("two", "b", 20),
+        ("one", "a", 24),
+        ("one", "one", 20),
+        ("a", "a", 20),
+    ]:
+        (kernel,) = formats.read(assembled(name, size, arg=arg))[0].kernels
+        assert (kernel.name, kernel.args[0].name, kernel.args_size) == (name, arg, size)

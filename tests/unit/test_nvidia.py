@@ -1,10 +1,13 @@
+import random
 import re
 
 import pytest
 
+from kernel_embed import arch as archs
 from kernel_embed import formats
 from kernel_embed.codec import PackageZstd
 from kernel_embed.errors import InputError
+from kernel_embed.formats import call_graph
 from tests.support import DATA, compilers, run
 
 # By C++'s layout rules, from kernels.cu.
@@ -119,3 +122,94 @@ def test_ptx_written_by_hand():
 """
     kernels = formats.read(ptx)[0].kernels
     assert [(k.name, len(k.args), k.shared_bytes) for k in kernels] == [("a", 1, 1152), ("b", 0, 0)]
+
+
+CALLS = """
+__device__ __noinline__ float pick(const float* p, int i) {
+  float a[40];
+  for (int j = 0; j < 40; ++j) a[j] = p[j];
+  return a[i];
+}
+__device__ __noinline__ int again(int* p, int n) { return n < 2 ? p[n] : again(p, n - 1) * again(p, n - 2); }
+extern "C" __global__ void caller(float* p, int i) { p[0] = pick(p, i); }
+extern "C" __global__ void endless(int* p) { *p = again(p, *p); }
+"""
+
+
+def test_a_stack_takes_in_the_callees_as_nvlink_reports(tmp_path):
+    (tmp_path / "k.cu").write_text(CALLS)
+    nvcc = [compilers.cuda_tool("nvcc"), "-arch=sm_80"]
+    run(*nvcc, "-dc", "k.cu", cwd=tmp_path)
+    report = run(*nvcc, "-dlink", "-cubin", "-Xnvlink=-v", "k.o", "-o", "k", cwd=tmp_path).stderr
+    stacks = {n: int(size) for n, size in re.findall(r"for '(\w+)':\n.* (\d+) stack", report)}
+    (code,) = formats.read_file(str(tmp_path / "k"))
+    assert {kernel.name: kernel.private_bytes for kernel in code.kernels} == stacks
+    assert stacks["caller"] >= 160
+    assert code.notes == ["endless recurses, so its private_bytes is its own frame only"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "format", "arch", "name"),
+    [
+        (("-fatbin", "-dc", "-gencode=arch=compute_80,code=lto_80"), "fatbin", "lto_80", "LTO-IR"),
+        (("-ltoir", "-gencode=arch=compute_80,code=lto_80"), "ltoir", "lto_80", "LTO-IR"),
+        (("-ltoir", "-gencode=arch=compute_90a,code=lto_90a"), "ltoir", "lto_90a", "LTO-IR"),
+        (("-optix-ir", "-arch=compute_86"), "optixir", "compute_86", "OptiX-IR"),
+    ],
+)
+def test_intermediate_code_is_named_and_kept_for_the_devices_that_take_it(
+    flags, format, arch, name
+):
+    data = compilers.nvcc(*flags)
+    (code,) = formats.read(data)
+    assert (code.format, code.archs, code.data) == (format, (arch,), data)
+    assert name in code.notes[0]
+    assert archs.is_wanted(code.archs, [archs.Target("sm_90")])
+    assert not archs.is_wanted(code.archs, [archs.Target("sm_75")])
+
+
+def test_a_fatbin_entry_of_unknown_kind_is_named_and_kept():
+    data = compilers.nvcc("-fatbin", *GENCODE, "--compress-mode=none")
+    (code,) = formats.read(data[:16] + b"\x40" + data[17:])
+    assert "unknown kind 64" in code.notes[0]
+    assert archs.is_wanted(code.archs, [archs.Target("sm_75")])
+
+
+def test_joined_ptx_is_refused():
+    with pytest.raises(InputError, match="2 PTX modules"):
+        formats.read(compilers.kernel_for("compute_80") + compilers.kernel_for("compute_90"))
+
+
+def random_program(rng):
+    """Functions that call each other, in cycles too, with shared variables of odd sizes."""
+
+    def variable(name):
+        return f".shared .align {rng.choice([1, 4, 16])} .b8 {name}[{rng.randint(1, 40)}];\n"
+
+    def body(own):
+        names = [own, f"global{rng.randrange(6)}"]
+        uses = "".join(f"st.volatile.shared.u8 [{name}], 0;" for name in names)
+        calls = "".join(f"call f{n};" for n in rng.sample(range(8), rng.choice([0, 1, 1, 2])))
+        return f"{{ {variable(own)} {uses} {calls} ret; }}\n"
+
+    text = ".version 8.0\n.target sm_80\n.address_size 64\n"
+    text += "".join(variable(f"global{n}") for n in range(6))
+    text += "".join(f".func f{n}();\n" for n in range(8))
+    text += "".join(f".func f{n}() {body(f'in_f{n}')}" for n in range(8))
+    return text + "".join(f".visible .entry k{n}() {body(f'in_k{n}')}" for n in range(6))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_shared_memory_of_ptx_is_what_ptxas_gives_it(seed):
+    text = random_program(random.Random(seed))
+    ours, theirs = (
+        {kernel.name: kernel.shared_bytes for kernel in formats.read(data)[0].kernels}
+        for data in (text.encode(), compilers.ptxas(text, "-arch=sm_80"))
+    )
+    assert ours == theirs
+
+
+def test_a_call_graph_past_the_limit_is_said_to_be(monkeypatch):
+    monkeypatch.setattr(call_graph, "MAX_USES", 1)
+    (code,) = formats.read(random_program(random.Random(0)).encode())
+    assert "shared_bytes is 0" in code.notes[0]

@@ -1,10 +1,13 @@
 import array
+import random
+import re
+import struct
 
 import pytest
 
 from kernel_embed import formats
 from kernel_embed.errors import InputError
-from tests.support import compilers, run
+from tests.support import DATA, compilers, run
 from tests.support.metallib import metallib_double
 
 
@@ -118,6 +121,7 @@ template [[host_name("f_f32")]] kernel f_t f<float>;
         "f_f32": [],
     }
     assert "bindings Elsewhere" in code.notes[0]
+    assert "template of f_f32" in code.notes[1]
 
 
 def test_spirv_matrices_have_their_strides(tmp_path):
@@ -129,3 +133,177 @@ void main() { x = p.s + p.m[0][0] + p.r[0][0]; }""")
         0
     ].kernels
     assert [(arg.offset, arg.size) for arg in kernel.args[1:]] == [(0, 4), (16, 48), (64, 32)]
+
+
+SPECIALISED = """#version 450
+layout(local_size_x_id = 3, local_size_y = 2) in;
+{} const uint N = 32;
+{} const int M = -7;
+{} const bool WIDE = true;
+const uint HEIGHT = gl_WorkGroupSize.y;
+shared float tile[{}];
+layout(binding = 0) buffer B {{ float v[]; }};
+void main() {{ tile[gl_LocalInvocationIndex] = v[0]; barrier(); v[1] = tile[1]; }}
+"""
+
+
+@pytest.mark.parametrize(
+    "length",
+    [
+        "N",
+        "N * 2",
+        "(N + 5) / 3 % 7",
+        "-M / 2",
+        "9 + M / 2",
+        "(M >> 1) + 9",
+        "WIDE && M < 0 ? N << 2 : 1",
+        "(~N & 63) ^ 5",
+        "N * HEIGHT",
+    ],
+)
+def test_an_array_sized_by_specialisation_constants_is_as_glslang_folds_it(length):
+    sizes = []
+    for layouts in [f"layout(constant_id = {n})" for n in range(3)], [""] * 3:
+        source = SPECIALISED.format(*layouts, length)
+        (code,) = formats.read(compilers.compile_text(".comp", source, "glslangValidator", "-V"))
+        assert code.notes == []
+        sizes.append(code.kernels[0].shared_bytes)
+    assert sizes[0] == sizes[1] > 0
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_opencl_spirv_agrees_with_clangs_metadata_for_amd(level):
+    amd = ["--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-O2", "-cl-std=CL2.0"]
+    native = compilers.output_of("clang-22", *amd, DATA / "kernels.cl")
+    ours, theirs = (
+        {
+            k.name: (
+                [(a.kind, a.size) for a in k.args if not a.kind.startswith("hidden")],
+                k.shared_bytes,
+                k.workgroup_size,
+            )
+            for k in formats.read(data)[0].kernels
+        }
+        for data in (compilers.opencl("--target=spirv64", level), native)
+    )
+    # Only AMD's pointers to local memory are narrow.
+    assert theirs["mixed"][0][6] == ("dynamic_shared_pointer", 4)
+    theirs["mixed"][0][6] = ("dynamic_shared_pointer", 8)
+    assert ours == theirs
+
+
+def test_opencl_spirv_with_narrow_pointers():
+    _, other = formats.read(compilers.opencl("--target=spirv32", "-O2"))[0].kernels
+    assert (other.target, [arg.size for arg in other.args]) == ("opencl", [4])
+
+
+@pytest.mark.parametrize(
+    ("name", "args"),
+    [
+        ("untyped_pointer", [("storage_buffer", 3)]),
+        ("heap", [("resource_heap", 0), ("push_constant", 0)]),
+    ],
+)
+def test_spirv_with_recent_extensions(name, args):
+    (code,) = formats.read_file(str(DATA / f"spirv/{name}.spv"))
+    (kernel,) = code.kernels
+    assert (kernel.name, kernel.workgroup_size, code.notes) == ("main", (8, 1, 1), [])
+    assert [(arg.kind, arg.binding) for arg in kernel.args] == args
+
+
+@pytest.mark.parametrize("opcode", [21, 22, 23, 25, 28, 29, 30, 32, 43, 44, 59])
+def test_spirv_instructions_that_we_do_not_know_are_passed_over(opcode):
+    """Each kind of declaration in turn gets an opcode that no specification has yet."""
+    words = array.array("I", compilers.spirv("--target-env", "vulkan1.3"))
+    at, changed = 5, 0
+    while at < len(words):
+        if words[at] & 0xFFFF == opcode:
+            words[at] += 60000
+            changed += 1
+        at += words[at] >> 16
+    assert changed
+    assert [kernel.name for kernel in formats.read(words.tobytes())[0].kernels] == ["main"]
+
+
+def test_a_spirv_library_is_embedded_and_a_cut_one_is_not():
+    source = "int twice(int x) { return 2 * x; }"
+    data = compilers.compile_text(".cl", source, "clang-22", "--target=spirv64", "-O2", "-c")
+    (code,) = formats.read(data)
+    assert (code.format, code.kernels) == ("spirv", [])
+    assert "library with no entry point" in code.notes[0]
+    for end in range(len(data)):
+        with pytest.raises(InputError):
+            formats.read(data[:end])
+
+
+def metal_kernels(source):
+    return {
+        k.name: [(a.type, a.binding) for a in k.args]
+        for k in formats.read(source.encode())[0].kernels
+    }
+
+
+def test_a_metal_template_gives_its_instances_their_arguments():
+    assert metal_kernels("""
+template <typename T, int N = (1 > 0)>
+[[kernel, max_total_threads_per_threadgroup(64)]] void fill(
+    device T* out [[buffer(2)]], constant T& value, uint i [[thread_position_in_grid]]) {}
+template [[host_name("a")]] [[kernel]] decltype(fill<float>) fill<float>;
+typedef decltype(fill<half>) fill_t;
+template [[host_name("b")]] kernel fill_t fill<vec<half, 2>, 3>;
+template [[host_name("c")]] kernel void fill<int>(device int*, constant int&, uint);
+""") == {
+        "a": [("device float*", 2), ("constant float&", 0)],
+        "b": [("device vec<half, 2>*", 2), ("constant vec<half, 2>&", 0)],
+        "c": [("device int*", 2), ("constant int&", 0)],
+    }
+
+
+def random_conditionals(rng, names, depth=0):
+    terms = ["0", "1", "(0)", "false", "A", "!B", "defined(A)", "!defined C", "defined(C)"]
+    text = ""
+    for _ in range(3):
+        text += f"kernel void k{next(names)}() {{}}\n" + rng.choice(
+            ["", "#undef A\n", "#define C 1\n"]
+        )
+        if depth < 2:
+            either = rng.choice([" && ", " || "]).join(rng.sample(terms, rng.randint(1, 3)))
+            first = rng.choice([f"#if {either}", "#ifdef A", "# ifndef C"])
+            for directive in [first, f"#elif {rng.choice(terms)}", "#else"][: rng.randint(1, 3)]:
+                text += f"{directive}\n{random_conditionals(rng, names, depth + 1)}"
+            text += "#endif\n"
+    return text
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_metal_conditionals_agree_with_clangs_preprocessor(seed):
+    start = "#define A 1\n#define B 0\n#undef C\n"
+    source = start + random_conditionals(random.Random(seed), iter(range(9999)))
+    kept = compilers.compile_text(".cc", source, "clang-22", "-E").decode()
+    assert list(metal_kernels(source)) == re.findall(r"void (k\d+)", kept)
+
+
+@pytest.mark.parametrize("condition", ["OUTSIDE", "0 || OUTSIDE", "!(0 && 1)", "0 && 1 ? 0 : 1"])
+def test_a_condition_that_we_cannot_judge_keeps_both_branches(condition):
+    source = f"#if {condition}\nkernel void a() {{}}\n#else\nkernel void b() {{}}\n#endif\n"
+    assert list(metal_kernels(source)) == ["a", "b"]
+
+
+def test_metal_of_includes_and_macros_is_known_by_its_suffix_or_a_statement(tmp_path):
+    source = (
+        '#include "reduce.h"\n#if 0\n#include "old.h"\n#endif\n#include <a>\nmake(sum, float)\n'
+    )
+    for name, stated in ("k.metal", ""), ("k.h", "metal"):
+        (tmp_path / name).write_text(source)
+        (code,) = formats.read_file(str(tmp_path / name), stated=stated)
+        assert (code.format, code.kernels, code.includes) == ("metal", [], ("reduce.h",))
+        assert "shows no kernel" in code.notes[0]
+    with pytest.raises(InputError, match="--format GLOB=metal"):
+        formats.read_file(str(tmp_path / "k.h"))
+
+
+def test_a_metallib_double_whose_last_function_is_zeroed_is_refused():
+    data = metallib_double("add", bitcode=struct.pack("<16I", *range(1, 17)))
+    assert formats.read(data)[0].notes == []
+    with pytest.raises(InputError, match="zeros"):
+        formats.read(data[:-40] + bytes(40))

@@ -86,6 +86,10 @@ def read_inner(
     allowed = (expected,) if isinstance(expected, str) else expected
     try:
         found = _recognise(data)
+        if found == "tvm_library":
+            from .strays import refusal
+
+            raise refusal(bytes(data[:64]))
         if found not in allowed:
             raise InputError(f"is {found}, not {' or '.join(allowed)}", "build the file again")
         code: Code = _reader(found).read(data, codec)[0]

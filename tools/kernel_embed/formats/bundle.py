@@ -56,7 +56,7 @@ def _read_entries(code: Code, bundle: Bytes) -> int:
                 code.notes.append(f"{where} is {size} bytes of host code, which are not read")
             continue
         arch = _stated_arch(entry_id)
-        if is_bitcode or not (arch == AMD_SPIRV or "-amdgcn-" in entry_id):
+        if is_bitcode or not ("-amdgcn-" in entry_id or "-amdhsa" in entry_id):
             what = "LLVM bitcode" if is_bitcode else "no AMD code"
             code.notes.append(f"{where} is {what}, so its kernels are found by key only")
         else:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .binary import Bytes
 
 _STAGES = "kernel|vertex|fragment"
-_MARKS = re.compile(rf"<metal_\w+>|\busing\s+namespace\s+metal\b|\[\[\s*(?:{_STAGES})\s*\]\]")
+_MARKS = re.compile(rf"<metal_\w+>|\busing\s+namespace\s+metal\b|\[\[\s*(?:{_STAGES})\s*[],]")
 _FUNCTION = re.compile(
     r"\bkernel\s+void\s+\w+\s*[(\[]|\b(?:vertex|fragment)\s+\w+\s+\w+\s*\([^;{}()]*\[\["
 )

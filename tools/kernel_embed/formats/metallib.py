@@ -35,6 +35,8 @@ def read(data: Bytes, codec: object) -> list[Code]:
                 place = unpack("<16xQQ", tags[b"OFFT"] + tags[b"MDSZ"], 0, "a function's place")
                 last = max(last, (place[0], place[1], tags[b"HASH"]))
     except InputError:
+        if library[-32:] == bytes(32):
+            raise malformed("a metallib with zeros where its functions should be") from None
         code.kernels = []
         code.notes.append(
             "has a function list that we cannot read; name its kernels in an info file"

@@ -130,6 +130,8 @@ def _take_functions(cursor: Cursor, extra_tags: bool) -> dict[str, Kernel]:
 def _metal_code(name: str, format: str, source: Bytes, functions: dict[str, Kernel]) -> Code:
     if format == "metallib":
         read_inner(source, format, f"the metallib of {name}")
+    elif source[-8:] == bytes(8):
+        raise malformed(f"zeros where the source of {name[:200]} should be")
     code = Code(format, source, (), [functions.get(name) or Kernel(name, "metal")])
     code.name = name
     return code

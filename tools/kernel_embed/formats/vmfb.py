@@ -19,6 +19,7 @@ _RODATA_SEGMENTS = 9
 _EMBEDDED_DATA, _EXTERNAL_OFFSET, _EXTERNAL_LENGTH = 2, 3, 4
 _HIP, _AMDGPU = b"HIP1", b"AMD1"
 _OTHER_DEVICES = {b"CDA1": "CUDA", b"VKE1": "Vulkan", b"MTL1": "Metal"}
+_BLOCK = 4096
 _EXECUTABLE_HEADER_SIZE = 64  # From IREE 3.9 on.
 
 
@@ -55,11 +56,15 @@ def read(data: Bytes, codec: object) -> list[Code]:
 
 
 def _end_of_zip(data: Bytes) -> int:
-    tail = bytes(data[-(1 << 16) - 22 :])
-    at = tail.rfind(b"PK\x05\x06", 0, -18)
+    """The directory's last record has 22 bytes and a comment. Zero padding may follow."""
+    end = len(data)
+    while data[end - _BLOCK : end] == bytes(_BLOCK):
+        end -= _BLOCK
+    start = max(end - _BLOCK - (1 << 16) - 22, 0)
+    at = bytes(data[start:end]).rfind(b"PK\x05\x06")
     if at < 0:
         raise Truncated("truncated: its ZIP directory is missing", "copy or build the file again")
-    return len(data) - len(tail) + at + 22 + unpack("<20xH", tail, at, "the ZIP directory")[0]
+    return start + at + 22 + unpack("<20xH", data, start + at, "the ZIP directory")[0]
 
 
 def _skip_zip_header(data: Bytes) -> int:
