@@ -31,6 +31,10 @@ _DYNAMIC = struct.Struct("<QQ")
 # Positions in a section's row.
 NAME, TYPE, ADDRESS, OFFSET, SIZE, LINK = range(6)
 
+# A library's files share a few dynamic segments, byte for byte, so each is unpacked once.
+_DYNAMIC_TABLES: dict[bytes, tuple[dict[int, int], list[tuple[int, int]]]] = {}
+_MOST_KNOWN = 1024
+
 
 class Elf:
     """An ELF file whose tables, sections and segments all lie within its bytes, up to `end`.
@@ -41,6 +45,7 @@ class Elf:
 
     __slots__ = (
         "_last_of_type",
+        "_loads",
         "_names",
         "_notes",
         "_segments",
@@ -81,14 +86,20 @@ class Elf:
         self._segments = self._table(_SEGMENT, segments_at, segment_size, segment_count, "segment")
         self.sections = self._table(_SECTION, sections_at, section_size, count, "section")
         end = self.end
-        for _, offset, _, length in self._segments:
+        self._loads = []
+        for kind, offset, address, length in self._segments:
+            if kind == _PT_LOAD:
+                self._loads.append((address, address + length, offset))
             if offset + length > end and length:
                 end = offset + length
         last_of_type: dict[int, Row] = {}
         self._last_of_type = last_of_type
         self._notes = []
+        last_name = 0
         for section in self.sections:
-            _, kind, _, offset, length, link = section
+            name, kind, _, offset, length, link = section
+            if name > last_name:
+                last_name = name
             last_of_type[kind] = section
             if kind == SHT_NOTE:
                 self._notes.append((offset, length))
@@ -106,7 +117,7 @@ class Elf:
                 "copy or build the file again",
             )
         self._names = self._strings(names) if count else b"\0"
-        if count and max(self.sections)[NAME] >= len(self._names):
+        if last_name >= len(self._names):
             raise malformed("a section's name lies outside its string table")
 
     def _table(
@@ -163,8 +174,8 @@ class Elf:
 
     def offset_of(self, address: int, size: int, what: str) -> int:
         """Where the bytes that are loaded at an address lie in the file."""
-        for kind, offset, start, length in self._segments:
-            if kind == _PT_LOAD and start <= address <= start + length - size:
+        for start, end, offset in self._loads:
+            if start <= address <= end - size:
                 return offset + address - start
         raise malformed(f"{what} lies outside the loaded segments")
 
@@ -172,23 +183,19 @@ class Elf:
         """As `symbols`, once the tables that the dynamic segment points at are found in range."""
         for kind, at, _, size in self._segments:
             if kind == _PT_DYNAMIC:
-                tags = dict(_DYNAMIC.iter_unpack(self.data[at : at + (size & ~15)]))
+                table = bytes(self.data[at : at + (size & ~15)])
                 break
         else:
             raise malformed("a shared object with no dynamic segment")
-        if _DT_SYMTAB not in tags or _DT_STRTAB not in tags:
-            raise malformed("a dynamic segment with no symbol table")
-        names_size = tags.get(_DT_STRSZ, 0)
-        names_at = self.offset_of(tags[_DT_STRTAB], names_size, "DT_STRTAB")
-        for tag in _DT_HASH, _DT_GNU_HASH:
-            if tag in tags:
-                self.offset_of(tags[tag], 8, "a hash table")
-        if _DT_RELA in tags:
-            self.offset_of(tags[_DT_RELA], tags.get(_DT_RELASZ, 0), "DT_RELA")
+        tags, ranges = _DYNAMIC_TABLES.get(table) or _dynamic_table(table)
+        for address, size in ranges:
+            self.offset_of(address, size, "a table that the dynamic segment names")
         if self.sections:
             rows, names = self.symbols(SHT_DYNSYM)
             self.offset_of(tags[_DT_SYMTAB], len(rows) * _SYMBOL.size, "DT_SYMTAB")
             return rows, names
+        names_size = tags.get(_DT_STRSZ, 0)
+        names_at = self.offset_of(tags[_DT_STRTAB], names_size, "DT_STRTAB")
         # With the section table stripped, the symbols reach up to the table that follows them.
         start = tags[_DT_SYMTAB]
         size = min([address - start for address in tags.values() if address > start], default=0)
@@ -218,3 +225,16 @@ class Elf:
                     found.append(bytes(data[body : body + body_size]))
                 at = body + (body_size + 3 & ~3)
         return found
+
+
+def _dynamic_table(table: bytes) -> tuple[dict[int, int], list[tuple[int, int]]]:
+    """The tags, and the addresses and least sizes of the tables that they name."""
+    tags = dict(_DYNAMIC.iter_unpack(table))
+    if _DT_SYMTAB not in tags or _DT_STRTAB not in tags:
+        raise malformed("a dynamic segment with no symbol table")
+    sizes = {_DT_HASH: 8, _DT_GNU_HASH: 16}
+    sizes[_DT_STRTAB], sizes[_DT_RELA] = tags.get(_DT_STRSZ, 0), tags.get(_DT_RELASZ, 0)
+    found = tags, [(tags[tag], size) for tag, size in sizes.items() if tag in tags]
+    if len(_DYNAMIC_TABLES) < _MOST_KNOWN and len(table) <= _MOST_KNOWN:
+        _DYNAMIC_TABLES[table] = found
+    return found

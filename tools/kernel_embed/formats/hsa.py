@@ -33,18 +33,18 @@ def read(data: Bytes, codec: object) -> list[Code]:
     elf = Elf(data)
     flags, version = elf.flags, elf.abi_version + 2
     _check_loadable(elf, version)
-    elf.symbols(SHT_SYMTAB)
+    elf.symbols(SHT_SYMTAB)  # Checks them.
     rows, names = elf.dynamic_symbols()
-    descriptors, symbol = {}, b""
+    descriptors, only = {}, None
     for at, _, section, address in rows:
         if section:
             name = names[at : names.index(0, at)]
             descriptors[name] = address
             if name[-3:] == b".kd":
-                symbol = name
+                only = name if only is None else b""
     documents = []
     for note in elf.notes(b"AMDGPU\0", _NT_AMDGPU_METADATA):
-        documents.append(hsa_metadata.read(note, symbol))
+        documents.append(hsa_metadata.read(note, only or b""))
     processor = _PROCESSORS.get(flags & 0xFF) or _new_processor(flags, documents)
     if not flags >> 24 and processor.endswith("-generic"):
         raise InputError(

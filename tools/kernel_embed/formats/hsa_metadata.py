@@ -9,7 +9,6 @@ from .binary import u32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
     from typing import Optional
 
     # The arguments, whether they overrun their segment, the workgroup size, AGPRs, and _RESOURCES.
@@ -28,44 +27,44 @@ _RESOURCES = (
     b".sgpr_count",
     b".vgpr_count",
 )
+# What MessagePack puts before a string of each length.
+_STRING_TAGS = [bytes([0xA0 + n] if n < 32 else [0xD9, n]) for n in range(256)]
 _MOST_KNOWN = 2048
 # Notes of one kernel, by what surrounds its name: all that precedes the name, and what they say.
 _KNOWN: dict[tuple[object, ...], tuple[bytes, str, Facts]] = {}
 
 
 def read(note: bytes, symbol: bytes) -> Document:
-    """`symbol` is a descriptor's, which may be the file's only one.
+    """`symbol` is the file's descriptor symbol if it has just one, and otherwise empty.
 
     Most of a library's notes differ from another only in their kernel's name. Such a note is
-    decoded once, with the name blanked, which shows that nothing else in it depends on the name.
+    decoded once, with a name of ours, which shows that nothing else in it depends on the name.
     """
     name = symbol[:-3]
-    pieces = note.rsplit(name, 2) if name else ()
-    if len(pieces) == 3:
-        head, middle, tail = pieces
-        key = (len(name), len(head), head[-160:], middle, tail)
+    if 0 < len(symbol) < len(_STRING_TAGS):
+        rest, _, tail = note.rpartition(b"\xa7.symbol" + _STRING_TAGS[len(symbol)] + symbol)
+        head, _, middle = rest.rpartition(b"\xa5.name" + _STRING_TAGS[len(name)] + name)
+        key = (len(head), head[-96:], middle, tail)
         known = _KNOWN.get(key)
-        if known is None or known[0] != head:
-            known = _learn(key, pieces, b"\xff" * len(name))
+        if head and (known is None or known[0] != head):
+            known = _learn(
+                key, head + b"\xa5.name\xa1\xff" + middle + b"\xa7.symbol\xa1\xfe" + tail, head
+            )
         if known:
             return known[1], [(name, symbol, known[2])]
     return _decode(note)
 
 
-def _learn(
-    key: tuple[object, ...], pieces: Sequence[bytes], blank: bytes
-) -> tuple[bytes, str, Facts] | None:
-    if b".name" not in pieces[0][-8:] or b".symbol" not in pieces[1][-10:]:
-        return None
+def _learn(key: tuple[object, ...], renamed: bytes, head: bytes) -> tuple[bytes, str, Facts] | None:
     try:
-        triple, kernels = _decode(blank.join(pieces))
+        triple, kernels = _decode(renamed)
     except InputError:
         return None
-    if len(kernels) != 1 or kernels[0][:2] != (blank, blank + b".kd"):
+    if [kernel[:2] for kernel in kernels] != [(b"\xff", b"\xfe")]:
         return None
     if len(_KNOWN) >= _MOST_KNOWN:
         _KNOWN.clear()
-    _KNOWN[key] = (pieces[0], triple, kernels[0][2])
+    _KNOWN[key] = (head, triple, kernels[0][2])
     return _KNOWN[key]
 
 

@@ -35,15 +35,14 @@ def read(data: Bytes, codec: object) -> list[Code]:
                 place = unpack("<16xQQ", tags[b"OFFT"] + tags[b"MDSZ"], 0, "a function's place")
                 last = max(last, (place[0], place[1], tags[b"HASH"]))
     except InputError:
-        if library[-32:] == bytes(32):
-            raise malformed("a metallib with zeros where its functions should be") from None
         code.kernels = []
         code.notes.append(
             "has a function list that we cannot read; name its kernels in an info file"
         )
     # The hash alone is no proof, since Apple may come to compute it in another way.
     module = span(bitcode, last[0], last[1], "a function's bitcode")
-    if module[-32:] == bytes(32) and hashlib.sha256(module).digest() != last[2]:
+    is_zeroed = module[-32:] == bytes(32) and hashlib.sha256(module).digest() != last[2]
+    if is_zeroed or (library[-32:] == bytes(32) and not code.kernels):
         raise malformed("a metallib with zeros where its last function should be")
     return [code]
 

@@ -136,6 +136,7 @@ def _map(data: bytes, at: int, count: int, depth: int, memo: Memo | None) -> tup
     items: dict[object, object] = {}
     memo_key = memo.key if memo else None
     key: object
+    size = len(data)
     for _ in range(count):
         # The commonest keys and values skip the call.
         tag = data[at]
@@ -151,7 +152,7 @@ def _map(data: bytes, at: int, count: int, depth: int, memo: Memo | None) -> tup
             items[key], at = memo.decode(data, end, depth + 1)
         elif tag < 0x80:
             items[key], at = tag, end + 1
-        elif 0xA0 <= tag < 0xC0 and end + tag - 0x9F <= len(data):
+        elif 0xA0 <= tag < 0xC0 and end + tag - 0x9F <= size:
             at = end + tag - 0x9F
             items[key] = data[end + 1 : at]
         elif tag == 0xCD:
