@@ -49,6 +49,7 @@ class Elf:
         "_names",
         "_notes",
         "_segments",
+        "_unstored",
         "abi_version",
         "data",
         "end",
@@ -78,7 +79,7 @@ class Elf:
         ) = _HEADER.unpack_from(data)
         if encoding != _64_BIT_LITTLE_ENDIAN:
             raise malformed("not a 64-bit little-endian ELF file")
-        self.data, self.end = data, _HEADER.size
+        self.data, self.end, self._unstored = data, _HEADER.size, unstored_types
         if sections_at and (not count or names == _SHN_XINDEX):
             # Numbers that do not fit in the header are in section 0.
             first = unpack(_SECTION.format, data, sections_at, "the section table")
@@ -111,7 +112,8 @@ class Elf:
             raise truncated("a section or segment", end, size)
         self.end = end
         # Linkers put one of the two tables last, and its last row is never blank.
-        if (count and not self.sections[-1][TYPE]) or (segment_count and not self._segments[-1][0]):
+        last, kind_at = (self._segments, 0) if segments_at > sections_at else (self.sections, TYPE)
+        if last and not last[-1][kind_at]:
             raise InputError(
                 "damaged: it has zeros where its section or segment table should be",
                 "copy or build the file again",
@@ -166,7 +168,7 @@ class Elf:
                     if index >= len(sections):
                         raise malformed(f"a symbol in section {index} of {len(sections)}")
                     _, kind, address, _, size, _ = sections[index]
-                    if kind != SHT_NOBITS:  # Those count from address spaces of their own.
+                    if kind not in self._unstored:  # Those have address spaces of their own.
                         low, high = address, address + size
             if name >= names_size or not low <= value <= high:
                 raise malformed("a symbol whose name or value lies outside its section")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _STAGES = "kernel|vertex|fragment"
 _MARKS = re.compile(rf"<metal_\w+>|\busing\s+namespace\s+metal\b|\[\[\s*(?:{_STAGES})\s*[],]")
 _FUNCTION = re.compile(
-    r"\bkernel\s+void\s+\w+\s*[(\[]|\b(?:vertex|fragment)\s+\w+\s+\w+\s*\([^;{}()]*\[\["
+    r"\bkernel\s+void\s+[\w#]+\s*[(\[]|\b(?:vertex|fragment)\s+\w+\s+\w+\s*\([^;{}()]*\[\["
 )
 _METAL_WORDS = re.compile(r"\[\[|\bdevice\s")
 _OPENCL_WORDS = re.compile(
@@ -48,10 +48,10 @@ _UNBOUND = -1
 def recognises(text: str) -> bool:
     if _MARKS.search(text):
         return True
+    if not _FUNCTION.search(text):
+        return False
     # OpenCL C has `kernel void` too.
-    return bool(
-        _FUNCTION.search(text) and (_METAL_WORDS.search(text) or not _OPENCL_WORDS.search(text))
-    )
+    return bool(_METAL_WORDS.search(text) or not _OPENCL_WORDS.search(text))
 
 
 def read(data: Bytes, codec: object) -> list[Code]:
