@@ -1,5 +1,7 @@
 #include "kernel_embed/pack.h"
 
+#include <algorithm>
+
 #include "kernel_embed/internal/pack_checker.h"
 #include "kernel_embed/internal/pack_version1.h"
 

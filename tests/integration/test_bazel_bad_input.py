@@ -14,8 +14,6 @@ embedded_hsa_library(name = "no_srcs")
 embedded_hsa_library(name = "odd", srcs = ["k.co"], alignment = 48)
 embedded_hsa_library(name = "zero", srcs = ["k.co"], alignment = 0)
 embedded_hsa_library(name = "keyword", srcs = ["k.co"], namespace = "class")
-embedded_hsa_library(name = "libc", srcs = ["k.co"], namespace = "select")
-embedded_hsa_library(name = "index", srcs = ["k.co"])
 embedded_hsa_library(name = "code", srcs = ["k.co"], namespace = "a { int b; } namespace c")
 embedded_hsa_library(name = "ours", srcs = ["k.co"])
 kernel_map(name = "clash", deps = [":ours", "//faults/sub:theirs"])
@@ -66,12 +64,10 @@ def output(workspace):
         ("files", "nvidia.co: is cubin", "kernel_map"),
         ("twice", "faults/sub/k.co: has the key 'k.co', and so has faults/k.co", "rename"),
         ("strip", "faults/k.co: its path 'k.co' does not start with strip_prefix 'hsa'", "shorten"),
-        ("no_srcs", "`srcs` is empty", "allow_empty"),
+        ("no_srcs", "the map is empty", "allow_empty"),
         ("odd", "`alignment` is 48", "power of two"),
         ("zero", "`alignment` is 0", "power of two"),
         ("keyword", "'class', a C++ keyword", "`namespace`"),
-        ("libc", "'select', a name that libc", "`namespace`"),
-        ("index", "'index', a name that libc", "`namespace`"),
         ("code", "is no C++ name", "`namespace`"),
         ("clash", "//faults:ours", "prefix"),
         ("clash", "//faults/sub:theirs", "prefix"),

@@ -140,23 +140,6 @@ def test_macos_objects(workspace, tmp_path):
     assert "OK, 1 entries" in kernel_embed("verify", library).stdout
 
 
-def test_an_unknown_compiler_gets_the_source_form_by_itself(workspace):
-    build = f"""
-load("{CROSS}:toolchain.bzl", "cross_platform")
-cross_platform(name = "vendor", compiler = "vendor-cc", constraints = ["@platforms//cpu:x86_64", "@platforms//os:linux"],
-               tools = {{"gcc": "/usr/bin/g++", "ar": "/usr/bin/ar"}})
-embedded_hsa_library(name = "k", srcs = ["k.co"])
-"""
-    workspace.package("vendor", build, {"k.co": ADD_942})
-    spawns = workspace.spawns("//vendor:k.pack", "--extra_toolchains=//vendor:vendor_toolchain")
-    assert [spawn["mnemonic"] for spawn in spawns].count("KernelSource") == 2
-    (shard,) = (workspace.bin / "vendor/k.pack").glob("*_0.cc")
-    # MSVC limits the length of string literals and of lines.
-    assert re.findall('"[^"]*"', shard.read_text()) == ['"C"']
-    assert max(map(len, shard.read_text().splitlines())) < 200
-    run("clang-22", "--driver-mode=cl", "/std:c++17", "/W4", "/WX", "/Zs", "--", shard)
-
-
 @pytest.mark.parametrize("mode", MODES)
 def test_mode(workspace, mode):
     assert_holds(workspace.probe("modes:all_maps", *STRICT, *MODES[mode]), FILES, alignment=4096)

@@ -154,3 +154,61 @@ def test_a_corrupt_kernel_is_an_error_that_leaves_the_old_outputs(folder):
     write_files(folder, {"hsa/gfx942/fmha_v3_bwd/cut.co": ADD_942.read_bytes()[:999]})
     assert "cut.co: truncated" in generate(folder, status=1).stderr
     assert read_files((folder / HEADER).parent) == before
+
+
+def keys_in(folder, *libraries):
+    source = '#include AITER_EMBEDDED_HSA_HEADER\nint main() { for (const auto& [key, bytes] : AITER_EMBEDDED_HSA_MAP) std::printf("%s %d\\n", key.c_str(), bytes[1] == 69); }'
+    run("g++", *compile_flags(folder), "-xc++", "-", *libraries, input=source, cwd=folder)
+    return run("./a.out", cwd=folder)
+
+
+def test_nested_files_are_a_warning_or_with_recursive_are_taken(folder):
+    nested = "hsa/gfx942/fmha_v3_bwd: has 1 .co file(s) in subfolders, such as gfx942/fmha_v3_bwd/deeper/c.co"
+    assert f"warning: {nested}" in generate(folder).stderr
+    assert f"error: {nested}" in generate(folder, "--strict", status=1).stderr
+    both = ["--subdirs", "gfx942/fmha_v3_bwd", "gfx942/fmha_v3_bwd/deeper", "--strict"]
+    assert "2 code objects" in generate(folder, *both).stdout
+    assert generate(folder, *both, "--recursive").stderr == ""
+    assert keys_in(folder).stdout.split()[::2] == [
+        f"hsa/gfx942/fmha_v3_bwd/{name}" for name in ("a.co", "deeper/c.co")
+    ]
+
+
+@pytest.mark.parametrize(
+    "compiler", [["g++"], ["clang++-22", *HIP, "-no-hip-rt"]], ids=["gcc", "hip"]
+)
+def test_archs_and_compression(folder, compiler):
+    generate(folder, "--recursive", "--archs=gfx942", "--compression=zstd")
+    assert (folder / f"{HEADER}.pack").stat().st_size < ADD_942.stat().st_size
+    run(*compiler, *compile_flags(folder), *SOURCES, "-lzstd", "-o", "program", cwd=folder)
+    run("sh", "-c", "./program > printed", cwd=folder)
+    assert (folder / "printed").read_bytes() == b"".join(
+        f"hsa/gfx942/fmha_v3_bwd/{name}=".encode() + path.read_bytes() + b"\0"
+        for name, path in (("a.co", ADD_942), ("deeper/c.co", SCALE_942))
+    )
+
+
+@pytest.mark.parametrize(
+    "other", [ADD_942.read_bytes()[:-1] + b"\1", None], ids=["one_bit", "empty"]
+)
+def test_the_header_notices_a_pack_that_is_not_its_own(folder, other):
+    generate(folder)
+    header = (folder / HEADER).read_bytes()
+    write_files(folder, {"hsa/gfx942/fmha_v3_bwd/a.co": other or ADD_942})
+    generate(folder)
+    write_files(folder, {HEADER: header, **({} if other else {f"{HEADER}.pack": b""})})
+    result = keys_in(folder)
+    assert (result.stdout, result.stderr.count("aiter.h.pack: was not the pack of its header")) == (
+        "",
+        1,
+    )
+
+
+def test_two_maps_in_one_file_are_an_error(folder):
+    for name in ("gfx942", "gfx950"):
+        generate(folder, f"--subdirs={name}/fmha_v3_bwd", f"--output={name}.h")
+    source = '#include "gfx942.h"\n#include "gfx950.h"'
+    result = run(
+        "g++", "-std=c++17", "-fsyntax-only", "-xc++", "-", input=source, cwd=folder, status=1
+    )
+    assert "includes two AITER maps" in result.stderr

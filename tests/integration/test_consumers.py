@@ -110,7 +110,11 @@ load("@rules_kernel_embed//rules:toolchain.bzl", "local_amdgpu_toolchain")
 local_amdgpu_toolchain(name = "local_amdgpu")
 register_toolchains("@local_amdgpu//:all")
 """
-BZLMOD_OFF = ["--noenable_bzlmod", "--enable_workspace"]
+BZLMOD_OFF = [
+    "--noenable_bzlmod",
+    "--enable_workspace",
+    "--noincompatible_enable_cc_toolchain_resolution",
+]
 
 
 def test_with_bzlmod_off(tmp_path, monkeypatch):

@@ -18,7 +18,7 @@ from tests.support import (
     run,
     write_files,
 )
-from tests.support.linking import INCLUDES, link, link_probe
+from tests.support.linking import INCLUDES, link, link_c, link_probe
 from tests.support.matching import CASES
 
 PROGRAMS = ROOT / "tests/integration/programs"
@@ -36,15 +36,18 @@ def matrix(tmp_path_factory):
             folder / f"in/{number}",
             {str(i): compilers.kernel_for(t) for i, (t, _) in enumerate(case.targets)},
         )
-    kernel_embed("embed", "--name=k", "--root=in", "in", cwd=folder)
+    kernel_embed("embed", "--name=k", "--c-function=k_kernels", "--root=in", "in", cwd=folder)
+    link_c(folder, PROGRAMS / "resolve.c", "k.cc", "k.o")
     return link(folder, PROGRAMS / "resolve.cc", "k.cc", "k.o")
 
 
 @pytest.mark.parametrize("number", range(len(CASES)), ids=[case.device for case in CASES])
-def test_resolve_follows_the_specifications_and_inspect_agrees(matrix, number):
+def test_resolve_follows_the_specifications_and_inspect_and_c_agree(matrix, number):
     case = CASES[number]
     target, *explanation = run(matrix, "saxpy", case.device, f"{number}/").stdout.splitlines()
     assert (target or ("tie" if "ambiguous" in explanation[0] else "none")) == case.outcome
+    in_c = run(matrix.with_name("in_c"), "saxpy", case.device, f"{number}/").stdout
+    assert in_c.splitlines() == [target, *explanation]
     flags = [f"--device={case.device}", f"--key-prefix={number}/", "--kernel=saxpy", "--json"]
     (resolved,) = json.loads(kernel_embed("inspect", matrix, *flags).stdout)["resolved"]
     assert [f"  {c['key']} ({c['target']}): {c['verdict']}" for c in resolved["candidates"]] == [

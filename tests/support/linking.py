@@ -53,3 +53,10 @@ def link_probe(folder, name, *arguments, **options):
     return link(
         folder, *defines, ROOT / "tests/support/probe.cc", f"{name}.cc", *arguments, **options
     )
+
+
+def link_c(folder, source, *arguments):
+    """A program in strict C99. Only the runtime and the accessor are C++."""
+    flags = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic-errors", *INCLUDES, "-I."]
+    run("gcc", *flags, "-c", source, "-o", "in_c.o", cwd=folder)
+    return link(folder, "in_c.o", *arguments, output="in_c")

@@ -1,5 +1,5 @@
 // Prints what the map MAP of the header HEADER holds, for tests in Python to compare.
-// With the argument DIR it first names the folder of the side-cars.
+// Its arguments, if any, name the folders of the side-cars.
 #include <cstdio>
 
 #include HEADER
@@ -7,7 +7,7 @@
 int main([[maybe_unused]] int argc, [[maybe_unused]] char** argv) {
   const kernel_embed::Map& map = MAP::kernels();
 #ifdef KERNEL_EMBED_SIDECAR_H_
-  if (argc > 1) kernel_embed::set_sidecar_directory(map, argv[1]);
+  if (argc > 1) kernel_embed::set_sidecar_directories(map, {argv[1], argc > 2 ? argv[2] : ""});
 #endif
   std::uint32_t table[256];
   for (std::uint32_t byte = 0; byte < 256; ++byte) {

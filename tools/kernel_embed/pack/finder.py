@@ -41,7 +41,11 @@ class Packs:
         with open(self.path, "rb") as file:
             if not os.fstat(file.fileno()).st_size:
                 return
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            try:
+                data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            except OSError as error:
+                fix = "name a smaller file, or lift the limit on address space"
+                raise InputError(f"cannot be mapped: {error.strerror}", fix) from None
         at = 0
         # Parts are skipped whole, so a pack that is merely data within another is not taken for one.
         while (at := data.find(layout.MAGIC, at)) >= 0:

@@ -3,8 +3,6 @@
 #ifndef KERNEL_EMBED_INTERNAL_LAZY_H_
 #define KERNEL_EMBED_INTERNAL_LAZY_H_
 
-#include <algorithm>
-
 #include "kernel_embed/internal/cache.h"
 #include "kernel_embed/internal/crc32.h"
 
@@ -26,10 +24,12 @@ class KERNEL_EMBED_LOCAL Chain {
         rows_[size_++] = base;
       }
     }
-    // A base lies before what is made from it.
-    std::sort(rows_, rows_ + size_, [&](u32 a, u32 b) {
-      return index.offset_of(index.entry(a)) < index.offset_of(index.entry(b));
-    });
+    // A base lies before what is made from it. <algorithm> does not compile as HIP without ROCm.
+    const auto offset = [&](u32 at) { return index.offset_of(index.entry(rows_[at])); };
+    for (u32 sorted = 1; sorted < size_; ++sorted) {
+      for (u32 at = sorted; at && offset(at) < offset(at - 1); --at)
+        std::swap(rows_[at], rows_[at - 1]);
+    }
     is_whole_ = true;
   }
 
@@ -38,7 +38,9 @@ class KERNEL_EMBED_LOCAL Chain {
   u32 size() const noexcept { return size_; }
   u32 operator[](u32 position) const noexcept { return rows_[position]; }
   u32 position(u32 row) const noexcept {
-    return static_cast<u32>(std::find(rows_, rows_ + size_, row) - rows_);
+    u32 at = 0;
+    while (at < size_ && rows_[at] != row) ++at;
+    return at;
   }
 
  private:

@@ -1,0 +1,112 @@
+"""One side-car for each arch, of which a customer installs some."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.support import (
+    EXAMPLES,
+    HSA,
+    compilers,
+    kernel_embed,
+    probe,
+    read_files,
+    run,
+    write_files,
+)
+from tests.support.linking import link_probe
+from tests.support.workspace import ARCHS
+
+
+@pytest.mark.parametrize("flags", [[], ["--compression=zstd"]])
+def test_with_only_some_installed(tmp_path, flags):
+    by_file = {
+        "gfx942": read_files(HSA, "gfx942/*"),
+        "gfx950": read_files(HSA, "gfx950/*"),
+        "gfx90a": {f"x{sign}": compilers.code_object(f"gfx90a:xnack{sign}") for sign in "+-"},
+        "sm_90": {
+            "cubin": compilers.kernel_for("sm_90"),
+            "specific": compilers.kernel_for("sm_90a"),
+        },
+        "any": {
+            "bundle": compilers.bundle("gfx90a", "gfx942"),
+            "generic": compilers.code_object("gfx9-4-generic"),
+            "ptx": compilers.kernel_for("compute_80"),
+            "spirv": compilers.spirv(),
+        },
+    }
+    files = {key: data for group in by_file.values() for key, data in group.items()}
+    write_files(tmp_path / "in", files)
+    flags = ["--storage=sidecar", "--sidecar-per-arch", "--root=in", "in", *flags]
+    kernel_embed("embed", "--name=k", *flags, cwd=tmp_path)
+    assert {path.name for path in tmp_path.glob("*.kpack")} == {f"k.{a}.kpack" for a in by_file}
+    program = link_probe(tmp_path, "k", "k.o")
+    probe.assert_holds(probe.parse(run(program).stdout), files)
+
+    for arch, group in by_file.items():
+        listed = json.loads(kernel_embed("inspect", "--json", tmp_path / f"k.{arch}.kpack").stdout)
+        assert {entry["key"] for entry in listed["entries"]} == group.keys()
+    for arch in ("gfx942", "any"):
+        write_files(tmp_path / arch, {f"k.{arch}.kpack": tmp_path / f"k.{arch}.kpack"})
+    folders = [tmp_path / "gfx942", tmp_path / "any"]
+    found = probe.parse(run(program, *folders).stdout)
+    for arch, group in by_file.items():
+        errors = {found[key].error.partition(". ")[0] for key in group}
+        installed = arch in ("gfx942", "any")
+        assert errors == {"" if installed else f"{folders[0]}/k.{arch}.kpack: is missing"}
+    where = [f"--sidecar-dir={folder}" for folder in folders]
+    assert kernel_embed("verify", program, *where, status=1).stderr.count("is missing") == 3
+    kernel_embed("extract", program, *where, "--key=ptx", "-o", tmp_path / "out")
+    assert read_files(tmp_path / "out") == {"ptx": files["ptx"]}
+
+
+def test_an_archs_file_does_not_depend_on_the_others(tmp_path):
+    for folder, archs in (("all", ""), ("one", "gfx950")):
+        flags = [
+            "--storage=sidecar",
+            "--sidecar-per-arch",
+            "--compression=zstd",
+            f"--archs={archs}",
+        ]
+        kernel_embed("embed", "--name=k", *flags, "--output-dir", tmp_path / folder, ".", cwd=HSA)
+    assert read_files(tmp_path / "one", "*.kpack") == read_files(tmp_path / "all", "*.gfx950.kpack")
+
+
+def test_one_package_of_the_example_installed_alone(workspace, tmp_path):
+    example = "@rules_kernel_embed//examples/multi_arch"
+    files = workspace.bazel("cquery", f"{example}:package_gfx950", "--output=files").stdout
+    workspace.build(f"{example}:package_gfx950")
+    shutil.unpack_archive(workspace.path / files.strip(), tmp_path)
+    assert sorted(read_files(tmp_path)) == ["packaged", "shipped.any.kpack", "shipped.gfx950.kpack"]
+    result = run("./packaged", "gfx950", "vulkan", "gfx942", cwd=tmp_path, status=1)
+    sizes = [
+        (EXAMPLES / name).stat().st_size
+        for name in ("quickstart/hsa/gfx950/add.co", "multi_arch/add.spv")
+    ]
+    assert result.stdout.splitlines()[:2] == [
+        f"gfx950: {sizes[0]} bytes",
+        f"vulkan: {sizes[1]} bytes",
+    ]
+    assert f"gfx942: {tmp_path}/shipped.gfx942.kpack: is missing" in result.stdout
+
+
+def test_output_groups_cover_deps_and_follow_the_arch_flag(workspace):
+    build = """
+kernel_map(name = "inner", srcs = glob(["gfx*/*"]), storage = "sidecar", sidecar_per_arch = True)
+kernel_map(name = "outer", data_srcs = ["table"], storage = "sidecar", deps = [":inner"])
+probe("outer")
+[filegroup(name = a, srcs = [":outer.sidecars"], output_group = a) for a in ("any", "gfx942", "gfx90a")]
+"""
+    files = {**read_files(HSA), "table": b"0123"}
+    workspace.package("groups", build, files)
+    probe.assert_holds(workspace.probe("groups:outer", "//groups:all"), files)
+
+    def entries(group, *flags):
+        paths = workspace.bazel(
+            "cquery", f"//groups:{group}", "--output=files", *flags
+        ).stdout.split()
+        return sorted(kernel_embed("verify", workspace.path / p).stdout.split()[2] for p in paths)
+
+    assert [entries(group) for group in ("gfx942", "gfx90a", "any")] == [["2"], ["0"], ["0", "1"]]
+    assert entries("gfx942", ARCHS + "gfx950") == []
