@@ -7,6 +7,7 @@ load("//rules/private/compile:generated_kernels.bzl", _generated_kernels = "gene
 load("//rules/private/compile:hsa_code_object.bzl", _hsa_code_object = "hsa_code_object")
 load("//rules/private/gate:kernel_map_test.bzl", _kernel_map_test = "kernel_map_test")
 load("//rules/private/map:maps.bzl", _embedded_hsa_library = "embedded_hsa_library", _kernel_map = "kernel_map")
+load("//rules/private/table:tables.bzl", _aiter_configs = "aiter_configs", _kernel_table = "kernel_table")
 
 embedded_hsa_library = _embedded_hsa_library
 kernel_map = _kernel_map
@@ -17,3 +18,5 @@ with_archs_binary = _with_archs_binary
 hsa_code_object = _hsa_code_object
 generated_kernels = _generated_kernels
 kernel_map_test = _kernel_map_test
+kernel_table = _kernel_table
+aiter_configs = _aiter_configs
