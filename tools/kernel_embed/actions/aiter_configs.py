@@ -1,0 +1,24 @@
+"""The action `aiter_configs`."""
+
+from __future__ import annotations
+
+from .. import files
+from ..errors import Reporter
+from ..tables import aiter
+from ..tables import params as table_params
+from . import Params
+
+
+def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
+    sources, indexes = table_params.read(params)
+    spec = aiter.Spec(
+        module=params.one("module"),
+        variants=params.all("variant"),
+        waivers=params.all("waiver"),
+        devices=params.all("device"),
+        strict=bool(params.one("strict")),
+        has_map=True,
+    )
+    header, used = aiter.generate(spec, sources, reporter)
+    outputs.write(params.one("header"), header)
+    outputs.write(params.one("unused"), table_params.unused(indexes, used))

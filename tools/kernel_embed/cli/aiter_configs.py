@@ -1,0 +1,88 @@
+"""Writes asm_MODULE_configs.hpp as AITER's hsa/codegen.py does, and checks each row against its file.
+
+A broken row is kept, with a warning. docs/tables.md has more.
+
+example:
+  AITER_GPU_ARCHS='gfx942;gfx950' kernel-embed aiter-configs --hsa-dir aiter/hsa -m fmha_v3_bwd -o build
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+
+from .. import arch, files
+from ..errors import InputError, Reporter
+from ..tables import aiter
+from ..tables.catalog import list_unused
+from .common import find_codec, show
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--hsa-dir", required=True, metavar="DIR", help="AITER's hsa folder")
+    add("-m", "--module", required=True, help="takes the tables in DIR/*/MODULE/")
+    add(
+        "-o",
+        "--output-dir",
+        "--output_dir",
+        default="aiter/jit/build",
+        metavar="DIR",
+        help="where the header goes (default: %(default)s)",
+    )
+    add("--archs", metavar="LIST", help="whose rows to keep (default: $AITER_GPU_ARCHS, or all)")
+    add(
+        "--variant",
+        action="append",
+        metavar="FOLDER",
+        help=f"holds another build of a row's file; may repeat (default: {' '.join(aiter.VARIANTS)})",
+    )
+    add(
+        "--waive",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="accepts the broken rows whose file's path ends like this; may repeat",
+    )
+    add("--strict", action="store_true", help="fail where there would be a warning of a row")
+    add("--list-unused", action="store_true", help="print the module's files that no row names")
+
+
+def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
+    if not os.path.isdir(arguments.hsa_dir):
+        fix = "check --hsa-dir, and that the AITER submodule is checked out"
+        raise InputError("is no folder", fix, arguments.hsa_dir)
+    output = os.path.join(arguments.output_dir, aiter.header_name(arguments.module))
+    spec = aiter.Spec(
+        module=arguments.module,
+        variants=arguments.variant or aiter.VARIANTS,
+        waivers=arguments.waive,
+        devices=_devices(arguments.archs, reporter),
+        strict=arguments.strict,
+        has_map=False,
+    )
+    sources, catalog = aiter.find(arguments.hsa_dir, spec.module, find_codec())
+    header, used = aiter.generate(spec, sources, reporter)
+    with files.Outputs() as outputs:
+        outputs.write(output, header, keep_if_same=True)
+    if arguments.list_unused:
+        targets = [arch.Target(device) for device in spec.devices]
+        sizes = {}
+        for key, size in catalog.sizes.items():
+            folder, module = key.split("/")[:2]
+            if module == spec.module and key.endswith(".co") and arch.is_wanted((folder,), targets):
+                sizes[key] = size
+        show(list_unused(sizes, used).rstrip())
+    return 0
+
+
+def _devices(flag: str | None, reporter: Reporter) -> list[str]:
+    if flag is not None:
+        return arch.parse_devices(flag)
+    # AITER sets the variable itself, so a name that is newer than our table must stop no build.
+    words: list[str] = re.findall(r"[^;,\s]+", os.environ.get("AITER_GPU_ARCHS", "").lower())
+    for word in words:
+        if not arch.Target(word).is_known:
+            reporter.warn(f"AITER_GPU_ARCHS has '{word}', which is no architecture that we know")
+    return words

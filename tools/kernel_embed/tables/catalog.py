@@ -1,0 +1,89 @@
+"""The kernel files that rows can name."""
+
+from __future__ import annotations
+
+import posixpath
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from ..model import Index, Kernel
+from .nearest import Nearest
+
+
+class Catalog:
+    """Files by key. `kernels` gives those of a file, and may raise InputError."""
+
+    def __init__(self, sizes: dict[str, int], kernels: Callable[[str], list[Kernel]]) -> None:
+        self.sizes = sizes
+        self._kernels = kernels
+        self._named: dict[str, dict[str, list[tuple[int, Kernel]]]] = {}
+        self._names: dict[str, Nearest] = {}
+        self._files: dict[str, Nearest] = {}
+
+    @classmethod
+    def of(cls, indexes: Iterable[Index]) -> Catalog:
+        entries = {entry.key: entry for index in indexes for entry in index.entries}
+        sizes = {key: entry.extent.size for key, entry in entries.items()}
+        return cls(sizes, lambda key: entries[key].kernels)
+
+    def named(self, key: str) -> dict[str, list[tuple[int, Kernel]]]:
+        """A file's kernels by name and alias, each with its place in the file."""
+        if key not in self._named:
+            named: dict[str, list[tuple[int, Kernel]]] = {}
+            for ordinal, kernel in enumerate(self._kernels(key)):
+                for name in (kernel.name, *kernel.aliases):
+                    named.setdefault(name, []).append((ordinal, kernel))
+            self._named[key] = named
+        return self._named[key]
+
+    def nearest_name(self, key: str, name: str) -> str:
+        if key not in self._names:
+            self._names[key] = Nearest(self.named(key))
+        return self._names[key].to(name)
+
+    def nearest_file(self, start: str, rest: str) -> str:
+        """Of the keys with this start, the remainder that is most like `rest`."""
+        if start not in self._files:
+            first, last = (bisect_left(self._keys, start + end) for end in ("", "\U0010ffff"))
+            self._files[start] = Nearest(key[len(start) :] for key in self._keys[first:last])
+        return self._files[start].to(rest)
+
+    def subfolders_with(self, key: str) -> list[str]:
+        """The folders beside a missing file that hold one of its name."""
+        return self._subfolders.get(key, [])
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return sorted(self.sizes)
+
+    @cached_property
+    def _subfolders(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for key in self._keys:
+            if "/" in key:
+                *above, folder, name = key.split("/")
+                found.setdefault("/".join([*above, name]), []).append(folder)
+        return found
+
+
+class Keying(NamedTuple):
+    """A file under `folder` has the key `prefix` and its path from there, in `catalog`."""
+
+    folder: str
+    prefix: str
+    catalog: Catalog
+
+    def start(self, folder: str) -> str | None:
+        """What the keys of a folder's files start with, or None if it is not under ours."""
+        below = posixpath.relpath(folder or ".", self.folder or ".")
+        if below.partition("/")[0] == "..":
+            return None
+        return self.prefix if below == "." else f"{self.prefix}{below}/"
+
+
+def list_unused(sizes: dict[str, int], used: set[str]) -> str:
+    unused = sorted((key, size) for key, size in sizes.items() if key not in used)
+    total = f"{sum(size for _, size in unused):>12}  in the {len(unused)} files that no row names\n"
+    return "".join(f"{size:>12}  {key}\n" for key, size in unused) + total

@@ -1,0 +1,100 @@
+"""The columns that some tables share: their types, and their names in C++."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import NamedTuple
+
+from ..emit.names import KEYWORDS
+from ..errors import InputError
+from .reader import Row, Table
+
+INT, FLOAT, STRING = TYPES = ("int", "float", "string")
+
+_INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+
+
+class Column(NamedTuple):
+    """`field` is its name in C++."""
+
+    name: str
+    field: str
+    type: str
+
+
+def infer(
+    tables: list[Table], declared: dict[str, str], reserved: list[str], errors: list[InputError]
+) -> list[Column]:
+    """The union of the columns, as first seen, and then those that are only `declared`.
+
+    No field takes a `reserved` name. Each cell that does not suit its column joins `errors`.
+    """
+    places: dict[str, str] = {}
+    filled: dict[str, list[Row]] = {}
+    for table in tables:
+        for name in table.columns:
+            places.setdefault(name, table.where)
+            filled.setdefault(name, []).extend(row for row in table.rows if row.cells[name])
+    columns: dict[str, Column] = {}
+    for name in {**places, **declared}:
+        type = _type(name, filled.get(name, []), declared.get(name), errors)
+        column = Column(name, _field(name, len(columns), reserved), type)
+        first = columns.setdefault(column.field, column)
+        if first is not column:
+            cause = f"the columns '{first.name}' and '{name}' are both {column.field} in C++"
+            errors.append(InputError(cause, "rename one", places.get(name, "")))
+    return list(columns.values())
+
+
+def _field(name: str, position: int, reserved: list[str]) -> str:
+    # C++ keeps the names that start with __ or _X for itself.
+    field = name
+    if not re.fullmatch("(?!_[A-Z_])[A-Za-z0-9_]+", name):
+        field = "_".join(re.findall("[A-Za-z0-9]+", name)) or str(position + 1)
+    if field[0].isdigit():
+        return f"column_{field}"
+    return f"{field}_" if field in KEYWORDS or field in reserved else field
+
+
+def _type_of(cell: str) -> str:
+    return INT if _INTEGER.fullmatch(cell) else FLOAT if _NUMBER.fullmatch(cell) else STRING
+
+
+def _type(name: str, rows: list[Row], declared: str | None, errors: list[InputError]) -> str:
+    if declared == STRING:
+        return STRING
+    types = [_type_of(row.cells[name]) for row in rows]
+    # The fewer kind is the mistake. In a tie, that is the later one.
+    lead = 2 * types.count(STRING) - len(types)
+    is_text = lead > 0 or (lead == 0 and types[:1] == [STRING])
+    chosen = declared or (STRING if is_text else FLOAT if FLOAT in types else INT)
+    suited = (INT, FLOAT) if chosen == FLOAT else (chosen,)
+    model = next((row for row, type in zip(rows, types) if type in suited), None)
+    for row, type in zip(rows, types):
+        cell = row.cells[name]
+        if type not in suited:
+            like = f", such as '{model.cells[name]}' at {model.where}" if model else ""
+            cause = f"has '{cell}' in '{name}', a column of {chosen}s{like}"
+        elif (chosen == INT and abs(int(cell)) >> 63) or (
+            chosen == FLOAT and math.isinf(float(cell))
+        ):
+            cause = f"has '{cell}' in '{name}', which is too large for 64 bits"
+        else:
+            continue
+        errors.append(InputError(cause, "correct it, or declare the column a string", row.where))
+    return chosen
+
+
+def members(fields: list[tuple[str, str]]) -> str:
+    """The members of a struct, from their C++ types and names."""
+    lines = []
+    for type, field in fields:
+        member = f"  {type} {field};"
+        # A column such as EINVAL must not stop the header from compiling.
+        if len(field) > 2 and field.isupper():
+            push, pop = (f'#pragma {verb}_macro("{field}")' for verb in ("push", "pop"))
+            member = f"{push}\n#undef {field}\n{member}\n{pop}"
+        lines.append(member)
+    return "\n".join(lines)
