@@ -1,37 +1,38 @@
 # kernel_embed_library(<name> [SRCS <path>...] [DATA <path>...] [INFO <json>...] [DEPS <map>...]
 #                      [ZSTD] [SIDECAR] [OPTIONS <flag of kernel-embed embed>...])
+# kernel_embed_table(<name> MAP <map> SRCS <csv>... [OPTIONS <flag of kernel-embed table>...])
+# kernel_embed_install(TARGETS <map or table>... [EXPORT <export>] [COMPONENT <component>]
+#                      [INCLUDE_DESTINATION <dir>] [SIDECAR_DESTINATION <dir>])
 #
-# Adds the static library <name>, with the header <name>.h. Keys are paths within the current source
-# or binary folder. A side-car is written to the file in the target's property KERNEL_EMBED_SIDECAR.
-# Needs CMake 3.20. docs/command.md has an example.
+# The first two add the static library <name>, with the header <name>.h. Needs CMake 3.20, or 3.21
+# with a multi-config generator. docs/cmake.md is the manual.
 include_guard(GLOBAL)
 
-find_program(KERNEL_EMBED kernel-embed REQUIRED)
+# The functions keep these policies, whichever version the project that calls them asks for.
+cmake_policy(VERSION 3.20)
 
-function(_kernel_embed_runtime name)
-  if(TARGET ${name})
-    return()
-  endif()
-  list(TRANSFORM ARGN PREPEND "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/")
-  add_library(${name} STATIC EXCLUDE_FROM_ALL ${ARGN})
-  target_include_directories(${name} PUBLIC "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
-  target_compile_features(${name} PUBLIC cxx_std_17)
-  set_target_properties(${name} PROPERTIES
-    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-endfunction()
+find_program(KERNEL_EMBED kernel-embed REQUIRED)
 
 function(kernel_embed_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "ZSTD;SIDECAR" "" "SRCS;DATA;INFO;DEPS;OPTIONS")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "kernel_embed_library(${name}): put SRCS before ${arg_UNPARSED_ARGUMENTS}")
   endif()
-  set(dir "${CMAKE_CURRENT_BINARY_DIR}/${name}.kernels")
-  set(stem "${dir}/${name}")
-  set(flags ${arg_OPTIONS})
-  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
-  list(PREPEND flags "--label=${PROJECT_NAME}//${folder}:${name}")
-  set(inputs "")
-  set(byproducts "${stem}.h")
+  _kernel_embed_start(${name} "${arg_OPTIONS}")
+  _kernel_embed_paths(${name} SRCS "${arg_SRCS}")
+  _kernel_embed_paths(${name} DATA "${arg_DATA}")
+  _kernel_embed_paths(${name} INFO "${arg_INFO}")
+
+  list(APPEND flags "--root=${CMAKE_CURRENT_SOURCE_DIR}" "--root=${CMAKE_CURRENT_BINARY_DIR}")
+  if("${arg_SRCS};${arg_DATA}" MATCHES "\\$<TARGET_")
+    list(APPEND flags "--root=${CMAKE_BINARY_DIR}")
+  endif()
+  _kernel_embed_keys(keys "${flags}")
+  foreach(dep IN LISTS arg_DEPS)
+    _kernel_embed_use_map(${name} ${dep} --dep)
+    get_target_property(their_keys ${dep} KERNEL_EMBED_KEYS)
+    list(APPEND keys ${their_keys})
+  endforeach()
 
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
     list(APPEND flags --form=object --cpu=${CMAKE_SYSTEM_PROCESSOR})
@@ -44,55 +45,281 @@ function(kernel_embed_library name)
     set(payload "${stem}.data.cc")
   endif()
 
-  # In a file, since thousands of paths overflow a command line.
-  list(JOIN arg_SRCS "\n" listed)
-  file(GENERATE OUTPUT "${stem}.srcs" CONTENT "${listed}\n")
-  foreach(path IN LISTS arg_SRCS arg_DATA arg_INFO)
-    get_filename_component(path "${path}" ABSOLUTE)
-    if(NOT IS_DIRECTORY "${path}")
-      list(APPEND inputs "${path}")
-    endif()
-  endforeach()
-  list(TRANSFORM arg_DATA PREPEND "--data=")
-  list(TRANSFORM arg_INFO PREPEND "--info=")
-  foreach(dep IN LISTS arg_DEPS)
-    get_target_property(index ${dep} KERNEL_EMBED_INDEX)
-    list(APPEND flags "--dep=${index}")
-    list(APPEND inputs "${index}" ${dep})
-  endforeach()
-
-  _kernel_embed_runtime(kernel_embed_runtime lazy.cc sidecar.cc)
-  find_package(Threads REQUIRED)
-  set(libraries kernel_embed_runtime Threads::Threads ${CMAKE_DL_LIBS})
-  if(arg_ZSTD)
-    find_path(KERNEL_EMBED_ZSTD_INCLUDE zstd.h REQUIRED)
-    find_library(KERNEL_EMBED_ZSTD_LIBRARY zstd REQUIRED)
-    _kernel_embed_runtime(kernel_embed_zstd zstd.cc)
-    target_include_directories(kernel_embed_zstd PRIVATE "${KERNEL_EMBED_ZSTD_INCLUDE}")
-    list(APPEND libraries kernel_embed_zstd "${KERNEL_EMBED_ZSTD_LIBRARY}")
+  _kernel_embed_runtime(runtime)
+  if(arg_ZSTD OR "--compression=zstd" IN_LIST flags)
+    _kernel_embed_zstd(runtime)
     list(APPEND flags --compression=zstd)
   endif()
+
+  _kernel_embed_option(header header "${flags}" "${name}.h")
+  set(byproducts "${dir}/${header}")
+  set(prepare "")
   if(arg_SIDECAR)
     list(APPEND flags --storage=sidecar)
+  endif()
+  if("--sidecar-per-arch" IN_LIST flags)
+    # Only the build knows their names, and that of an arch which is gone must not be installed.
+    set(prepare COMMAND "${CMAKE_COMMAND}" "-DSIDECARS_IN=${dir}" -P "${step}")
+  elseif("--storage=sidecar" IN_LIST flags)
     list(APPEND byproducts "${stem}.kpack")
   endif()
 
+  # In a file, since thousands of paths overflow a command line.
+  file(GENERATE OUTPUT "${stem}.srcs" CONTENT "$<JOIN:${SRCS},\n>\n")
   # The header is a byproduct so that it keeps its time, and user code is not compiled again.
   add_custom_command(
     OUTPUT "${stem}.cc" "${payload}" "${stem}.index"
     BYPRODUCTS ${byproducts}
-    COMMAND "${KERNEL_EMBED}" embed "--name=${name}" "--output-dir=${dir}" "--depfile=${stem}.d"
-      "--root=${CMAKE_CURRENT_SOURCE_DIR}" "--root=${CMAKE_CURRENT_BINARY_DIR}"
-      "--srcs-from=${stem}.srcs" ${arg_DATA} ${arg_INFO} ${flags}
-    DEPENDS "${KERNEL_EMBED}" "${stem}.srcs" ${inputs}
-    DEPFILE "${stem}.d"
-    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+    ${prepare}
+    COMMAND "${KERNEL_EMBED}" embed "--srcs-from=${stem}.srcs" ${flags}
+      "$<$<NOT:$<STREQUAL:${DATA},>>:--data=$<JOIN:${DATA},;--data=>>"
+      "$<$<NOT:$<STREQUAL:${INFO},>>:--info=$<JOIN:${INFO},;--info=>>"
+    DEPENDS "${stem}.srcs" ${inputs}
     COMMENT "Embedding the kernels of ${name}"
-    VERBATIM)
-  add_library(${name} STATIC "${stem}.cc" "${payload}")
-  target_include_directories(${name} PUBLIC "${dir}")
-  target_link_libraries(${name} PUBLIC ${arg_DEPS} ${libraries})
+    ${finish})
+  target_sources(${name} PRIVATE "${stem}.cc" "${payload}")
+  target_link_libraries(${name} PUBLIC ${arg_DEPS} ${runtime})
+  _kernel_embed_option(archs archs "${flags}" "")
+  set_target_properties(${name} PROPERTIES
+    KERNEL_EMBED_INDEX "${stem}.index" KERNEL_EMBED_SIDECAR "${stem}.kpack"
+    KERNEL_EMBED_HEADER "${header}" KERNEL_EMBED_KEYS "${keys}" KERNEL_EMBED_ARCHS "${archs}")
+endfunction()
+
+function(kernel_embed_table name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MAP" "SRCS;OPTIONS")
+  if(arg_UNPARSED_ARGUMENTS OR NOT arg_MAP OR NOT arg_SRCS)
+    message(FATAL_ERROR "kernel_embed_table(${name}): give MAP and one map, and SRCS and the tables")
+  endif()
+  _kernel_embed_start(${name} "${arg_OPTIONS}")
+  _kernel_embed_paths(${name} SRCS "${arg_SRCS}")
+  _kernel_embed_use_map(${name} ${arg_MAP} --map)
+  get_target_property(header ${arg_MAP} KERNEL_EMBED_HEADER)
+  get_target_property(archs ${arg_MAP} KERNEL_EMBED_ARCHS)
+  get_target_property(keys ${arg_MAP} KERNEL_EMBED_KEYS)
+  add_custom_command(
+    OUTPUT "${stem}.cc"
+    BYPRODUCTS "${stem}.h"
+    COMMAND "${KERNEL_EMBED}" table "${SRCS}" "--map-header=${header}" "--archs=${archs}" ${flags} ${keys}
+    DEPENDS ${inputs}
+    COMMENT "Checking the rows of ${name}"
+    ${finish})
+  target_sources(${name} PRIVATE "${stem}.cc")
+  target_link_libraries(${name} PUBLIC ${arg_MAP})
+  set_target_properties(${name} PROPERTIES KERNEL_EMBED_HEADER "${name}.h")
+endfunction()
+
+function(kernel_embed_install)
+  cmake_parse_arguments(PARSE_ARGV 0 arg
+    "" "EXPORT;COMPONENT;INCLUDE_DESTINATION;SIDECAR_DESTINATION" "TARGETS")
+  if(arg_UNPARSED_ARGUMENTS OR NOT arg_TARGETS)
+    message(FATAL_ERROR "kernel_embed_install: give TARGETS and the maps and tables")
+  endif()
+  include(GNUInstallDirs)
+  if(NOT arg_INCLUDE_DESTINATION)
+    set(arg_INCLUDE_DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  endif()
+  if(NOT arg_SIDECAR_DESTINATION)
+    set(arg_SIDECAR_DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+  endif()
+  set(export "")
+  set(component "")
+  if(arg_EXPORT)
+    set(export EXPORT "${arg_EXPORT}")
+  endif()
+  if(arg_COMPONENT)
+    set(component COMPONENT "${arg_COMPONENT}")
+  endif()
+
+  set(pending ${arg_TARGETS})
+  while(pending)
+    list(POP_FRONT pending target)
+    get_target_property(ours ${target} KERNEL_EMBED_TARGET)
+    get_target_property(is_installed ${target} KERNEL_EMBED_INSTALLED)
+    if(NOT ours AND target IN_LIST arg_TARGETS)
+      message(FATAL_ERROR "kernel_embed_install: ${target} is no map or table; use install(TARGETS)")
+    elseif(NOT ours OR is_installed)
+      continue()
+    endif()
+    set(target ${ours})  # It may have been an alias.
+    # An export takes a target once, and maps share their deps and the runtime.
+    set_target_properties(${target} PROPERTIES KERNEL_EMBED_INSTALLED ON)
+    install(TARGETS ${target} ${export}
+      ARCHIVE DESTINATION "${CMAKE_INSTALL_LIBDIR}" ${component}
+      INCLUDES DESTINATION "${arg_INCLUDE_DESTINATION}")
+
+    get_target_property(dir ${target} KERNEL_EMBED_DIRECTORY)
+    if(dir)
+      get_target_property(header ${target} KERNEL_EMBED_HEADER)
+      get_filename_component(folder "${header}" DIRECTORY)
+      install(FILES "${dir}/${header}" DESTINATION "${arg_INCLUDE_DESTINATION}/${folder}" ${component})
+      string(REGEX MATCH "^[^/]*" top "${header}")
+      install(DIRECTORY "${dir}/" DESTINATION "${arg_SIDECAR_DESTINATION}" ${component}
+        FILES_MATCHING PATTERN "*.kpack" PATTERN "${top}" EXCLUDE)
+    elseif(target STREQUAL "kernel_embed_runtime")
+      install(DIRECTORY "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/kernel_embed"
+        DESTINATION "${arg_INCLUDE_DESTINATION}" ${component})
+    endif()
+    get_target_property(linked ${target} INTERFACE_LINK_LIBRARIES)
+    foreach(library IN LISTS linked)
+      if(TARGET "${library}")
+        list(APPEND pending ${library})
+      endif()
+    endforeach()
+  endwhile()
+endfunction()
+
+# Adds a static library of ours.
+function(_kernel_embed_target name include)
+  add_library(${name} STATIC ${ARGN})
+  target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${include}>")
+  target_compile_features(${name} PUBLIC cxx_std_17)
   set_target_properties(${name} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
-    KERNEL_EMBED_INDEX "${stem}.index" KERNEL_EMBED_SIDECAR "${stem}.kpack")
+    KERNEL_EMBED_TARGET ${name})
+endfunction()
+
+# The runtime links plain flags and files, so that an installed package has nothing to find.
+function(_kernel_embed_runtime out)
+  set(${out} kernel_embed_runtime PARENT_SCOPE)
+  if(NOT TARGET kernel_embed_runtime)
+    set(here "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
+    string(REGEX REPLACE "[][*?]" "[\\0]" pattern "${here}")
+    file(GLOB sources "${pattern}/*.cc")
+    list(FILTER sources EXCLUDE REGEX "/(zstd|pack[^/]*)\\.cc$")
+    _kernel_embed_target(kernel_embed_runtime "${here}" EXCLUDE_FROM_ALL ${sources})
+    find_package(Threads REQUIRED)
+    target_link_libraries(kernel_embed_runtime PUBLIC ${CMAKE_THREAD_LIBS_INIT} ${CMAKE_DL_LIBS})
+  endif()
+endfunction()
+
+function(_kernel_embed_zstd out)
+  set(${out} kernel_embed_zstd kernel_embed_runtime PARENT_SCOPE)
+  if(NOT TARGET kernel_embed_zstd)
+    find_path(KERNEL_EMBED_ZSTD_INCLUDE zstd.h REQUIRED)
+    find_library(KERNEL_EMBED_ZSTD_LIBRARY zstd REQUIRED)
+    set(here "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
+    _kernel_embed_target(kernel_embed_zstd "${here}" EXCLUDE_FROM_ALL "${here}/zstd.cc")
+    target_include_directories(kernel_embed_zstd PRIVATE "${KERNEL_EMBED_ZSTD_INCLUDE}")
+    target_link_libraries(kernel_embed_zstd PUBLIC kernel_embed_runtime "${KERNEL_EMBED_ZSTD_LIBRARY}")
+  endif()
+endfunction()
+
+# Adds the target of a map or a table, and sets in the caller: `dir` and `stem` for its outputs,
+# `flags` and `inputs` for its command, the script `step`, and `finish`, which ends add_custom_command.
+function(_kernel_embed_start name options)
+  set(dir "${CMAKE_CURRENT_BINARY_DIR}/${name}.kernels")
+  get_property(is_multi_config GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
+  if(is_multi_config)
+    string(APPEND dir "/$<CONFIG>")
+  endif()
+  set(stem "${dir}/${name}")
+  _kernel_embed_target(${name} "${dir}")
+  set_target_properties(${name} PROPERTIES KERNEL_EMBED_DIRECTORY "${dir}")
+
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  set(flags "--name=${name}" "--label=${PROJECT_NAME}//${folder}:${name}" "--output-dir=${dir}"
+    "--depfile=${stem}.inputs")
+  # We read some of the options too, so each of those becomes one word.
+  string(REGEX REPLACE "(^|;)(--(archs|compression|header|prefix|root|storage|strip-prefix));" "\\1\\2="
+    options "${options}")
+  foreach(option IN LISTS options)
+    if(option MATCHES "^--archs=")
+      string(REPLACE ";" "," option "${option}")
+    endif()
+    list(APPEND flags "${option}")
+  endforeach()
+
+  set(step "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/KernelEmbedStep.cmake")
+  set(own "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${name}.dir")
+  set(finish
+    COMMAND "${CMAKE_COMMAND}" "-DSTEM=${stem}" "-DTARGET_DIR=${own}" "-DCONFIG=$<CONFIG>" -P "${step}"
+    DEPFILE "${stem}.d"
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+    COMMAND_EXPAND_LISTS VERBATIM)
+  set(inputs "${KERNEL_EMBED}")
+  foreach(variable dir stem flags inputs step finish)
+    set(${variable} "${${variable}}" PARENT_SCOPE)
+  endforeach()
+endfunction()
+
+# Sets the variable `kind` to an expression that gives the paths, and adds to the caller's `inputs`
+# those that the build may have to make first. The depfile has the rest.
+function(_kernel_embed_paths name kind paths)
+  # Through a property, since a comma in a path would end the argument of an expression.
+  set_property(TARGET ${name} PROPERTY KERNEL_EMBED_${kind} "${paths}")
+  set(${kind} "$<GENEX_EVAL:$<TARGET_PROPERTY:${name},KERNEL_EMBED_${kind}>>" PARENT_SCOPE)
+
+  set(expressions "")
+  set(open 0)
+  foreach(path IN LISTS paths)
+    if(open GREATER 0 OR path MATCHES "\\$<")
+      # An expression that holds a list comes in pieces.
+      string(REGEX MATCHALL "\\$<" starts "${path}")
+      string(REGEX MATCHALL ">" ends "${path}")
+      list(LENGTH starts starts)
+      list(LENGTH ends ends)
+      math(EXPR open "${open} + ${starts} - ${ends}")
+      list(APPEND expressions "${path}")
+      continue()
+    endif()
+    cmake_path(ABSOLUTE_PATH path NORMALIZE)
+    set(is_needed ON)
+    # CMake cannot spell every name for Make and Ninja.
+    if(EXISTS "${path}" AND NOT path MATCHES "^([A-Za-z]:)?[-A-Za-z0-9/._+ ]*$")
+      get_source_file_property(is_needed "${path}" GENERATED)
+    endif()
+    if(is_needed AND NOT IS_DIRECTORY "${path}")
+      list(APPEND inputs "${path}")
+    endif()
+  endforeach()
+
+  if(expressions)
+    set_property(TARGET ${name} PROPERTY KERNEL_EMBED_${kind}_EXPRESSIONS "${expressions}")
+    set(values "$<GENEX_EVAL:$<TARGET_PROPERTY:${name},KERNEL_EMBED_${kind}_EXPRESSIONS>>")
+    string(REGEX REPLACE "[^A-Za-z0-9/]" "." built "${CMAKE_BINARY_DIR}/")
+    list(APPEND inputs "$<FILTER:${values},INCLUDE,^${built}>")
+    string(REGEX MATCHALL "\\$<TARGET_(OBJECTS|FILE):[^$>]+>" targets "${expressions}")
+    list(TRANSFORM targets REPLACE "^[^:]*:(.*)>$" "\\1")
+    list(APPEND inputs ${targets})
+  endif()
+  set(inputs "${inputs}" PARENT_SCOPE)
+endfunction()
+
+# Adds another map's index to the caller's `flags` and `inputs`.
+function(_kernel_embed_use_map name map flag)
+  set(index "")
+  if(TARGET ${map})
+    get_target_property(index ${map} KERNEL_EMBED_INDEX)
+  endif()
+  if(NOT index)
+    message(FATAL_ERROR "${name}: ${map} is no map; add it with kernel_embed_library first")
+  endif()
+  set(flags ${flags} "${flag}=${index}" PARENT_SCOPE)
+  set(inputs ${inputs} "${index}" ${map} PARENT_SCOPE)
+endfunction()
+
+# The last value of an option.
+function(_kernel_embed_option out option flags value)
+  foreach(flag IN LISTS flags)
+    if(flag MATCHES "^--${option}=(.*)")
+      set(value "${CMAKE_MATCH_1}")
+    endif()
+  endforeach()
+  set(${out} "${value}" PARENT_SCOPE)
+endfunction()
+
+# How a map's flags make its keys, as flags of `kernel-embed table`.
+function(_kernel_embed_keys out flags)
+  _kernel_embed_option(strip strip-prefix "${flags}" "")
+  _kernel_embed_option(prefix prefix "${flags}" "")
+  set(keys "")
+  foreach(flag IN LISTS flags)
+    if(flag MATCHES "^--root=(.*)")
+      get_filename_component(root "${CMAKE_MATCH_1}" ABSOLUTE)
+      list(APPEND keys "--keys=${root}/${strip}=${prefix}")
+    endif()
+  endforeach()
+  # The nearest root makes a file's key.
+  list(SORT keys ORDER DESCENDING)
+  set(${out} "${keys}" PARENT_SCOPE)
 endfunction()
