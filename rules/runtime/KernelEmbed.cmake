@@ -264,8 +264,9 @@ function(_kernel_embed_paths name kind paths)
     endif()
     cmake_path(ABSOLUTE_PATH path NORMALIZE)
     set(is_needed ON)
-    # CMake cannot spell every name for Make and Ninja.
-    if(EXISTS "${path}" AND NOT path MATCHES "^([A-Za-z]:)?[-A-Za-z0-9/._+ ]*$")
+    # CMake cannot spell every name for Make and Ninja, so an odd one is named only if it may be made.
+    cmake_path(IS_PREFIX CMAKE_BINARY_DIR "${path}" is_built)
+    if(EXISTS "${path}" AND NOT is_built AND NOT path MATCHES "^([A-Za-z]:)?[-A-Za-z0-9/._+ ]*$")
       get_source_file_property(is_needed "${path}" GENERATED)
     endif()
     if(is_needed AND NOT IS_DIRECTORY "${path}")
