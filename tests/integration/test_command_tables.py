@@ -152,6 +152,13 @@ def test_the_arch_list_leaves_rows_out_but_hides_no_broken_one(tmp_path):
     assert printed(tmp_path, "row.table << row.arch << row.n") == ["tgfx9500", "allgfx9500"]
     broken = table(tmp_path, {NEW: HEAD + "add,ad.co\n"}, *narrow, embed=narrow, status=1)
     assert places(broken.stderr) == [f"{NEW}:2"]
+    astray = {NEW: HEAD + "add,../../gfx942/ops/add.co\n"}
+    assert places(table(tmp_path, astray, *narrow, embed=narrow, status=1).stderr) == [f"{NEW}:2"]
+
+
+def test_a_huge_file_is_refused(tmp_path):
+    os.truncate(write_files(tmp_path, {"huge": ""}) / "huge", 3 << 30)
+    assert "huge: is over 32 MiB" in table(tmp_path, {OLD: HEAD}, "huge", status=1).stderr
 
 
 def test_a_table_with_no_rows_compiles(tmp_path):

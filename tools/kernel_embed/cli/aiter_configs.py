@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     if not os.path.isdir(arguments.hsa_dir):
         fix = "check --hsa-dir, and that the AITER submodule is checked out"
         raise InputError("is no folder", fix, arguments.hsa_dir)
-    output = os.path.join(arguments.output_dir, aiter.header_name(arguments.module))
+    output = os.path.join(arguments.output_dir, f"asm_{arguments.module}_configs.hpp")
     spec = aiter.Spec(
         module=arguments.module,
         variants=arguments.variant or aiter.VARIANTS,

@@ -76,12 +76,6 @@ class Spec(NamedTuple):
     has_map: bool
 
 
-def header_name(module: str) -> str:
-    if not module or names.identifier(module) != module:
-        raise InputError(f"the module '{module}' is no C++ name", "give its folder, such as mla")
-    return f"asm_{module}_configs.hpp"
-
-
 def find(root: str, module: str, codec: Zstd | None) -> tuple[list[Source], Catalog]:
     """A module's tables in AITER's hsa folder, and the files there, which are read on demand."""
 
@@ -101,7 +95,7 @@ def find(root: str, module: str, codec: Zstd | None) -> tuple[list[Source], Cata
     sizes = {key: os.path.getsize(path) for key, path in paths.items() if not key.endswith(".csv")}
     catalog = Catalog(sizes, kernels)
     keyings = (Keying("", "", catalog),)
-    tables = matches(f"*/{module}/**/*.csv")
+    tables = matches(f"*/{glob.escape(module)}/**/*.csv")
     return [Source(path, name, path, keyings) for name, path in tables.items()], catalog
 
 
@@ -110,6 +104,9 @@ def generate(spec: Spec, sources: list[Source], reporter: Reporter) -> tuple[byt
 
     Tables of unwanted archs give no rows, but they give columns and names that AITER's sources use.
     """
+    if not spec.module or names.identifier(spec.module) != spec.module:
+        cause = f"the module '{spec.module}' is no C++ name"
+        raise InputError(cause, "give the name of its folder, such as mla")
     errors: list[InputError] = []
     checker = Checker(spec.variants, spec.waivers, spec.devices, spec.has_map)
     problems = checker.problems
@@ -135,7 +132,8 @@ def generate(spec: Spec, sources: list[Source], reporter: Reporter) -> tuple[byt
         group = groups.setdefault(source.stem, [])
         for row in table.rows if checker.wants(f"{arch}/") else ():
             name, file = row.cells[_NAME], row.cells[_FILE]
-            checker.check(source, row.where, file, name, "")
+            if not checker.check(source, row.where, file, name, ""):
+                continue
             first = first_rows.setdefault((source.stem, arch, name), row.where)
             if first != row.where:
                 cause = f"is never chosen, since the row at {first} has the same {_NAME}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from typing import NamedTuple
 
-from .. import arch, files
+from .. import arch
 from ..errors import InputError
 from . import reader
 from .catalog import Catalog, Keying
@@ -20,7 +20,8 @@ class Source(NamedTuple):
     keyings: tuple[Keying, ...]
 
     def read(self, required: list[str], errors: list[InputError]) -> reader.Table:
-        return reader.read(files.read(self.path), self.origin, required, errors)
+        with open(self.path, "rb") as file:
+            return reader.read(file.read(reader.MAX_FILE + 1), self.origin, required, errors)
 
     @property
     def stem(self) -> str:
@@ -87,10 +88,10 @@ class Checker:
         folder, base = posixpath.split(path)
         places = self._places_of(source, folder)
         found, files = self._find(places, base)
-        archs = arch.arch_folders(posixpath.dirname(source.name)) + arch.arch_folders(folder)
-        if len(places) == 1 or files:
-            archs += arch.arch_folders((found or places[0]).start)
-        archs = list(dict.fromkeys([stated, *archs] if stated else archs))
+        # Only a row with no arch of its own takes that of its file's folder.
+        archs = [stated] * bool(stated) + arch.arch_folders(posixpath.dirname(source.name))
+        start = (found or places[0]).start if found or len(places) == 1 else ""
+        archs = list(dict.fromkeys(archs or arch.arch_folders(f"{folder}/{start}")))
         if not self._wants(archs):
             return None
         self.used.update(files.values())

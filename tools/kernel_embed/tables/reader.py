@@ -12,6 +12,7 @@ from .nearest import Nearest
 
 # In bytes. The longest string literal that every C++ compiler takes is a little longer.
 MAX_CELL = 16000
+MAX_FILE = 32 << 20
 
 _SEPARATORS = ",\t;"
 # As comments, a spreadsheet's error values would drop a cell or a row in silence.
@@ -54,6 +55,8 @@ def read(data: bytes, origin: str, required: list[str], errors: list[InputError]
 
 
 def _decode(data: bytes, origin: str) -> str:
+    if len(data) > MAX_FILE:
+        raise InputError(f"is over {MAX_FILE >> 20} MiB", "divide it, if it is a table", origin)
     text = re.sub("\r\n?", "\n", data.decode("utf-8-sig", "surrogateescape"))
     if stray := re.search("[\0\udc80-\udcff]", text):
         line = text.count("\n", 0, stray.start()) + 1
