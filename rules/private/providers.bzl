@@ -15,6 +15,8 @@ MapInfo = provider(
         "header": "File: the header that declares its accessor.",
         "namespace": "str: the C++ namespace of its accessor.",
         "unique": "str: the inline namespace within that.",
+        "prefix": "str: its attribute.",
+        "strip_prefix": "str: its attribute.",
         "sidecar_groups": "tuple[(str, File)]: its own side-cars, each after the name of its output group.",
     },
 )

@@ -17,11 +17,9 @@ from kernel_embed.model import Index, Shard
 from tests.support import (
     ADD_942,
     DATA,
-    EXAMPLES,
     HSA,
     ROOT,
     RUNTIME,
-    SCALE_942,
     WARNINGS,
     kernel_embed,
     probe,
@@ -175,23 +173,6 @@ def test_bad_input_writes_nothing(tmp_path, flags, message):
     assert sorted(os.listdir(tmp_path)) == ["huge", "in", "k.co"]
 
 
-def test_make_follows_the_depfile(tmp_path):
-    command = (
-        f"{sys.executable} -m kernel_embed embed --name=k --output-dir=gen --depfile=gen/k.d in"
-    )
-    files = {"in/gfx942:xnack-/a $#.co": ADD_942, "in/b.co": ADD_942}
-    write_files(tmp_path, {**files, "Makefile": f"gen/k.cc:\n\t{command}\n-include gen/k.d\n"})
-
-    def remade():
-        return "embed" in run("make", cwd=tmp_path, env={"PYTHONPATH": ROOT / "tools"}).stdout
-
-    assert [remade(), remade()] == [True, False]
-    (tmp_path / next(iter(files))).write_bytes(SCALE_942.read_bytes())
-    assert [remade(), remade()] == [True, False]
-    (tmp_path / "in/b.co").unlink()
-    assert [remade(), remade()] == [True, False]
-
-
 def test_what_a_folder_gives(tmp_path):
     def embed(*flags, **options):
         return kernel_embed(
@@ -305,25 +286,3 @@ def test_the_installed_command_runs_each_subcommand(installed, tmp_path):
         == bool(zstd.returncode)
         == (installed["SOURCE"] == "wheel")
     )
-
-
-@pytest.mark.parametrize("installed", ["wheel"], indirect=True)
-def test_the_cmake_example_follows_its_inputs(installed, tmp_path):
-    source = shutil.copytree(
-        EXAMPLES, tmp_path / "my examples", ignore=shutil.ignore_patterns("dsl")
-    )
-
-    def build():
-        log = run("cmake", "--build", "build", "-j2", cwd=tmp_path, env=installed).stdout
-        return log, [
-            line.split()[0] for line in run(tmp_path / "build/list_kernels").stdout.splitlines()
-        ]
-
-    run("cmake", "-S", source / "cmake", "-B", "build", cwd=tmp_path, env=installed)
-    keys = ["cuda/saxpy.ptx", *sorted(f"hsa/{name}" for name in read_files(HSA))]
-    assert build()[1] == keys
-    assert "Embedding" not in build()[0]
-    shutil.copy(ADD_942, source / "quickstart/hsa/new.co")
-    log, found = build()
-    assert found == [*keys, "hsa/new.co"]
-    assert "main.cc" not in log

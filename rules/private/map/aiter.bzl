@@ -24,7 +24,7 @@ def _without_macro(context):
         system_includes = depset(transitive = [context.system_includes, context.external_includes]),
     )
 
-def _aiter_header_impl(ctx):
+def _aiter_define_impl(ctx):
     infos = [dep[CcInfo] for dep in ctx.attr.deps if CcInfo in dep]
     if ctx.attr.aiter:
         infos = [
@@ -40,8 +40,8 @@ def _aiter_header_impl(ctx):
     return [cc_common.merge_cc_infos(cc_infos = infos), DefaultInfo(runfiles = runfiles)]
 
 # A rule, since a macro cannot see into a select(). It stands between a map's library and its deps.
-aiter_header = rule(
-    implementation = _aiter_header_impl,
+aiter_define = rule(
+    implementation = _aiter_define_impl,
     attrs = {
         "aiter": attr.bool(),
         "defines": attr.string_list(),

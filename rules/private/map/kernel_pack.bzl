@@ -89,6 +89,8 @@ def _kernel_pack_impl(ctx):
         header = ctx.outputs.header,
         namespace = namespace,
         unique = unique,
+        prefix = attrs.prefix,
+        strip_prefix = attrs.strip_prefix,
         sidecar_groups = _sidecar_groups(ctx, label, sidecars, devices),
     )
     link(ctx, map, members, listings, devices)

@@ -3,7 +3,7 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//rules/private:copts.bzl", "COPTS")
 load("//rules/private/toolchains:generator.bzl", "ZSTD_HELPER")
-load(":aiter.bzl", "aiter_header")
+load(":aiter.bzl", "aiter_define")
 load(":emit.bzl", "PAGE")
 load(":kernel_pack.bzl", "kernel_pack")
 load(":sidecars.bzl", "kernel_sidecars")
@@ -125,7 +125,7 @@ def kernel_map(
         **building
     )
     if aiter:
-        aiter_header(name = name + ".aiter", aiter = aiter, defines = kwargs.get("defines"), header = header, deps = deps, **private)
+        aiter_define(name = name + ".aiter", aiter = aiter, defines = kwargs.get("defines"), header = header, deps = deps, **private)
         deps = [name + ".aiter"]
     cc_library(
         name = name,

@@ -1,9 +1,9 @@
 """The rules behind kernel_table and aiter_configs. tables.bzl documents their attributes."""
 
+load("//rules/private:aspect.bzl", "kernel_map_aspect")
 load("//rules/private:providers.bzl", "KernelMapInfo")
 load("//rules/private/arch:archs.bzl", "is_folder_wanted")
 load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
-load("//rules/private/map:aspect.bzl", "kernel_map_aspect")
 load("//rules/private/toolchains:generator.bzl", "GENERATOR", "display_label", "run_generator")
 
 visibility("private")

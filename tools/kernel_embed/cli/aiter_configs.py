@@ -13,10 +13,11 @@ import os
 import re
 
 from .. import arch, files
+from ..codec import find_codec
 from ..errors import InputError, Reporter
 from ..tables import aiter
 from ..tables.catalog import list_unused
-from .common import find_codec, show
+from .common import show
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,7 +65,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     )
     sources, catalog = aiter.find(arguments.hsa_dir, spec.module, find_codec())
     header, used = aiter.generate(spec, sources, reporter)
-    with files.Outputs() as outputs:
+    with files.Outputs(source.path for source in sources) as outputs:
         outputs.write(output, header, keep_if_same=True)
     if arguments.list_unused:
         targets = [arch.Target(device) for device in spec.devices]

@@ -210,7 +210,7 @@ def _members(paths: list[str]) -> dict[Index, bytes]:
         return {}
     from ..pack.index_reader import read_indexes
 
-    return read_indexes(paths)
+    return dict(sorted(read_indexes(paths).items(), key=lambda m: (m[0].label, m[0].namespace)))
 
 
 def _form(arguments: argparse.Namespace) -> tuple[str, str]:

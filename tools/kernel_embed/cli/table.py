@@ -70,12 +70,13 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     if arguments.name == map_stem or spec.header == spec.map_header:
         raise InputError("the table's files would have the names of the map's", "change --name")
     sources = [Source(path, name, path, keyings) for name, path in paths.items()]
-    generated = library.generate(spec, sources, reporter)
-    with files.Outputs() as outputs:
+    with names.checked(spec.namespace):
+        generated = library.generate(spec, sources, reporter)
+    inputs = [arguments.map, *paths.values()]
+    with files.Outputs(inputs) as outputs:
         outputs.write(f"{stem}.h", generated.header, keep_if_same=True)
         outputs.write(f"{stem}.cc", generated.source)
         if arguments.depfile:
-            inputs = [arguments.map, *paths.values()]
             outputs.write(arguments.depfile, depfile.rule(f"{stem}.cc", inputs))
     if arguments.list_unused:
         show(list_unused(catalog.sizes, generated.used).rstrip())

@@ -42,11 +42,16 @@ def unique_name(text: str) -> str:
     return f"ke_{layout.content_id(encode(f'{ABI} {text}')):016x}"
 
 
+def check_namespace(namespace: str) -> _Claim:
+    """Checks all that needs no compiler."""
+    return _Claim("the namespace", namespace, "--namespace", namespace.split("::"))
+
+
 class checked:
     """Checks a map's names. The machine's compiler, if it has one, is asked while the block runs."""
 
-    def __init__(self, namespace: str, c_function: str) -> None:
-        self._claims = [_Claim("the namespace", namespace, "--namespace", namespace.split("::"))]
+    def __init__(self, namespace: str, c_function: str = "") -> None:
+        self._claims = [check_namespace(namespace)]
         if c_function:
             self._claims.append(_Claim("the C function", c_function, "--c-function", [c_function]))
             if c_function == namespace.partition("::")[0]:

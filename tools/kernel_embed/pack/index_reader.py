@@ -41,7 +41,7 @@ def read_index(data: bytes) -> Index:
 
 
 def read_indexes(paths: list[str]) -> dict[Index, bytes]:
-    """The maps that these files hold, each once and with its bytes, in the order of their labels.
+    """The maps that these files hold, each once and with its bytes.
 
     The NAME.index of `kernel-embed embed` holds a map's index and then its members'.
     """
@@ -65,7 +65,7 @@ def read_indexes(paths: list[str]) -> dict[Index, bytes]:
                 data = data[header.size :]
         except InputError as error:
             raise error.in_file(path) from None
-    return dict(sorted(found.values(), key=lambda pair: (pair[0].label, pair[0].namespace)))
+    return dict(found.values())
 
 
 class Strings(dict[int, str]):
