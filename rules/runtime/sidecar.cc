@@ -96,6 +96,17 @@ class Finder {
   const char* fault_ = nullptr;
 };
 
+// cc_shared_library passes on no runfiles. Where it was built, its side-cars are in the same tree.
+bool search_bazel_outputs(Finder& finder, std::string_view library, std::string_view runfile) {
+  const std::size_t bin = library.find("/bin/", library.rfind("/bazel-out/"));
+  if (bin == library.npos) return false;
+  const std::string_view tree(library.data(), bin + 5);
+  const std::string_view repository = {runfile.data(), runfile.find('/') + 1};
+  runfile.remove_prefix(repository.size());
+  return finder.attempt({tree, runfile}) ||
+         finder.attempt({tree, "external/", repository, runfile});
+}
+
 bool search_default_places(Finder& finder, const Source& source, std::string_view runfile,
                            std::string_view name) {
   const Path library = library_path(source.pack), executable = executable_path();
@@ -113,7 +124,8 @@ bool search_default_places(Finder& finder, const Source& source, std::string_vie
          finder.attempt({executable.text, ".runfiles/", runfile}) ||
          finder.attempt({invoked_path(), ".runfiles/", runfile}) ||
          finder.attempt_manifest(std::getenv("RUNFILES_MANIFEST_FILE"), runfile) ||
-         finder.attempt_manifest(manifest.text, runfile);
+         finder.attempt_manifest(manifest.text, runfile) ||
+         search_bazel_outputs(finder, real_path(library).text, runfile);
 }
 
 bool search_folders(Finder& finder, const char* folders, std::string_view name) {

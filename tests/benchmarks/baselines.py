@@ -1,7 +1,11 @@
-"""The two usual ways to embed kernels, which the benchmark measures us against."""
+"""The usual ways to embed kernels, which the benchmark measures us against."""
 
 import json
+import lzma
+import random
+import statistics
 import sys
+import time
 from pathlib import Path
 
 _HEX = [f"0x{byte:02x}," for byte in range(256)]
@@ -54,6 +58,31 @@ def incbin_map_header(files):
         f"constexpr std::pair<const char*, std::string_view> rows[] = {{\n{_rows(files, 'blob%d')}}};\n"
         f"{_MAP}(std::begin(rows), std::end(rows));\n"
     )
+
+
+class LzmaBlocks:
+    """AOTriton's way: neighbouring files are joined into blocks of 4 MiB, each one LZMA stream."""
+
+    def __init__(self, paths):
+        start, blocks, self._ends = time.perf_counter(), [bytearray()], []
+        for path in paths:
+            data = path.read_bytes()
+            if blocks[-1] and len(blocks[-1]) + len(data) > 4 << 20:
+                blocks.append(bytearray())
+            blocks[-1] += data
+            self._ends.append((len(blocks) - 1, len(blocks[-1])))
+        self._streams = [lzma.compress(block) for block in blocks]
+        self.seconds = time.perf_counter() - start
+        self.total, self.size = sum(map(len, blocks)), sum(map(len, self._streams))
+
+    def first_use_ms(self):
+        """The median. It stops at the file's end, which is the best that a reader can do."""
+        times = []
+        for block, end in random.Random(1).choices(self._ends, k=301):
+            start = time.perf_counter()
+            lzma.LZMADecompressor().decompress(self._streams[block], end)
+            times.append(time.perf_counter() - start)
+        return statistics.median(times) * 1000
 
 
 if __name__ == "__main__":

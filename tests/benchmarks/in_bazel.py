@@ -22,6 +22,7 @@ ALL = glob(["{folder}/**/*.co"])
 
 embedded_hsa_library(name = "whole", srcs = ALL, aiter = True)
 embedded_hsa_library(name = "zstd", srcs = ALL, aiter = True, compression = "zstd")
+embedded_hsa_library(name = "smallest", srcs = ALL, compression = "zstd", compression_level = 22)
 embedded_hsa_library(name = "sidecar", srcs = ALL, aiter = True, storage = "sidecar")
 embedded_hsa_library(name = "folder", srcs = ["{folder}"], include = ["*.co"], aiter = True)
 embedded_hsa_library(name = "subset", srcs = glob({subset}), aiter = True)
@@ -114,7 +115,7 @@ class _Workspace:
 
 
 @contextlib.contextmanager
-def _workspace(corpus, work):
+def workspace_of(corpus, work):
     workspace = _Workspace(corpus, work)
     try:
         yield workspace
@@ -123,7 +124,7 @@ def _workspace(corpus, work):
 
 
 def clean_builds(corpus, work):
-    with _workspace(corpus, work) as workspace:
+    with workspace_of(corpus, work) as workspace:
 
         def builds(repeats, *names):
             return medians(repeats, *(lambda n=n: workspace.clean_build(f"{n}_app") for n in names))
@@ -148,15 +149,15 @@ def clean_builds(corpus, work):
 
 
 def rebuilds(corpus, work):
-    with _workspace(corpus, work) as workspace:
+    with workspace_of(corpus, work) as workspace:
         paths = [work / key for key in corpus.files]
-        kernel = paths[len(paths) // 3]
-        extra = kernel.with_name("one_more.co")
-        changes = {
-            "changed": lambda: kernel.write_bytes(kernel.read_bytes() + b"\0"),
-            "added": lambda: shutil.copyfile(kernel, extra),
-            "removed": extra.unlink,
-        }
+
+        def changes(kernel):
+            extra = kernel.with_stem(kernel.stem + "_more")
+            yield lambda: kernel.write_bytes(kernel.read_bytes() + b"\0")
+            yield lambda: shutil.copyfile(kernel, extra)
+            yield extra.unlink
+
         cases = {
             "whole": "",
             "sidecar": ", side-car",
@@ -170,7 +171,9 @@ def rebuilds(corpus, work):
                 (work / ".bazelrc").write_text(
                     "startup --host_jvm_args=-DBAZEL_TRACK_SOURCE_DIRECTORIES=1"
                 )
-            results = [workspace.rebuild(name, change) for change in changes.values()]
+            # Compressed shards differ in size, so several are tried.
+            kernels = paths[:: len(paths) // 5 + 1] if name == "zstd" else [paths[len(paths) // 3]]
+            results = [workspace.rebuild(name, c) for kernel in kernels for c in changes(kernel)]
             shares, seconds, recompiled = zip(*results)
             yield Row(
                 f"One kernel changed, added or removed{words}",

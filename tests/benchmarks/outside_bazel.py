@@ -1,4 +1,4 @@
-"""Build time, lookup, start-up and compression, with the command and g++ alone."""
+"""Build time, lookup, start-up and scale, with the command and g++ alone."""
 
 import json
 import os
@@ -7,11 +7,10 @@ import statistics
 import time
 
 import baselines
-import zstandard
 from harness import COMMAND, CXX, HERE, RUNTIME, Cost, Row, measure, medians, run
 
 
-def _embed(folder, work, *flags):
+def embed_command(folder, work, *flags):
     return [
         *COMMAND,
         "embed",
@@ -33,7 +32,7 @@ def _fresh(work, *commands):
 
 def to_object(corpus, work):
     (work / "bare.S").write_text(baselines.incbin_assembly(corpus.files.values()))
-    embed = _embed(corpus.folder, work, "--include=*.co", corpus.folder)
+    embed = embed_command(corpus.folder, work, "--include=*.co", corpus.folder)
     run(embed)
     bare, ours = medians(9, _fresh(work, ["gcc", "-c", "bare.S"]), _fresh(work, embed))
     yield Row("Files to object", f"bare `.incbin`: {bare}", str(ours), bare.seconds / ours.seconds)
@@ -49,7 +48,7 @@ def against_hex(corpus, work):
 
     hex_cost = measure(compile_with("hex.h"), cwd=work)
     hex_cost = Cost(hex_cost.seconds + printing, hex_cost.megabytes)
-    embed = _embed(corpus.folder, work, *corpus.subset.values())
+    embed = embed_command(corpus.folder, work, *corpus.subset.values())
     aiter = [
         *COMMAND,
         "aiter",
@@ -67,18 +66,18 @@ def against_hex(corpus, work):
     yield Row("Subset: `kernel-embed aiter` and one compile", reference, str(drop_in), ratio)
 
 
-def _link(work, source, *more):
-    program = work / source.removesuffix(".cc")
+def link(work, source, *more):
+    program = work / source.stem
     flags = [f"-I{RUNTIME}", f"-I{work}", "-o", program]
-    run([*CXX, *flags, HERE / source, "ours.cc", "ours.o", *more], work)
+    run([*CXX, *flags, source, "ours.cc", "ours.o", *more], work)
     return program
 
 
 def lookup(corpus, work):
     (work / "bare.S").write_text(baselines.incbin_assembly(corpus.files.values()))
     (work / "baseline.h").write_text(baselines.incbin_map_header(corpus.files))
-    run(_embed(corpus.folder, work, "--include=*.co", corpus.folder))
-    program = _link(work, "lookup.cc", "bare.S")
+    run(embed_command(corpus.folder, work, "--include=*.co", corpus.folder))
+    program = link(work, HERE / "lookup.cc", "bare.S")
     runs = [json.loads(run([program])) for _ in range(9)]
     result = {name: statistics.median(each[name] for each in runs) for name in runs[0]}
     theirs = result["unordered_map_ns"]
@@ -86,65 +85,53 @@ def lookup(corpus, work):
         reference = f"`unordered_map`: {theirs:.0f} ns"
         yield Row(f"`find`, {name}", reference, f"{ours:.0f} ns", theirs / ours)
     relocations = run(["readelf", "-r", program]).count("R_")
-    own = run(["readelf", "-r", _link(work, "idle.cc")]).count("R_")
+    own = run(["readelf", "-r", link(work, HERE / "idle.cc")]).count("R_")
     yield Row(
         "Start-up",
         f"that map: {result['constructor_us'] / 1000:.2f} ms, {relocations:,} relocations",
         f"no constructor, {own} relocations in the whole program",
     )
-
-
-def compression(corpus, work):
-    embed = _embed(corpus.folder, work, "--include=*.co", "--compression=zstd", corpus.folder)
-    cost = measure(embed)
-    total = sum(path.stat().st_size for path in corpus.files.values())
-    plain = zstandard.ZstdCompressor(level=3)
-    theirs = total / sum(len(plain.compress(path.read_bytes())) for path in corpus.files.values())
-    ours = total / (work / "ours.o").stat().st_size
-    yield Row(
-        "Size with zstd, index and dictionaries included",
-        f"level 3 per kernel: {theirs:.1f} times smaller",
-        f"{ours:.1f} times smaller; packed in {cost}",
-        ours / theirs,
-    )
-    program = _link(work, "first_use.cc", RUNTIME / "lazy.cc", RUNTIME / "zstd.cc", "-lzstd")
-    result = json.loads(run([program, corpus.folder.parent]))
-    theirs, ours = result["plain_us"], result["ours_us"]
-    yield Row(
-        "First use of a compressed kernel, median",
-        f"level 3 per kernel: {theirs:.0f} µs",
-        f"{ours:.0f} µs; {result['worst_us'] / 1000:.1f} ms at worst",
-        theirs / ours,
-    )
+    yield Row("The index", "", f"{(work / 'ours.index').stat().st_size / 1e6:.2f} MB")
 
 
 def scale(corpus, work):
-    def cost_of(folder):
-        command = _embed(folder, work, folder)
-        return medians(3, _fresh(work, command))[0]
+    def links(name, targets):
+        for key, path in targets:
+            (work / name / key).parent.mkdir(parents=True, exist_ok=True)
+            (work / name / key).symlink_to(path)
+        return work / name
 
-    def copies(name, count):
-        for number in range(count):
-            for key, path in corpus.files.items():
-                link = work / name / f"copy{number}" / key
-                link.parent.mkdir(parents=True, exist_ok=True)
-                link.symlink_to(path)
-        return cost_of(work / name)
+    def copies(count):
+        pairs = (
+            (f"copy{n}/{key}", path) for n in range(count) for key, path in corpus.files.items()
+        )
+        return links(f"copies{count}", pairs)
 
-    def tiny(name, count):
-        smallest = shutil.copy(min(corpus.files.values(), key=os.path.getsize), work / "tiny.co")
-        for number in range(count):
-            link = (
-                work
-                / name
-                / f"{'long_folder_' * 8}{number // 100}"
-                / f"{'long_name_' * 10}{number}.co"
-            )
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(smallest)
-        return cost_of(work / name)
+    smallest = shutil.copy(min(corpus.files.values(), key=os.path.getsize), work / "tiny.co")
+    kernel = json.loads(run([*COMMAND, "inspect", "--json", smallest]))["entries"][0]["kernels"][0]
 
-    yield Row("Ten times the corpus", f"once: {copies('once', 1)}", str(copies("tenfold", 10)))
-    yield Row(
-        "30,000 tiny files, 200-byte paths", f"3,000: {tiny('few', 3000)}", str(tiny("many", 30000))
-    )
+    def tiny(count):
+        names = (f"{'long_folder_' * 8}{n // 100}/{'long_name_' * 10}{n}.co" for n in range(count))
+        return links(f"tiny{count}", ((name, smallest) for name in names))
+
+    def described(count):
+        folder = links(f"described{count}", ((f"{n}.co", smallest) for n in range(count)))
+        for n in range(count):
+            statement = {"name": kernel["name"], "key": f"{n}.co", "aliases": [f"k{n}"]}
+            (folder / f"{n}.kernels.json").write_text(json.dumps({"kernels": [statement]}))
+        return folder
+
+    for title, small, folders, storages in (
+        ("Ten times the corpus", "once", (copies(1), copies(10)), ("none", "zstd")),
+        ("30,000 tiny files, 200-byte paths", "3,000", (tiny(3000), tiny(30000)), ("none", "zstd")),
+        (
+            "16,000 kernels, each with an info file",
+            "1,600",
+            (described(1600), described(16000)),
+            ("none",),
+        ),
+    ):
+        for storage in storages:
+            commands = [embed_command(f, work, f"--compression={storage}", f) for f in folders]
+            few, many = medians(3 if storage == "none" else 1, *(_fresh(work, c) for c in commands))
+            yield Row(title + ", zstd" * (storage == "zstd"), f"{small}: {few}", str(many))

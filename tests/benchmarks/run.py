@@ -1,4 +1,4 @@
-"""Measures us against hex arrays and bare .incbin, on any folder of AMD code objects named *.co."""
+"""Measures us against hex arrays, bare .incbin and LZMA, on any folder of AMD code objects named *.co."""
 
 import argparse
 import tempfile
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import chart
+import compressing
 import harness
 import in_bazel
 import outside_bazel
@@ -18,7 +19,9 @@ SECTIONS = {
         in_bazel.clean_builds,
         in_bazel.rebuilds,
         outside_bazel.lookup,
-        outside_bazel.compression,
+        compressing.compression_in_bazel,
+        compressing.compression,
+        compressing.cubins,
         outside_bazel.scale,
     )
 }
@@ -32,26 +35,30 @@ class Corpus(NamedTuple):
     files: dict
     subdirs: list
     subset: dict
+    cubins: Path
 
 
-def load_corpus(folder, subdirs):
+def load_corpus(folder, subdirs, cubins):
     files = {
         path.relative_to(folder.parent).as_posix(): path for path in sorted(folder.rglob("*.co"))
     }
     present = sorted({path.parent.relative_to(folder).as_posix() for path in files.values()})
     subdirs = subdirs or [subdir for subdir in PYTORCH_SUBDIRS if subdir in present] or present
     subset = {k: p for k, p in files.items() if p.parent.relative_to(folder).as_posix() in subdirs}
-    return Corpus(folder, files, subdirs, subset)
+    return Corpus(folder, files, subdirs, subset, cubins)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=lambda text: Path(text).resolve())
     parser.add_argument("--subdirs", nargs="+", help="the subset (default: PyTorch's, or else all)")
+    parser.add_argument(
+        "--cubins", type=lambda text: Path(text).resolve(), help="a second corpus, of *.cubin"
+    )
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--chart", type=Path, help="also write an SVG chart")
     arguments = parser.parse_args()
-    corpus = load_corpus(arguments.folder, arguments.subdirs)
+    corpus = load_corpus(arguments.folder, arguments.subdirs, arguments.cubins)
     if not corpus.subset:
         parser.error(f"found no *.co in {arguments.folder}")
 

@@ -23,7 +23,9 @@ def test_without_cc_toolchain_resolution(workspace):
     """As JAX builds. Bazel 8 and later take the flag and ignore it."""
     every_storage.add_to(workspace, "legacy", compression="none")
     flag = "--noincompatible_enable_cc_toolchain_resolution"
-    assert_holds(workspace.probe("legacy:all_maps", flag), FILES, alignment=4096)
+    assert_holds(
+        workspace.probe("legacy:all_maps", flag, "--cxxopt=-std=c++17"), FILES, alignment=4096
+    )
 
 
 @pytest.mark.parametrize(
@@ -62,7 +64,10 @@ def test_parse_headers_finds_nothing_to_warn_of(workspace):
         "--features=parse_headers",
         "--process_headers_in_dependencies",
     ]
-    flags += [f"--copt={flag}" for flag in ("-Wall", "-Wextra", "-Wunused-function", "-Werror")]
+    flags += [
+        f"--copt={flag}"
+        for flag in ("-Wall", "-Wextra", "-Werror", "-Wno-unused-command-line-argument")
+    ]
     libraries = [
         f"@rules_kernel_embed//rules/runtime:{n}"
         for n in ("sidecar", "pack", "c_api", "direct_read")

@@ -57,12 +57,12 @@ def test_in_bazel_for_c_and_for_an_ffi(workspace):
     build = """
 kernel_map(name = "k", srcs = ["k.co"], c_function = "k_kernels", compression = "zstd")
 cc_binary(name = "in_c", srcs = ["resolve.c"], deps = [":k"], copts = ["-std=c99", "-pedantic-errors"])
-cc_binary(name = "libk.so", linkshared = True, deps = [":k"])
+cc_binary(name = "libmine.so", linkshared = True, deps = [":k"])
 probe("k")
 """
     source = SOURCE.read_text().replace('"k.h"', '"in_c/k.h"')
     workspace.package("in_c", build, {"k.co": ADD_942, "resolve.c": source})
     assert list(workspace.probe("in_c:k", "//in_c:all")) == ["k.co"]
     assert run(workspace.program("in_c:in_c"), "add", "gfx942", "").stdout.startswith("gfx942\n")
-    printed = run(sys.executable, "-c", FFI, workspace.program("in_c:libk.so")).stdout
+    printed = run(sys.executable, "-c", FFI, workspace.program("in_c:libmine.so")).stdout
     assert bytes.fromhex(printed) == ADD_942.read_bytes()

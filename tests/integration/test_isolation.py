@@ -38,12 +38,13 @@ def test_two_runs_of_the_command_with_one_name(hosts, tmp_path):
 def releases(workspace):
     build = """
 embedded_hsa_library(name = "k", srcs = glob(["*/*.co"]), aiter = True)
-cc_binary(name = "libk.so", srcs = ["entry.cc"], linkshared = True, deps = [":k"])
-[with_archs(name = "lib_" + a, target = ":libk.so", archs = [a]) for a in ("gfx942", "gfx950")]
+cc_binary(name = "libmine.so", srcs = ["entry.cc"], linkshared = True, deps = [":k"])
+[with_archs(name = "lib_" + a, target = ":libmine.so", archs = [a]) for a in ("gfx942", "gfx950")]
 [with_archs(name = "k_" + a, target = ":k", archs = [a]) for a in ("gfx942", "gfx950")]
 cc_binary(name = "one", srcs = ["main.cc"], deps = [":k_gfx950"])
 cc_binary(name = "two", srcs = ["main.cc"], deps = [":k_gfx942", ":k_gfx950"])
-cc_test(name = "dynamic", srcs = ["main.cc"], deps = [":k", ":k_gfx950"])
+cc_test(name = "dynamic", srcs = ["main.cc"], deps = [":k_gfx942", ":k_gfx950"])
+cc_binary(name = "mixed", srcs = ["main.cc"], deps = [":k", ":k_gfx950"])
 kernel_map(name = "narrow", deps = [":k_gfx950"])
 kernel_map(name = "both", deps = [":k_gfx942", ":k_gfx950"])
 """
@@ -55,17 +56,18 @@ kernel_map(name = "both", deps = [":k_gfx942", ":k_gfx950"])
 
 def test_one_library_built_for_two_archs(workspace, releases, hosts):
     workspace.build("//releases:lib_gfx942", "//releases:lib_gfx950")
-    libraries = [releases / f"lib_{arch}/libk.so" for arch in ("gfx942", "gfx950")]
+    libraries = [releases / f"lib_{arch}/libmine.so" for arch in ("gfx942", "gfx950")]
     assert run(hosts, "side_by_side", *libraries).stdout == EACH_ITS_OWN
 
 
 def test_one_binary_takes_a_map_for_one_arch_list(workspace, releases):
     workspace.bazel("run", "//releases:one")
     assert workspace.keys("releases:narrow") == ["gfx950/k.co"]
-    for target in ("two", "dynamic"):
+    for target in ("two", "mixed"):
         assert "one_binary_cannot_link_two_arch_lists_of_k" in workspace.fails(
             f"//releases:{target}"
         )
+    assert "built in a different configuration" in workspace.fails("//releases:dynamic")
     assert "`deps` has two builds of //releases:k" in workspace.fails("//releases:both")
 
 
@@ -89,10 +91,10 @@ def test_two_cc_shared_libraries(workspace):
     files = {f"{name}.cc": user.format(name) for name in "ab"}
     files["main.cc"] = "bool has_a(), has_b();\nint main() { return !has_a() || !has_b(); }"
     workspace.package("shared", SHARED_LIBRARIES, {**files, "k.co": ADD_942})
-    assert "2 tests pass" in workspace.bazel("test", "//shared:all").stdout
-    for test in ("with_deps", "without"):
-        runfiles = (workspace.bin / f"shared/{test}.runfiles_manifest").read_text()
-        assert "a.ke_" in runfiles and "b.ke_" in runfiles
+    for test in ("without", "with_deps"):
+        assert "1 test passes" in workspace.bazel("test", f"//shared:{test}").stdout
+    runfiles = (workspace.bin / "shared/with_deps.runfiles_manifest").read_text()
+    assert "a.ke_" in runfiles and "b.ke_" in runfiles
 
 
 @pytest.fixture(

@@ -103,7 +103,8 @@ def in_bazel(workspace):
         "half.co": ADD_942.read_bytes()[:2000],
     }
     build = "".join(
-        f"kernel_map(name = {name!r}, **{attributes!r})\n" for name, attributes in MAPS.items()
+        f"kernel_map(name = {name!r}, {', '.join(f'{k} = {v!r}' for k, v in attributes.items())})\n"
+        for name, attributes in MAPS.items()
     )
     workspace.package("doors", build, files)
     return workspace.fails(*(f"//doors:{name}.manifest" for name in {**GOOD, **BAD}))

@@ -124,6 +124,9 @@ def kernel_map(
         alwayslink = True,
         **building
     )
+    if c_function:
+        # An FFI looks the function up by name, so no code refers to it.
+        kwargs.setdefault("alwayslink", True)
     if aiter:
         aiter_define(name = name + ".aiter", aiter = aiter, defines = kwargs.get("defines"), header = header, deps = deps, **private)
         deps = [name + ".aiter"]
@@ -131,6 +134,8 @@ def kernel_map(
         name = name,
         srcs = [name + ".pack"],
         hdrs = [header],
+        # cc_shared_library drops `data`, so this is what builds the side-cars with it.
+        additional_linker_inputs = [name + ".sidecars"] + kwargs.pop("additional_linker_inputs", []),
         copts = COPTS + kwargs.pop("copts", []),
         data = [name + ".sidecars"] + kwargs.pop("data", []),
         deps = [name + ".link_check"] + [Label("//rules/runtime:" + part) for part, needed in runtime.items() if needed] + deps,

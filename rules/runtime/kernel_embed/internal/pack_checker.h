@@ -21,8 +21,9 @@ class KERNEL_EMBED_LOCAL PackChecker {
   // Tables that follow those we know are skipped.
   bool tables_fit() const {
     return index_.head.tables >= sizeof(Directory) / sizeof(PlaceRow) &&
-           index_.tables.all(
-               [this](const auto& table, u32 tag) { return table.tag == tag && fits(table); });
+           index_.tables.all([this](const auto& table, u32 tag) {
+             return table.tag == tag && this->fits(table);
+           });
   }
 
   // Every reference first, since the rules of single tables follow them.
@@ -32,8 +33,8 @@ class KERNEL_EMBED_LOCAL PackChecker {
       return index_.tables.all([&](const auto& table, u32) { return all_rows(table, test); });
     };
     return counts_agree() && refers_within(index_.head) &&
-           each([this](const auto& row, u32) { return refers_within(row); }) &&
-           each([this](const auto& row, u32 number) { return is_sound(row, number); });
+           each([this](const auto& row, u32) { return this->refers_within(row); }) &&
+           each([this](const auto& row, u32 number) { return this->is_sound(row, number); });
   }
 
   bool chains_end() const {
@@ -83,7 +84,7 @@ class KERNEL_EMBED_LOCAL PackChecker {
 
   template <typename Row>
   bool refers_within(const Row& row) const {
-    return row.all([this](const auto& field) { return holds(field); });
+    return row.all([this](const auto& field) { return this->holds(field); });
   }
   bool refers_within(char) const { return true; }
 
