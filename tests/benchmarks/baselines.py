@@ -64,23 +64,23 @@ class LzmaBlocks:
     """AOTriton's way: neighbouring files are joined into blocks of 4 MiB, each one LZMA stream."""
 
     def __init__(self, paths):
-        start, blocks, self._ends = time.perf_counter(), [bytearray()], []
+        start, blocks, self._block_of = time.perf_counter(), [bytearray()], []
         for path in paths:
             data = path.read_bytes()
             if blocks[-1] and len(blocks[-1]) + len(data) > 4 << 20:
                 blocks.append(bytearray())
             blocks[-1] += data
-            self._ends.append((len(blocks) - 1, len(blocks[-1])))
+            self._block_of.append(len(blocks) - 1)
         self._streams = [lzma.compress(block) for block in blocks]
         self.seconds = time.perf_counter() - start
         self.total, self.size = sum(map(len, blocks)), sum(map(len, self._streams))
 
     def first_use_ms(self):
-        """The median. It stops at the file's end, which is the best that a reader can do."""
+        """The median time to decompress a file's block."""
         times = []
-        for block, end in random.Random(1).choices(self._ends, k=301):
+        for block in random.Random(1).choices(self._block_of, k=301):
             start = time.perf_counter()
-            lzma.LZMADecompressor().decompress(self._streams[block], end)
+            lzma.decompress(self._streams[block])
             times.append(time.perf_counter() - start)
         return statistics.median(times) * 1000
 

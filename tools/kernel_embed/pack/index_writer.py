@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 import zlib
 
 from ..errors import InputError
@@ -187,20 +186,20 @@ class _Writer:
         offered = _offered([self._index, *members])
         # At most half full, so that probes are short and always end.
         mask = (1 << (2 * len(offered)).bit_length()) - 1
-        slots = [0] * (mask + 1)
+        slots = [b""] * (mask + 1)
         names = []
-        for position, (entry, member, number, first_kernel) in enumerate(offered):
-            hash = layout.key_hash(encode(entry.key))
-            slot = hash & mask
+        for position, (entry, member, number, first_kernel) in enumerate(offered, 1):
+            slot = layout.key_hash(encode(entry.key)) & mask
             while slots[slot]:
                 slot = slot + 1 & mask
-            slots[slot] = hash & ~mask | position + 1
+            key = self._new_string(entry.key) if member else self._keys[number]
+            slots[slot] = schema.SLOTS.pack(key=key, position=position)
             if members:
-                key = self._new_string(entry.key) if member else self._keys[number]
-                self._add(schema.ORDER, key=key, member=member, entry=number)
+                self._add(schema.ORDER, member=member, entry=number)
             for row, kernel in enumerate(entry.kernels, first_kernel):
                 names += [(name, member, row) for name in (kernel.name, *kernel.aliases)]
-        self.tables[schema.SLOTS] += struct.pack(f"<{len(slots)}I", *slots)
+        empty = bytes(schema.SLOTS.size)
+        self.tables[schema.SLOTS] += b"".join([slot or empty for slot in slots])
         names.sort(key=lambda name: byte_order(name[0]))
         self.tables[schema.NAMES] += b"".join(
             [schema.NAMES.pack(name=self.string(name), kernel=row) for name, _, row in names]

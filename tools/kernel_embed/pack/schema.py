@@ -213,7 +213,6 @@ ORDER = Table(
     "Order",
     "The offered keys, sorted. With no members it is empty, and `entries` serves.",
     """
-    key     String
     member  u32     0 for the map itself, or N for row N - 1 of `members`
     entry   u32     In that map's `entries`
     """,
@@ -223,7 +222,10 @@ SLOTS = Table(
     "slots",
     "Slot",
     "A hash table of the keys, whose size is a power of two.",
-    "value u32 0 if empty. The bits that number a slot hold a key's position plus 1, and the rest its hash's.",
+    """
+    key       String  Here too, which spares a lookup one cache miss
+    position  u32     The key's place in the order plus 1, or 0 for an empty slot
+    """,
 )
 NAMES = Table(
     "NAME",

@@ -37,13 +37,6 @@ struct Table {
 
 #include "kernel_embed/internal/rows.inc"
 
-// `text` is a string's first byte. Before it lies its length, in one byte or else in four.
-inline std::string_view string_at(const char* text) noexcept {
-  u32 size = static_cast<unsigned char>(text[-1]);
-  if (size == 0) std::memcpy(&size, text - sizeof size, sizeof size);
-  return {text, size};
-}
-
 struct Index {
   PartRow header;
   HeadRow head;
@@ -67,8 +60,12 @@ struct Index {
   const Row& operator[](Ref<Row> ref) const noexcept {
     return rows<Row>()[ref.row];
   }
+  // Before the text lies its length, in one byte or else in four.
   std::string_view operator[](String string) const noexcept {
-    return string_at(rows<char>() + string.place + sizeof(u32));
+    const char* text = rows<char>() + string.place + sizeof(u32);
+    u32 size = static_cast<unsigned char>(text[-1]);
+    if (size == 0) std::memcpy(&size, text - sizeof size, sizeof size);
+    return {text, size};
   }
 
   const EntryRow& entry(u32 row) const noexcept { return rows<EntryRow>()[row]; }

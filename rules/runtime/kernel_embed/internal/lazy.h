@@ -65,12 +65,19 @@ class KERNEL_EMBED_LOCAL BlobLoad {
     if (!shard_.bytes) return nullptr;
     if (!chain_.is_whole()) return refuse(entry_, "has too many bases");
     for (u32 i = 0; i < chain_.size(); ++i) {
+      for_each_base(i, [&](u32 base) { last_user_[base] = i; });
+    }
+    for (u32 i = 0; i < chain_.size(); ++i) {
       const u32 row = chain_[i];
       plain_[i] = slots_[row].bytes.load();
       if (plain_[i]) continue;
       const bool keep = row == entry_ || ++slots_[row].uses_as_base >= kUsesToKeep;
       plain_[i] = kind(row).codec == kRaw ? take_raw(row) : inflate(row, keep, dropped_[i]);
       if (!plain_[i]) return nullptr;
+      // At once, since fresh pages cost more than decompressing into them.
+      for_each_base(i, [&](u32 base) {
+        if (last_user_[base] == i) dropped_[base].reset();
+      });
     }
     return slots_[entry_].bytes.load();
   }
@@ -85,6 +92,16 @@ class KERNEL_EMBED_LOCAL BlobLoad {
   }
   const char* stored(u32 row) const noexcept {
     return shard_.bytes + index_.offset_of(index_.entry(row));
+  }
+
+  // By position in the chain. It lacks the bases of what was loaded already.
+  template <typename Visit>
+  void for_each_base(u32 position, Visit visit) const {
+    const Run<BaseRow> run = index_.bases_of(chain_[position]);
+    for (u32 i = 0; i < run.count; ++i) {
+      const u32 base = chain_.position(index_.rows<BaseRow>()[run.first + i].entry.row);
+      if (base < chain_.size()) visit(base);
+    }
   }
 
   const char* take_raw(u32 row) {
@@ -106,13 +123,13 @@ class KERNEL_EMBED_LOCAL BlobLoad {
     if (checksum(stored(row), frame.size) != frame.crc) return refuse(row, "fails its checksum");
     if (!source_.decompress) return refuse(row, "needs zstd, which is not linked in");
     memory = allocate(u64{size(row)} + (is_kept ? kind(row).alignment : 0));
-    const std::string_view dictionary = join_bases(row);
-    if (!memory || !dictionary.data()) return out_of_memory();
-    char* out = memory.get() + (is_kept ? align(memory.get(), row) : 0);
-    if (const char* why =
-            source_.decompress({stored(row), frame.size}, dictionary, out, size(row))) {
+    job_.dictionary = join_bases(chain_.position(row));
+    if (!memory || !job_.dictionary.data()) return out_of_memory();
+    char* out = job_.out = memory.get() + (is_kept ? align(memory.get(), row) : 0);
+    job_.frame = {stored(row), frame.size};
+    job_.size = size(row);
+    if (const char* why = source_.decompress(job_))
       return refuse(row, "cannot be decompressed: ", why);
-    }
     if (!is_kept) return out;
     if (checksum(out, size(row)) != index_.entry(row).crc) return refuse(row, "fails its checksum");
     out[size(row)] = 0;
@@ -120,19 +137,21 @@ class KERNEL_EMBED_LOCAL BlobLoad {
   }
 
   // Its data is null if memory is short.
-  std::string_view join_bases(u32 row) noexcept {
-    const Run<BaseRow> run = index_.bases_of(row);
-    const auto base = [&](u32 i) -> std::string_view {
-      const u32 found = index_.rows<BaseRow>()[run.first + i].entry.row;
-      return {plain_[chain_.position(found)], size(found)};
-    };
-    if (run.count < 2) return run.count ? base(0) : "";
+  std::string_view join_bases(u32 position) noexcept {
+    std::string_view last = "";
     u64 total = 0;
-    for (u32 i = 0; i < run.count; ++i) total += base(i).size();
-    if (!joined_ || total > joined_size_) joined_ = allocate(joined_size_ = total);
+    const auto bytes_of = [&](u32 base) {
+      return std::string_view(plain_[base], size(chain_[base]));
+    };
+    for_each_base(position, [&](u32 base) { total += (last = bytes_of(base)).size(); });
+    if (total == last.size()) return last;
+    if (total > joined_size_) {
+      joined_.reset();
+      joined_ = allocate(joined_size_ = total);
+    }
     if (!joined_) return {};
     char* end = joined_.get();
-    for (u32 i = 0; i < run.count; ++i) end += base(i).copy(end, base(i).size());
+    for_each_base(position, [&](u32 base) { end += bytes_of(base).copy(end, size(chain_[base])); });
     return {joined_.get(), static_cast<std::size_t>(total)};
   }
 
@@ -162,9 +181,11 @@ class KERNEL_EMBED_LOCAL BlobLoad {
   Error* const error_;
   const Chain chain_;
   Shard shard_ = {};
+  Inflation job_;
   // By position in the chain.
   const char* plain_[kMaxChain] = {};
   Memory dropped_[kMaxChain];
+  u32 last_user_[kMaxChain] = {};
   Memory joined_;
   u64 joined_size_ = 0;
 };

@@ -132,13 +132,9 @@ inline std::size_t Map::position(std::string_view key) const noexcept {
   using namespace internal;
   const Index& index = source_.index();
   const SlotRow* slots = index.rows<SlotRow>();
-  const u32 mask = index.count<SlotRow>() - 1, hash = key_hash(key);
-  const bool joined = index.count<MemberRow>() > 0;
-  for (u32 at = hash & mask; slots[at].value; at = (at + 1) & mask) {
-    if ((slots[at].value ^ hash) & ~mask) continue;
-    const u32 found = (slots[at].value & mask) - 1;
-    if (index[joined ? index.rows<OrderRow>()[found].key : index.entry(found).key] == key)
-      return found;
+  const u32 mask = index.count<SlotRow>() - 1;
+  for (u32 at = key_hash(key) & mask; slots[at].position; at = (at + 1) & mask) {
+    if (index[slots[at].key] == key) return slots[at].position - 1;
   }
   return size();
 }

@@ -6,14 +6,6 @@
 
 KERNEL_EMBED_BEGIN_INTERNAL
 
-// Whether the string lies within a table of `size` bytes, with its NUL.
-KERNEL_EMBED_LOCAL inline bool string_fits(const char* table, u32 size, String string) noexcept {
-  const u64 start = u64{string.place} + sizeof(u32);
-  if (start >= size) return false;
-  const u64 end = start + string_at(table + start).size();
-  return end < size && table[end] == 0;
-}
-
 class KERNEL_EMBED_LOCAL PackChecker {
  public:
   PackChecker(const Index& index, const PartRow& shard) : index_(index), shard_(shard) {}
@@ -75,7 +67,7 @@ class KERNEL_EMBED_LOCAL PackChecker {
     const bool joined = count<MemberRow>() > 0;
     // With an empty slot, every probe ends.
     const bool is_full =
-        all_rows(index_.table<SlotRow>(), [](SlotRow slot, u32) { return slot.value; });
+        all_rows(index_.table<SlotRow>(), [](SlotRow slot, u32) { return slot.position; });
     return count<ShardRow>() == 1 && !is_full && (slots & (slots - 1)) == 0 &&
            index_.head.size <= (joined ? count<OrderRow>() : count<EntryRow>()) &&
            count<OwnerRow>() == (joined ? count<NameRow>() : 0) &&
@@ -90,7 +82,10 @@ class KERNEL_EMBED_LOCAL PackChecker {
 
   bool holds(u64) const { return true; }
   bool holds(String string) const {
-    return string_fits(index_.rows<char>(), count<char>(), string);
+    const u64 start = u64{string.place} + sizeof(u32);
+    if (start >= count<char>()) return false;
+    const u64 end = start + index_[string].size();
+    return end < count<char>() && index_.rows<char>()[end] == 0;
   }
   template <typename Row>
   bool holds(Ref<Row> ref) const {
@@ -123,9 +118,7 @@ class KERNEL_EMBED_LOCAL PackChecker {
   bool is_sound(const FrameRow&, u32 number) const {
     return holds(index_.bases_of(number)) && index_.bases_of(number).count <= kMaxBases;
   }
-  bool is_sound(const SlotRow& row, u32) const {
-    return !row.value || (row.value & (count<SlotRow>() - 1)) - 1 < index_.head.size;
-  }
+  bool is_sound(const SlotRow& row, u32) const { return row.position <= index_.head.size; }
   bool is_sound(const OrderRow& row, u32) const { return has<EntryRow>(row.member, row.entry); }
   bool is_sound(const NameRow& row, u32 number) const {
     return has<KernelRow>(count<OwnerRow>() ? index_.rows<OwnerRow>()[number].member : 0,

@@ -3,7 +3,7 @@
 #ifndef KERNEL_EMBED_INTERNAL_PACK_VERSION1_H_
 #define KERNEL_EMBED_INTERNAL_PACK_VERSION1_H_
 
-#include "kernel_embed/internal/pack_checker.h"
+#include "kernel_embed/internal/cache.h"
 
 KERNEL_EMBED_BEGIN_INTERNAL
 namespace version1 {
@@ -31,15 +31,6 @@ struct Kernel {
   u32 wavefront_size, scalar_registers, vector_registers;
 };
 
-struct Order {
-  u32 member, entry;
-};
-
-struct Slot {
-  String key;
-  u32 position;
-};
-
 struct Name {
   String name;
   u32 member, kernel;
@@ -50,9 +41,9 @@ struct Table {
   u32 offset, count;
 };
 
-// Five tables have the rows that they have today.
+// Six tables have the rows that they have today.
 static_assert(sizeof(TextRow) == 4 && sizeof(ShardRow) == 24 && sizeof(ArgRow) == 28 &&
-              sizeof(MemberRow) == 8);
+              sizeof(MemberRow) == 8 && sizeof(OrderRow) == 8 && sizeof(SlotRow) == 8);
 
 struct Index {
   PartRow header;
@@ -65,8 +56,8 @@ struct Index {
   Table<Kernel> kernels;
   Table<ArgRow> args;
   Table<MemberRow> members;
-  Table<Order> order;
-  Table<Slot> slots;
+  Table<OrderRow> order;
+  Table<SlotRow> slots;
   Table<Name> names;
 };
 
@@ -88,10 +79,11 @@ class KERNEL_EMBED_LOCAL Converter {
     if (!memory) return nullptr;
     out_ = memory.get();
     new (out_) internal::Index(new_);
-    copy(o.strings, o.lists, o.shards, o.args, o.members);
+    copy(o.strings, o.lists, o.shards, o.args, o.members, o.order, o.slots);
     convert_extents();
     convert_kernels();
-    return convert_lookup() ? memory.release() : nullptr;
+    convert_names();
+    return memory.release();
   }
 
  private:
@@ -180,24 +172,12 @@ class KERNEL_EMBED_LOCAL Converter {
     }
   }
 
-  bool convert_lookup() const {
+  void convert_names() const {
     for (u32 i = 0; i < old_.names.count; ++i) {
       const Name& name = from(old_.names)[i];
       to<NameRow>()[i] = {name.name, name.kernel};
       if (old_.members.count) to<OwnerRow>()[i] = {name.member};
     }
-    for (u32 i = 0; i < old_.slots.count; ++i) {
-      const Slot& slot = from(old_.slots)[i];
-      if (!slot.position) continue;
-      if (slot.position > old_.order.count ||
-          !string_fits(from(old_.strings), old_.strings.count, slot.key))
-        return false;
-      const Order& order = from(old_.order)[slot.position - 1];
-      const u32 hash = key_hash(string_at(from(old_.strings) + slot.key.place + sizeof(u32)));
-      to<OrderRow>()[slot.position - 1] = {slot.key, order.member, order.entry};
-      to<SlotRow>()[i] = {(hash & ~(old_.slots.count - 1)) | slot.position};
-    }
-    return true;
   }
 
   const Index& old_;

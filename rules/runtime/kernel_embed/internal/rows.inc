@@ -155,18 +155,18 @@ struct MemberRow {
 static_assert(sizeof(MemberRow) == 8);
 
 struct OrderRow {
-  String key;
   u32 member;
   u32 entry;
-  template <typename Test> bool all(Test test) const { return test(key) && test(member) && test(entry); }
+  template <typename Test> bool all(Test test) const { return test(member) && test(entry); }
 };
-static_assert(sizeof(OrderRow) == 12);
+static_assert(sizeof(OrderRow) == 8);
 
 struct SlotRow {
-  u32 value;
-  template <typename Test> bool all(Test test) const { return test(value); }
+  String key;
+  u32 position;
+  template <typename Test> bool all(Test test) const { return test(key) && test(position); }
 };
-static_assert(sizeof(SlotRow) == 4);
+static_assert(sizeof(SlotRow) == 8);
 
 struct NameRow {
   String name;

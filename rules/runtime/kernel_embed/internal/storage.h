@@ -28,6 +28,19 @@ struct Shard {
   const char* name;
 };
 
+// The frame to decompress next, and the codec's state, which the frames of one chain share.
+struct Inflation {
+  std::string_view frame, dictionary;
+  char* out = nullptr;
+  std::size_t size = 0;
+  void* context = nullptr;
+  void (*free_context)(void*) = nullptr;
+
+  ~Inflation() {
+    if (context) free_context(context);
+  }
+};
+
 // All of a map that changes. It is zero at start-up.
 struct State {
   std::atomic<Cache*> cache{nullptr};
@@ -42,8 +55,7 @@ struct Source {
   // Null where blobs are used in place.
   const char* (*load)(const Source&, u32 entry, Error*);
   // Returns null, or the reason that it failed.
-  const char* (*decompress)(std::string_view frame, std::string_view dictionary, char* out,
-                            std::size_t size);
+  const char* (*decompress)(Inflation&);
   State* state;
 
   const Index& index() const noexcept {
@@ -56,8 +68,7 @@ struct Source {
 KERNEL_EMBED_API const char* load_once(const Source&, u32 entry, Error*);
 KERNEL_EMBED_API void release_if_unloading(const Source&);
 KERNEL_EMBED_API Shard sidecar_shard(const Source&, u32 number, Error*);
-KERNEL_EMBED_API const char* zstd_decompress(std::string_view frame, std::string_view dictionary,
-                                             char* out, std::size_t size);
+KERNEL_EMBED_API const char* zstd_decompress(Inflation&);
 KERNEL_EMBED_API const void* c_handle(const Map&);
 
 }  // namespace internal

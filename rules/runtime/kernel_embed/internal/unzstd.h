@@ -4,24 +4,23 @@
 
 #include <zstd.h>
 
-#include <string_view>
-
-#include "kernel_embed/internal/abi.h"
+#include "kernel_embed/internal/storage.h"
 
 KERNEL_EMBED_BEGIN_INTERNAL
 
-KERNEL_EMBED_LOCAL inline const char* unzstd(std::string_view frame, std::string_view dictionary,
-                                             char* out, std::size_t size) {
-  ZSTD_DCtx* context = ZSTD_createDCtx();
-  if (!context) return "out of memory";
+KERNEL_EMBED_LOCAL inline const char* unzstd(Inflation& job) {
+  // Making a context runs CPUID, which in a virtual machine takes longer than a frame does.
+  if (!job.context) job.context = ZSTD_createDCtx();
+  if (!job.context) return "out of memory";
+  job.free_context = [](void* context) { ZSTD_freeDCtx(static_cast<ZSTD_DCtx*>(context)); };
+  auto* const context = static_cast<ZSTD_DCtx*>(job.context);
   // As a prefix it is raw content, whatever it starts with.
-  std::size_t result = ZSTD_DCtx_refPrefix(context, dictionary.data(), dictionary.size());
+  std::size_t result = ZSTD_DCtx_refPrefix(context, job.dictionary.data(), job.dictionary.size());
   if (!ZSTD_isError(result)) {
-    result = ZSTD_decompressDCtx(context, out, size, frame.data(), frame.size());
+    result = ZSTD_decompressDCtx(context, job.out, job.size, job.frame.data(), job.frame.size());
   }
-  ZSTD_freeDCtx(context);
   if (ZSTD_isError(result)) return ZSTD_getErrorName(result);
-  return result == size ? nullptr : "wrong size";
+  return result == job.size ? nullptr : "wrong size";
 }
 
 KERNEL_EMBED_END_INTERNAL
