@@ -210,11 +210,14 @@ class Map {
   }
 
   // The key's place in that order, or size().
-  std::size_t position(std::string_view key) const noexcept;
+  std::size_t position(std::string_view key) const noexcept {
+    const std::size_t after = position_after(key);
+    return after ? after - 1 : size();
+  }
 
   std::optional<Blob> find(std::string_view key) const noexcept {
-    const std::size_t found = position(key);
-    return found < size() ? std::optional<Blob>((*this)[found]) : std::nullopt;
+    const std::size_t after = position_after(key);
+    return after ? std::optional<Blob>((*this)[after - 1]) : std::nullopt;
   }
 
   // The one best kernel of this name for a device: HIP's gcnArchName, "sm_90", "metal" or "vulkan".
@@ -235,6 +238,8 @@ class Map {
  private:
   friend internal::Access;
   const internal::Source& source() const noexcept { return source_; }
+  // The position plus 1, or 0.
+  std::size_t position_after(std::string_view key) const noexcept;
   Blob joined_blob(std::size_t position) const noexcept;
   void explain_to(std::string_view name, std::string_view device, std::string_view key_prefix,
                   void* out, void (*append)(void*, std::string_view)) const;

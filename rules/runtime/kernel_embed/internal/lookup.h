@@ -128,15 +128,15 @@ class Search {
 
 }  // namespace internal
 
-inline std::size_t Map::position(std::string_view key) const noexcept {
+inline std::size_t Map::position_after(std::string_view key) const noexcept {
   using namespace internal;
   const Index& index = source_.index();
   const SlotRow* slots = index.rows<SlotRow>();
   const u32 mask = index.count<SlotRow>() - 1;
   for (u32 at = key_hash(key) & mask; slots[at].position; at = (at + 1) & mask) {
-    if (index[slots[at].key] == key) return slots[at].position - 1;
+    if (index.equals(slots[at].key, key)) return slots[at].position;
   }
-  return size();
+  return 0;
 }
 
 inline Blob Map::joined_blob(std::size_t position) const noexcept {
