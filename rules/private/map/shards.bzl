@@ -63,12 +63,12 @@ def shards_by_name(sources):
     likeness = [0] + [_common_length(a, b) for a, b in zip(names, names[1:])]
     most = max(len(sources) // _COMPRESSED_PARTS, 2 * _FILES_PER_SHARD - 1)
 
-    # A binary tree, whose node N has the children 2N and 2N + 1. Each cut takes off a quarter or more.
+    # A binary tree, whose node N has the children 2N and 2N + 1. Each cut takes off an eighth or more.
     ranges = {1: (0, len(sources))} if sources else {}
-    for _ in range(2 * _COMPRESSED_PARTS):
+    for _ in range(3 * _COMPRESSED_PARTS):
         for number, (start, end) in ranges.items():
             if end - start > most:
-                margin = (end - start) // 4
+                margin = (end - start) // 8
                 cut = min(range(start + margin, end - margin), key = lambda at: likeness[at])
                 ranges.pop(number)
                 ranges |= {2 * number: (start, cut), 2 * number + 1: (cut, end)}
