@@ -15,18 +15,22 @@ static void list(const kernel_embed_map* map) {
     if (!kernel_embed_find(map, kernel_embed_blob_key(blob), &found)) return;
     const char* data = (const char*)kernel_embed_blob_data(found);
     const size_t length = kernel_embed_blob_error(found, why, sizeof why);
-    printf("%s %s %zu %zu %.3s [%s] %d", kernel_embed_blob_key(found), kernel_embed_blob_format(found),
-           kernel_embed_blob_size(found), kernel_embed_blob_alignment(found), data ? data + 1 : "", why, length > sizeof why);
+    printf("%s %s %zu %zu %.3s [%s] %d", kernel_embed_blob_key(found),
+           kernel_embed_blob_format(found), kernel_embed_blob_size(found),
+           kernel_embed_blob_alignment(found), data ? data + 1 : "", why, length > sizeof why);
     for (size_t i = 0; (text = kernel_embed_blob_arch(blob, i)); ++i) printf(" %s", text);
     for (size_t k = 0; kernel_embed_blob_kernel(blob, k, &kernel); ++k) {
-      printf("\n%s in %s", kernel_embed_kernel_name(kernel), kernel_embed_blob_key(kernel_embed_kernel_blob(kernel)));
+      printf("\n%s in %s", kernel_embed_kernel_name(kernel),
+             kernel_embed_blob_key(kernel_embed_kernel_blob(kernel)));
       for (size_t i = 0; (text = kernel_embed_kernel_alias(kernel, i)); ++i) printf(" %s", text);
-      for (size_t i = 0; (text = kernel_embed_kernel_launch_tag(kernel, i)); ++i) printf(" %s", text);
+      for (size_t i = 0; (text = kernel_embed_kernel_launch_tag(kernel, i)); ++i)
+        printf(" %s", text);
       for (int n = KERNEL_EMBED_ARG_COUNT; n <= KERNEL_EMBED_VECTOR_REGISTERS; ++n) {
         printf(" %u", kernel_embed_kernel_number(kernel, (kernel_embed_number)n));
       }
       for (size_t i = 0; kernel_embed_kernel_arg(kernel, i, &arg); ++i) {
-        printf("\n%s %s %s %u %u %u %u %d", arg.name, arg.kind, arg.type, arg.offset, arg.size, arg.set, arg.binding, arg.hidden);
+        printf("\n%s %s %s %u %u %u %u %d", arg.name, arg.kind, arg.type, arg.offset, arg.size,
+               arg.set, arg.binding, arg.hidden);
       }
     }
     printf("\n");
