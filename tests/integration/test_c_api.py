@@ -70,9 +70,9 @@ probe("k")
 
 
 def test_the_program_in_the_manual(workspace):
-    cubin = ROOT / "examples/multi_arch/add.cubin"
-    write_files(workspace.path, {**snippets("docs/c.md"), "codec/add.cubin": cubin})
+    cubin = ROOT / "examples/cuda/saxpy.cubin"
+    write_files(workspace.path, {**snippets("docs/c.md"), "codec/saxpy.cubin": cubin})
     workspace.build("//codec:main")
     program = workspace.program("codec:main")
-    assert run(program).stdout == f"add.cubin: {cubin.stat().st_size} bytes\n"
-    assert "add.cubin (sm_90)" in run(program, "sm_80", status=1).stdout
+    assert run(program).stdout == f"saxpy.cubin: {cubin.stat().st_size} bytes\n"
+    assert "saxpy.cubin (sm_90)" in run(program, "sm_80", status=1).stdout
