@@ -3,6 +3,8 @@
 import json
 import sys
 
+import pytest
+
 from tests.support import ADD_942, ROOT, kernel_embed, run, write_files
 from tests.support.linking import link_c
 from tests.support.snippets import snippets
@@ -76,3 +78,16 @@ def test_the_program_in_the_manual(workspace):
     program = workspace.program("codec:main")
     assert run(program).stdout == f"saxpy.cubin: {cubin.stat().st_size} bytes\n"
     assert "saxpy.cubin (sm_90)" in run(program, "sm_80", status=1).stdout
+
+
+@pytest.mark.parametrize("name", ["read", "open", "log", "restrict", "kernel_embed_count"])
+def test_a_function_that_would_take_the_place_of_another_is_refused(tmp_path, name):
+    flags = ["--name=k", f"--c-function={name}", "--allow-empty"]
+    error = kernel_embed("embed", *flags, cwd=tmp_path, status=1).stderr
+    assert f"the C function '{name}' has a name that" in error
+
+
+def test_with_no_compiler_names_are_not_tried(tmp_path, monkeypatch):
+    monkeypatch.setenv("CXX", "absent")
+    flags = ["--name=ffs", "--c-function=read", "--allow-empty"]
+    assert kernel_embed("embed", *flags, cwd=tmp_path).stderr == ""

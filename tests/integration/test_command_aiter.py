@@ -212,3 +212,9 @@ def test_two_maps_in_one_file_are_an_error(folder):
         "g++", "-std=c++17", "-fsyntax-only", "-xc++", "-", input=source, cwd=folder, status=1
     )
     assert "includes two AITER maps" in result.stderr
+
+
+def test_an_arch_list_that_leaves_nothing_gets_a_warning(tmp_path):
+    write_files(tmp_path, {"hsa/gfx942/a.co": ADD_942})
+    flags = ["--hsa-dir=hsa", "--subdirs=gfx942", "--output=a.h", "--archs=gfx90a"]
+    assert "no code object suits --archs" in kernel_embed("aiter", *flags, cwd=tmp_path).stderr

@@ -75,7 +75,8 @@ def test_rows_are_typed_and_in_order_and_lead_to_their_kernels(tmp_path):
         ["3", "t", "gfx942", "", "2", "0", *[scale.format("MI308")] * 2],
     ]
     sections = run("llvm-readelf-22", "-SW", tmp_path / "t.o").stdout
-    assert not re.search(r"init_array|\.data\.rel\.ro|\.rela\.rodata", sections)
+    # The runtime's one constant with pointers in it is no part of the table.
+    assert not re.search(r"init_array|\.data\.rel\.ro(?!\S*kBlankSource)|\.rela\.rodata", sections)
 
 
 def test_cells_and_column_names_stay_text(tmp_path):

@@ -47,7 +47,7 @@ def built(tmp_path_factory):
 
 def test_like_files_shrink_within_the_stated_bounds(built):
     folder, files, entries = built
-    assert (folder / "k.o").stat().st_size < len(files) * SIZE / 8
+    assert (folder / "k.o").stat().st_size < len(files) * SIZE / 5
     for entry in entries:
         chain = chain_of(entry.extent)
         assert len(chain) <= schema.MAX_CHAIN

@@ -147,6 +147,13 @@ def test_of_two_alignments_the_stricter_wins(tmp_path, alignments):
     assert json.loads((tmp_path / "m.json").read_text())["entries"][0]["alignment"] == 4096
 
 
+def test_a_static_program_exits_cleanly(tmp_path):
+    shutil.copy(ADD_942, tmp_path)
+    kernel_embed("embed", "--name=k", "--compression=zstd", "add.co", cwd=tmp_path)
+    program = link_probe(tmp_path, "k", "k.o", "-static")
+    probe.assert_holds(probe.parse(run(program).stdout), {"add.co": ADD_942}, alignment=4096)
+
+
 def test_generated_code_of_another_release_is_refused(tmp_path):
     kernel_embed("embed", "--name=k", "--root", HSA, HSA, cwd=tmp_path)
     later = (tmp_path / "k.cc").read_text().replace("ABI_VERSION != ", "ABI_VERSION != 1 + ")

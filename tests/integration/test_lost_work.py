@@ -29,15 +29,39 @@ def limited(what, size):
         (["a.co", "--manifest=a.co", "--form=source"], "a.co: is an input"),
         (["a.co", "--info=i.json", "--depfile=i.json", "--form=source"], "i.json: is an input"),
         (["a.co", "--manifest=k.h", "--output-dir=."], "k.h: is the path of two outputs"),
+        (["--data=i.json", "--manifest=i.json", "--form=source"], "i.json: is an input"),
+        (["--data=.", "--manifest=i.json", "--output-dir=out"], "i.json: is an input"),
+        (["--data=.", "--depfile=i.json", "--output-dir=out"], "i.json: is an input"),
+        (["a.co", "--depfile=pipe/fifo", "--form=source"], "fifo: is a device or a pipe"),
         (["a.co", "--output-dir=new/er", "--manifest=."], "is a folder"),
     ],
 )
 def test_no_output_replaces_an_input_or_another_output(tmp_path, flags, message):
     write_files(tmp_path, {"k.o": ADD_942, "a.co": ADD_942, "i.json": '{"kernels": []}'})
     (tmp_path / "link").symlink_to("k.o")
+    if "--depfile=pipe/fifo" in flags:
+        (tmp_path / "pipe").mkdir()
+        os.mkfifo(tmp_path / "pipe/fifo")
     before = read_files(tmp_path), sorted(os.listdir(tmp_path))
     assert message in kernel_embed("embed", "--name=k", *flags, cwd=tmp_path, status=1).stderr
     assert (read_files(tmp_path), sorted(os.listdir(tmp_path))) == before
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        (["export", "k.o", "-o", "k.kpack"], "k.kpack: is an input"),
+        (["extract", "k.o", "--key=k.kpack", "-o", "."], "k.kpack: is an input"),
+        (["check", "k.o", "--update", "--baseline=k.kpack"], "k.kpack: is no baseline"),
+        (["check", "in", "--update", "--baseline=in/k.kpack"], "k.kpack: is no baseline"),
+    ],
+)
+def test_no_other_subcommand_replaces_what_it_reads(tmp_path, command, message):
+    write_files(tmp_path, {"in/k.kpack": ROOT / "examples/multi_arch/add.metal"})
+    kernel_embed("embed", "--name=k", "--storage=sidecar", "--root=in", "in", cwd=tmp_path)
+    before = read_files(tmp_path)
+    assert message in kernel_embed(*command, cwd=tmp_path, status=None).stderr
+    assert read_files(tmp_path) == before
 
 
 @pytest.mark.parametrize("failing", range(5))
@@ -100,7 +124,8 @@ def test_a_huge_file_that_is_no_kernel_is_refused_in_little_memory(tmp_path):
     (tmp_path / "huge").write_bytes(b"\1\2\3")
     os.truncate(tmp_path / "huge", 3 << 30)
     small = limited(resource.RLIMIT_AS, 1 << 30)
-    for command in (["embed", "--name=k"], ["inspect"], ["embed", "--name=k", "--info"]):
+    embed = [["embed", "--name=k", flag] for flag in ("--", "--info", "--dep", "--srcs-from")]
+    for command in (["inspect"], *embed):
         assert "huge: " in kernel_embed(*command, "huge", cwd=tmp_path, status=1, **small).stderr
 
 

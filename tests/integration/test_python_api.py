@@ -40,6 +40,7 @@ def joined(path, *packs):
     return path
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_every_case_of_matching_agrees_with_cpp(tmp_path):
     files = {
         f"in/{number}/{at}": compilers.kernel_for(target)
@@ -178,3 +179,8 @@ reveal_type((kernel.blob.data, kernel.args[0].hidden, kernel.private_bytes))
 """
     result = run("mypy", "--strict", "-c", script, cwd=tmp_path, env={"PYTHONPATH": "site"})
     assert "tuple[bytes, bool, int]" in result.stdout.replace("builtins.", "")
+
+
+def test_explain_warns_of_a_typo_in_the_device():
+    with pytest.warns(UserWarning, match="the nearest is 'gfx942'"):
+        assert "no code that runs" in api.open(HSA).explain("add", "gfx9422")

@@ -4,6 +4,7 @@ import json
 import mmap
 import os
 import shutil
+import zlib
 
 import pytest
 
@@ -111,3 +112,27 @@ def test_data_entries_take_real_direct_reads(tmp_path, flags):
         assert os.preadv(file, [buffer], int(offset)) == len(buffer)
         os.close(file)
         assert buffer[:] == FILES[key].ljust(len(buffer), b"\0")
+
+
+def test_data_that_ends_in_its_own_crc_is_told_from_its_like(tmp_path):
+    for name in ("old", "new"):
+        text = f"{name} weights".encode()
+        write_files(tmp_path / name, {"w": text + zlib.crc32(text).to_bytes(4, "little")})
+        flags = ["--name=k", f"--label={name}", "--storage=sidecar", "--data=w"]
+        kernel_embed("embed", *flags, cwd=tmp_path / name)
+    assert "changed w" in kernel_embed("diff", "old/k.o", "new/k.o", cwd=tmp_path, status=1).stdout
+    both = ["embed", "--name=both", "--dep=old/k.index", "--dep=new/k.index"]
+    assert "different files under" in kernel_embed(*both, cwd=tmp_path, status=1).stderr
+    mixed = kernel_embed("verify", "new/k.o", "--sidecar-dir=old", cwd=tmp_path, status=1)
+    assert "another build's" in mixed.stderr
+
+
+def test_the_command_finds_them_behind_a_link_and_names_a_corrupt_one(tmp_path):
+    write_files(tmp_path, {"in/w": "weights"})
+    kernel_embed("embed", "--name=k", "--storage=sidecar", "--data=w", cwd=tmp_path / "in")
+    (tmp_path / "link.o").symlink_to("in/k.o")
+    extract = ["extract", "link.o", "--key=w", "-o", "out"]
+    kernel_embed(*extract, cwd=tmp_path)
+    sidecar = tmp_path / "in/k.kpack"
+    sidecar.write_bytes(sidecar.read_bytes().replace(b"weights", b"heights"))
+    assert "in/k.kpack: w: " in kernel_embed(*extract, cwd=tmp_path, status=1).stderr

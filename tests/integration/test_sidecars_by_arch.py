@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from kernel_embed.arch import parse_devices
+from kernel_embed.build.spec import MapSpec
 from tests.support import (
     EXAMPLES,
     HSA,
@@ -70,7 +72,9 @@ def test_an_archs_file_does_not_depend_on_the_others(tmp_path):
             f"--archs={archs}",
         ]
         kernel_embed("embed", "--name=k", *flags, "--output-dir", tmp_path / folder, ".", cwd=HSA)
-    assert read_files(tmp_path / "one", "*.kpack") == read_files(tmp_path / "all", "*.gfx950.kpack")
+    assert read_files(tmp_path / "one", "*0.kpack") == read_files(
+        tmp_path / "all", "*.gfx950.kpack"
+    )
 
 
 def test_one_package_of_the_example_installed_alone(workspace, tmp_path):
@@ -110,3 +114,29 @@ probe("outer")
 
     assert [entries(group) for group in ("gfx942", "gfx90a", "any")] == [["2"], ["0"], ["0", "1"]]
     assert entries("gfx942", ARCHS + "gfx950") == []
+
+
+def test_a_later_run_takes_away_the_files_of_archs_that_are_gone(tmp_path):
+    write_files(tmp_path, {"k.gfx90a.kpack": "the user's", "in/a": HSA / "gfx942/add.co"})
+    write_files(tmp_path, {"in/b": HSA / "gfx950/add.co"})
+    flags = ["--storage=sidecar", "in"]
+    kernel_embed("embed", "--name=k.extra", *flags, cwd=tmp_path)
+    for archs in ("", "gfx942"):
+        kernel_embed(
+            "embed", "--name=k", "--sidecar-per-arch", f"--archs={archs}", *flags, cwd=tmp_path
+        )
+    names = {path.name.split(".")[1] for path in tmp_path.glob("*.kpack")}
+    assert names == {"any", "extra", "gfx90a", "gfx942"}
+
+
+@pytest.mark.parametrize(("archs", "name"), [("", "any"), ("new:gfx1399", "gfx1399")])
+def test_a_new_processor_has_a_file_only_where_bazel_has_a_group_for_it(archs, name):
+    spec = MapSpec(label="k", sidecar="k", sidecar_per_arch=True, devices=parse_devices(archs))
+    assert spec.sidecar_for(("gfx1399:xnack-",)) == f"k.{name}.kpack"
+
+
+def test_joined_maps_whose_files_have_one_name_get_a_warning(tmp_path):
+    flags = ["--name=k", "--storage=sidecar", "--sidecar-per-arch", f"--root={HSA}"]
+    kernel_embed("embed", *flags, "--label=a", "--output-dir=a", HSA / "gfx942", cwd=tmp_path)
+    said = kernel_embed("embed", *flags, "--dep=a/k.index", HSA / "gfx950", cwd=tmp_path).stderr
+    assert "k and a both have a side-car called k.any.kpack" in said

@@ -41,7 +41,7 @@ def with_tables(pack, change):
     shard = pack[: layout.parse_header(pack).size]
     index, at = pack[len(shard) :], layout.HEADER_SIZE + schema.HEAD.size
     (head,) = schema.HEAD.read(index[layout.HEADER_SIZE : at])
-    sizes = {schema.STRINGS_TAG: 1, **{table.tag: table.size for table in schema.TABLES}}
+    sizes = {schema.STRINGS_TAG: 1, **{table.tag: table.size for table in schema.ALL_TABLES}}
     tables = {
         place.tag: (place.count, index[place.offset :][: place.count * sizes[place.tag]])
         for place in schema.PLACE.read(index[at : at + head.tables * schema.PLACE.size])

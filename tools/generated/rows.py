@@ -60,7 +60,7 @@ def markdown(page: str) -> str:
             _section(
                 f"`{table.tag.to_bytes(4, 'little').decode()}`: {table.plural}", table.doc, table
             )
-            for table in schema.TABLES
+            for table in schema.ALL_TABLES
         ),
     ]
     return "\n".join([page.partition(_MARK)[0] + _MARK, *sections])

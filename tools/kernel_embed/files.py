@@ -24,6 +24,11 @@ def read(path: str) -> bytes:
         return file.readall()
 
 
+def read_start(path: str, size: int) -> bytes:
+    with open(path, "rb") as file:
+        return file.read(size)
+
+
 class Unread:
     """A file that is read a piece at a time, each time that its bytes are needed."""
 
@@ -99,6 +104,7 @@ class Outputs:
         self._pending: dict[str, tuple[str, str, bool]] = {}
         self._files: list[BinaryIO] = []
         self._new_folders: list[str] = []
+        self._outdated: list[str] = []
 
     def __enter__(self) -> Outputs:
         return self
@@ -108,6 +114,8 @@ class Outputs:
         absolute = os.path.abspath(path)
         if os.path.isdir(path):
             raise InputError("is a folder, where a file should go", "choose another path", path)
+        if os.path.exists(path) and (not os.path.isfile(path) or absolute.startswith("/dev/std")):
+            raise InputError("is a device or a pipe, which we would replace", "name a file", path)
         if absolute in self._pending:
             raise InputError("is the path of two outputs", "choose another for one of them", path)
         if os.path.exists(path) and self._is_input(path):
@@ -122,6 +130,11 @@ class Outputs:
     def write(self, path: str, data: bytes | bytearray, keep_if_same: bool = False) -> None:
         with self.open(path, keep_if_same) as file:
             file.write(data)
+
+    def remove(self, path: str) -> None:
+        """Takes away an old output, unless this run writes it too."""
+        if os.path.abspath(path) not in self._pending and not self._is_input(path):
+            self._outdated.append(path)
 
     def _is_input(self, path: str) -> bool:
         if self._input_files is None:
@@ -166,7 +179,7 @@ class Outputs:
                 elif not os.path.exists(temporary):
                     os.unlink(path)
             raise
-        for _, _, old in moves:
+        for old in [old for _, _, old in moves] + self._outdated:
             if os.path.lexists(old):
                 os.unlink(old)
 

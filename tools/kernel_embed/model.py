@@ -103,12 +103,16 @@ class Code:
 
 
 class Extent:
-    """Where some bytes lie in a shard. `bases` are what they were compressed against."""
+    """Where some bytes lie in a shard. `bases` are what they were compressed against.
+
+    Data has a `digest` too, since all files of one size that end in their own CRC-32 have one `crc`.
+    """
 
     __slots__ = (
         "bases",
         "codec",
         "crc",
+        "digest",
         "offset",
         "shard",
         "size",
@@ -121,8 +125,13 @@ class Extent:
         self.offset = offset
         self.size = self.stored_size = size
         self.crc = self.stored_crc = crc
-        self.codec = 0
+        self.codec = self.digest = 0
         self.bases: tuple[Extent, ...] = ()
+
+    def has_bytes_of(self, other: Extent) -> bool:
+        """A manifest, and a pack of version 1, have no digests."""
+        agree = self.digest == other.digest or not (self.digest and other.digest)
+        return agree and (self.size, self.crc) == (other.size, other.crc)
 
 
 class Shard:

@@ -25,6 +25,8 @@ def _check_attributes(ctx, label, namespace, members):
             problems.append(("the %s '%s' %s" % (what, name, name_fault(parts)), "choose another with `%s`" % attribute))
     if attrs.c_function == namespace.partition("::")[0]:
         problems.append(("the C function '%s' is the namespace too" % attrs.c_function, "choose another with `c_function`"))
+    if attrs.c_function == "restrict" or attrs.c_function.startswith("kernel_embed_"):
+        problems.append(("the C function '%s' has a name that C or the runtime has taken" % attrs.c_function, "choose another with `c_function`"))
     if attrs.sidecar_per_arch and attrs.storage != "sidecar":
         problems.append(("`sidecar_per_arch` is set, but the map is embedded", 'set storage = "sidecar"'))
     texts = [attrs.prefix, attrs.strip_prefix] + attrs.include + attrs.formats.keys() + attrs.formats.values()

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <vector>
 
+#include "kernel_embed/internal/crc32.h"
 #include "kernel_embed/internal/pack_version1.h"
 #include "kernel_embed/pack.h"
 

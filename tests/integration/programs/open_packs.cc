@@ -19,5 +19,9 @@ int main(int, char** argv) {
     deps.push_back(&packs.emplace_back(bytes.data(), bytes.size(), deps.data(), deps.size()));
   }
   if (packs.back().error()) return std::fputs(packs.back().error(), stderr), 1;
-  print_map(packs.back().map());
+  const kernel_embed::Map& map = packs.back().map();
+  for (const kernel_embed::Blob& blob : map) {
+    if (!map.find(blob.key())) return std::fputs("find misses a key", stderr), 1;
+  }
+  print_map(map);
 }

@@ -37,6 +37,7 @@ def link(
         raise InputErrors(errors)
     if includes := sorted(each for listing in listings for each in listing.includes):
         _warn_of_missing(includes, [index, *members], reporter)
+    _warn_of_like_names([index, *members], reporter)
     return index, write_index(index, members)
 
 
@@ -61,7 +62,7 @@ def _clashes(maps: list[Index]) -> list[InputError]:
             if owner is map:
                 continue
             both = f"{owner.label} and {map.label}"
-            if (first.extent.size, first.extent.crc) != (entry.extent.size, entry.extent.crc):
+            if not first.extent.has_bytes_of(entry.extent):
                 cause = f"{both} have different files under the key '{entry.key}'"
                 errors.append(InputError(cause, "give one of the two a prefix"))
             elif _information(first) != _information(entry):
@@ -74,6 +75,18 @@ def _information(entry: Entry) -> object:
     from ..manifest import describe_kernel
 
     return [describe_kernel(kernel) for kernel in entry.kernels]
+
+
+def _warn_of_like_names(maps: list[Index], reporter: Reporter) -> None:
+    owners: dict[str, Index] = {}
+    for map in maps:
+        for name in [shard.file.rpartition("/")[2] for shard in map.shards if shard.file]:
+            if owners.setdefault(name, map) is not map:
+                reporter.warn(
+                    f"{owners[name].label} and {map.label} both have a side-car called {name}; "
+                    "rename one map, or install them in separate folders"
+                )
+                break
 
 
 def _warn_of_missing(

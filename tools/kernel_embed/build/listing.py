@@ -40,7 +40,7 @@ class Listing:
                 for kernel in entry.kernels
             ]
             facts = (entry.key, entry.format, entry.archs, entry.alignment, entry.origin)
-            place = (self.shards.index(e.shard), e.offset, e.size, e.crc)
+            place = (self.shards.index(e.shard), e.offset, e.size, e.crc, e.digest)
             frame = e.codec and (
                 e.codec,
                 e.stored_size,
@@ -70,9 +70,10 @@ class Reader:
         listing.shards = [Shard(*shard) for shard in shards]
         args = list(map(self._arg_list, args))
         shared = self._values.setdefault
-        for (key, format, archs, alignment, origin), kernels, (shard, *place), _ in rows:
+        for (key, format, archs, alignment, origin), kernels, (shard, *place, digest), _ in rows:
             entry = Entry(key, shared(format, format), shared(archs, archs), [], alignment, origin)
             entry.extent = Extent(listing.shards[shard], *place)
+            entry.extent.digest = digest
             for number, values in kernels:
                 kernel = Kernel.__new__(Kernel)
                 kernel.args = args[number]

@@ -123,8 +123,7 @@ class _Shards:
         self._open_shard = open_shard
         self._reader = Reader()
         self._writers: dict[str, ShardWriter] = {}
-        if not spec.sidecar_per_arch:
-            self._writer(spec.sidecar_for(()))
+        self._writer(spec.sidecar_for(()))
 
     def _writer(self, name: str) -> ShardWriter:
         if name not in self._writers:

@@ -91,15 +91,23 @@ class MapSpec:
         """The side-car that holds code for these archs. Empty if the map is embedded."""
         if not self.sidecar_per_arch:
             return self.sidecar and f"{self.sidecar}.kpack"
-        names = {_device_name(arch.Target(name)) for name in archs}
+        names = {_device_name(arch.Target(name), self.devices) for name in archs}
         return f"{self.sidecar}.{names.pop() if len(names) == 1 else ANY_ARCH}.kpack"
 
 
-def _device_name(code: arch.Target) -> str:
-    """PTX and generic code serve several archs. Features and suffixes narrow one, and are left out."""
-    if code.ptx or code.processor.endswith("-generic") or not code.is_processor:
-        return ANY_ARCH
-    return f"sm_{code.sm}" if code.sm else code.processor
+def _device_name(code: arch.Target, devices: list[arch.Target]) -> str:
+    """PTX and generic code serve several archs. Features and suffixes narrow one, and are left out.
+
+    A new processor counts only if it is listed, since Bazel must know each file's name beforehand.
+    """
+    name = _plain_name(code)
+    is_named = arch.Target(name).is_known or name in map(_plain_name, devices)
+    is_shared = code.ptx or name.endswith("-generic") or not code.is_processor
+    return name if is_named and not is_shared else ANY_ARCH
+
+
+def _plain_name(target: arch.Target) -> str:
+    return f"sm_{target.sm}" if target.sm else target.processor
 
 
 def too_large(size: int) -> InputError:

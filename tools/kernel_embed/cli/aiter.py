@@ -85,6 +85,8 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
         out.write(index_bytes)
         header = standalone_aiter.header(index, out.tell(), pack_path, spec.compress)
         outputs.write(arguments.output, header.encode(), keep_if_same=True)
+    if spec.devices and not index.entries:
+        reporter.warn("the map is empty: no code object suits --archs")
     common.show(f"{arguments.output}: {len(index.entries)} code objects")
     return 0
 

@@ -77,3 +77,6 @@ def _check_update(terms: gate.Terms, file: str) -> None:
         raise InputError("a baseline is of every arch", "update it from a build with no --archs")
     if terms.baseline and os.path.samefile(terms.baseline, file):
         raise InputError("is what is being checked", "name another file as the baseline", file)
+    if terms.baseline and not baseline.may_replace(terms.baseline):
+        fix = "name another file as the baseline, or delete this one"
+        raise InputError("is no baseline, and --update would replace it", fix, terms.baseline)

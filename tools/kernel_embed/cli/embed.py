@@ -18,7 +18,7 @@ from .. import arch, files
 from ..build.collect import Collector
 from ..build.link import link
 from ..build.pack import pack
-from ..build.spec import MapSpec
+from ..build.spec import ANY_ARCH, MapSpec
 from ..codec import find_codec, required
 from ..emit import NOTICE, cpp, elf_object, names
 from ..errors import InputError, Reporter
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 _SUFFIXES = (".h", ".cc", ".o", ".S", ".data.cc", ".pack", ".index", ".kpack")
+_MAX_LIST = 64 << 20
 _FORMS = ("object", "assembly", "source")
 
 
@@ -129,6 +130,8 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
 
             text = manifest.dumps(manifest.describe([index, *members]))
             outputs.write(arguments.manifest, text.encode())
+        for path in _sidecars_by_arch(stem) if spec.sidecar_per_arch else ():
+            outputs.remove(path)
     return 0
 
 
@@ -165,12 +168,19 @@ def _header_path(arguments: argparse.Namespace) -> str:
     return os.path.join(arguments.output_dir, arguments.header or f"{arguments.name}.h")
 
 
+def _read_list(path: str) -> bytes:
+    if os.path.getsize(path) > _MAX_LIST:
+        cause = f"is over the {_MAX_LIST >> 20} MiB that a list of sources may be"
+        raise InputError(cause, "name the sources' folders instead", path)
+    return files.read(path)
+
+
 def _collect(arguments: argparse.Namespace, spec: MapSpec) -> Collector:
     srcs = arguments.srcs
     if arguments.srcs_from:
         from ..formats.text import lines
 
-        srcs = srcs + lines(files.read(arguments.srcs_from))
+        srcs = srcs + lines(_read_list(arguments.srcs_from))
     collector = Collector(spec, _stale_output_test(arguments))
     roots = [os.path.join(os.path.abspath(root), "") for root in arguments.root or ["."]]
     roots.sort(key=len, reverse=True)
@@ -188,21 +198,31 @@ def _collect(arguments: argparse.Namespace, spec: MapSpec) -> Collector:
 def _stale_output_test(arguments: argparse.Namespace) -> Callable[[str], bool]:
     """A user's file at an output's path is a source like any other, and so is never replaced."""
     stem = os.path.abspath(os.path.join(arguments.output_dir, arguments.name))
-    named = {os.path.abspath(path) for path in (arguments.depfile, arguments.manifest) if path}
-    marked = {os.path.abspath(_header_path(arguments)), *(stem + suffix for suffix in _SUFFIXES)}
-    endings = (*_SUFFIXES, *map(os.path.basename, named | marked))
+    ours: tuple[bytes, ...] = (layout.MAGIC, NOTICE.encode())
+    marks = dict.fromkeys([stem + suffix for suffix in _SUFFIXES] + _sidecars_by_arch(stem), ours)
+    marks[os.path.abspath(_header_path(arguments))] = ours
+    for path, mark in ((arguments.depfile, b".cc:"), (arguments.manifest, b'"manifest_version"')):
+        if path:
+            marks[os.path.abspath(path)] = (mark,)
+    endings = tuple(map(os.path.basename, marks))
 
     def is_stale_output(path: str) -> bool:
-        if not path.endswith(endings):
-            return False
-        path = os.path.abspath(path)
-        if path in marked or (path.startswith(f"{stem}.") and path.endswith(".kpack")):
-            with open(path, "rb") as file:
-                start = file.read(2 * layout.PAGE)
-            return layout.MAGIC in start or NOTICE.encode() in start
-        return path in named
+        expected = marks.get(os.path.abspath(path), ()) if path.endswith(endings) else ()
+        return any(mark in files.read_start(path, 2 * layout.PAGE) for mark in expected)
 
     return is_stale_output
+
+
+def _sidecars_by_arch(stem: str) -> list[str]:
+    """Those that are there now."""
+    folder, name = os.path.split(os.path.abspath(stem))
+    named = [file.rsplit(".", 2) for file in (os.listdir(folder) if os.path.isdir(folder) else ())]
+    archs = [parts[1] for parts in named if parts[::2] == [name, "kpack"]]
+    paths = [f"{stem}.{a}.kpack" for a in archs if a == ANY_ARCH or arch.Target(a).is_processor]
+    files_only = filter(os.path.isfile, paths)
+    return [
+        path for path in files_only if files.read_start(path, len(layout.MAGIC)) == layout.MAGIC
+    ]
 
 
 def _members(paths: list[str]) -> dict[Index, bytes]:

@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
         module = tvm.write_metal(format, [(k, k.blob.data) for k in chosen], arguments.layout)
     except InputError as error:
         raise error.in_file(arguments.file) from None
-    with files.Outputs([arguments.file]) as outputs:
+    with files.Outputs(contents.inputs()) as outputs:
         outputs.write(arguments.output, module)
     show(f"{arguments.output}: {len(chosen)} kernels")
     return 0

@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     faults = _faults([blob.key for blob in blobs], root)
     if faults:
         raise InputErrors([fault.in_file(arguments.file) for fault in faults])
-    with files.Outputs([arguments.file]) as outputs:
+    with files.Outputs(contents.inputs()) as outputs:
         for done, blob in enumerate(blobs):
             reporter.progress("extracting", done, len(blobs))
             with outputs.open(os.path.join(root, blob.key)) as file:

@@ -27,7 +27,7 @@ i386 linux unix
 GLOBAL_NAMES = ["kernel_embed", "main", "std"]
 
 # What a map's header brings in of the C library, by way of <string>.
-_PROBE = "".join(
+_HEADERS = "".join(
     f"#include <{name}.h>\n"
     for name in ("ctype", "errno", "locale", "stdint", "stdio", "stdlib", "string", "wchar")
 )
@@ -56,15 +56,24 @@ class checked:
             self._claims.append(_Claim("the C function", c_function, "--c-function", [c_function]))
             if c_function == namespace.partition("::")[0]:
                 raise self._claims[1].refusal("is the namespace too")
+            if c_function == "restrict" or c_function.startswith("kernel_embed_"):
+                raise self._claims[1].refusal("has a name that C or the runtime has taken")
+            # A function of ours would take the place of the library's, whatever header declares that.
+            call = f'extern "C" int {c_function}();\nint main() {{ return {c_function}(); }}\n'
+            import tempfile
+
+            with tempfile.TemporaryDirectory() as folder:
+                if _Probe(call, "-fno-builtin", "-o", f"{folder}/probe").compiles():
+                    raise self._claims[1].refusal("has a name that libc has taken")
 
     def __enter__(self) -> None:
-        self._probe = _Probe("".join(claim.code for claim in self._claims))
+        self._probe = _Probe(_HEADERS + "".join(claim.code for claim in self._claims))
 
     def __exit__(self, *_: object) -> None:
         # A compiler that cannot take the headers alone tells nothing. The real one then will.
-        if not self._probe.compiles() and _Probe("").compiles():
+        if not self._probe.compiles() and _Probe(_HEADERS).compiles():
             for claim in self._claims:
-                if not _Probe(claim.code).compiles():
+                if not _Probe(_HEADERS + claim.code).compiles():
                     raise claim.refusal("has a name that libc has taken")
 
 
@@ -94,11 +103,12 @@ def is_macro(name: str) -> str:
 class _Probe:
     """Through the shell, since $CXX may hold flags. subprocess would take as long to import."""
 
-    def __init__(self, code: str) -> None:
+    def __init__(self, code: str, *flags: str) -> None:
         self._pid = 0
         if os.name == "posix":
-            script = 'printf %s "$0" | ${CXX:-c++} -std=c++17 -fsyntax-only -xc++ - >/dev/null 2>&1'
-            self._pid = os.posix_spawn("/bin/sh", ["sh", "-c", script, _PROBE + code], os.environ)
+            script = 'exec >/dev/null 2>&1; printf %s "$0" | ${CXX:-c++} -std=c++17 "$@" -xc++ -'
+            arguments = ["sh", "-c", script, code, *(flags or ["-fsyntax-only"])]
+            self._pid = os.posix_spawn("/bin/sh", arguments, os.environ)
 
     def compiles(self) -> bool:
         return bool(self._pid) and os.waitpid(self._pid, 0)[1] == 0

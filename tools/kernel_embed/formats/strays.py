@@ -28,6 +28,7 @@ _OTHERS = (
         "embed the code objects that it was made from; or, for ROCm's kpack library to open it, "
         "put it in kernel_map's data_srcs (--data)",
     ),
+    ((b"\x89KEPACK\n",), "a pack", "name it by itself; to join maps, use deps (--dep)"),
     ((b"\x80\x04\x95", b"\x80\x05\x95"), "a Python pickle, which we never load", _UNPICKLE),
     (UTF16_BOMS, "UTF-16 text, which drivers cannot read", "save it as UTF-8"),
 )
@@ -57,6 +58,8 @@ def _describe(data: bytes) -> tuple[type[InputError], str, str]:
     for magics, what, fix in _OTHERS:
         if data.startswith(magics):
             return InputError, what, fix
+    if not data.strip(b"\0"):
+        return InputError, "a file that starts with nothing but zeros", "copy or build it again"
     if is_text(data):
         return InputError, "a text file", _STATE
     return InputError, f"binary data that starts with {data[:8].hex(' ')}", _REMOVE

@@ -75,6 +75,10 @@ class Contents:
         if self.packs:
             self.packs.check(sidecars)
 
+    def inputs(self) -> list[str]:
+        """What no output may replace."""
+        return self.packs.paths() if self.packs else [self.path]
+
     def maps(self) -> list[Map]:
         """A program looks up within one map, so these are the outermost ones, each by itself."""
         return [Map(indexes, self.pieces) for indexes in outermost(self.indexes)]

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from .. import manifest, model, resolver
+from .. import arch, manifest, model, resolver
+from ..errors import InputError
 
 Pieces = Callable[[model.Entry], Iterable[bytes]]
 
@@ -154,7 +156,14 @@ class Map:
         return next((self._kernel(c) for c in candidates if c.verdict == resolver.CHOSEN), None)
 
     def explain(self, name: str, device: str, key_prefix: str = "") -> str:
-        """What `resolve` gives and why, with a line for each kernel of that name."""
+        """What `resolve` gives and why, with a line for each kernel of that name.
+
+        Warns if the device is none that we know.
+        """
+        try:
+            arch.canonical(device)
+        except InputError as error:
+            warnings.warn(error.cause, stacklevel=2)
         return resolver.explain(name, device, self._judge(name, device, key_prefix))
 
     def verdicts(self, name: str, device: str, key_prefix: str = "") -> list[tuple[Kernel, str]]:

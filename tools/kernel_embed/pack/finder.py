@@ -26,7 +26,9 @@ class Packs:
         self.path = path
         self.indexes: list[Index] = []
         self._codec = codec
-        self._folders = list(filter(None, sidecar_dirs)) or [os.path.dirname(path)]
+        self._folders = list(filter(None, sidecar_dirs)) or [
+            os.path.dirname(each) for each in (path, os.path.realpath(path))
+        ]
         # By id and size, each with its file's path. A side-car's shard starts its file.
         self._linked: dict[tuple[int, int], tuple[memoryview, str]] = {}
         self._sidecars: dict[tuple[int, int], tuple[memoryview, str]] = {}
@@ -96,10 +98,12 @@ class Packs:
 
     def pieces(self, entry: Entry) -> Iterator[bytes]:
         """The entry's original bytes. Raises after the last piece if they fail their checksum."""
+        where = self.path
         try:
+            where = self._shard(entry.extent.shard)[1]
             yield from self._pieces(entry.extent, schema.MAX_CHAIN)
         except InputError as error:
-            where = error.file or self.path
+            where = error.file or where
             raise InputError(f"{entry.key}: {error.cause}", error.fix, where) from None
 
     def read(self, entry: Entry) -> bytes:
@@ -149,9 +153,18 @@ class Packs:
             )
         return self._linked[identity]
 
-    def _open_sidecar(self, shard: Shard) -> tuple[memoryview, str]:
+    def paths(self) -> list[str]:
+        """This file, and each place where a side-car of it may be."""
+        sidecars = [shard for index in self.indexes for shard in index.shards if shard.file]
+        return [self.path, *(place for shard in sidecars for place in self._places(shard))]
+
+    def _places(self, shard: Shard) -> list[str]:
         places = [os.path.join(folder, os.path.basename(shard.file)) for folder in self._folders]
-        present = list(filter(os.path.isfile, [*places, f"{self.path}.runfiles/{shard.file}"]))
+        return [*places, f"{self.path}.runfiles/{shard.file}"]
+
+    def _open_sidecar(self, shard: Shard) -> tuple[memoryview, str]:
+        places = self._places(shard)
+        present = list(filter(os.path.isfile, places))
         for path in present:
             if found := Packs(path)._sidecars.get((shard.id, shard.size)):
                 return found

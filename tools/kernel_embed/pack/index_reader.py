@@ -47,10 +47,11 @@ def read_indexes(paths: list[str]) -> dict[Index, bytes]:
     """
     found: dict[str, tuple[Index, bytes]] = {}
     for path in paths:
-        data = files.read(path)
+        data = files.read_start(path, layout.HEADER_SIZE)
         try:
             if not data.startswith(layout.MAGIC) or layout.parse_header(data).kind != layout.INDEX:
                 raise InputError("is no index", "give the NAME.index of a map")
+            data = files.read(path)
             while data:
                 index, header = read_index(data), layout.parse_header(data)
                 if header.version != schema.VERSION:
@@ -128,6 +129,8 @@ def _read(data: bytes) -> Index:
     places = {place.tag: place for place in schema.PLACE.read(directory)}
 
     def rows(table: schema.Table) -> list[Any]:
+        if table in schema.OPTIONAL_TABLES and table.tag not in places:
+            return []
         place = places[table.tag]
         return table.read(cut_out(data, place.offset, place.count * table.size))
 
@@ -149,6 +152,8 @@ def _read(data: bytes) -> Index:
         entry.extent = Extent(shards[kind.shard], offset, size, row.crc)
         entry.extent.codec = kind.codec
         entries.append(entry)
+    for row in rows(schema.DIGESTS):
+        entries[row.entry].extent.digest = row.digest
 
     bases, start = [entries[row.entry].extent for row in rows(schema.BASES)], 0
     for entry, row in zip(entries, rows(schema.FRAMES)):

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ..model import Arg, Entry, Index, Kernel
 
 _DIRECTORY_AT = layout.HEADER_SIZE + schema.HEAD.size
-_STRINGS_AT = _DIRECTORY_AT + schema.PLACE.size * (1 + len(schema.TABLES)) + 7 & ~7
+_STRINGS_AT = _DIRECTORY_AT + schema.PLACE.size * (1 + len(schema.ALL_TABLES)) + 7 & ~7
 _MAX_STRING = (1 << 24) - 1
 
 
@@ -29,7 +29,7 @@ def write_index(index: Index, members: Sequence[Index] = ()) -> bytearray:
         label=writer.string(index.label),
         accessor=writer.string(index.namespace),
         size=size,
-        tables=1 + len(schema.TABLES),
+        tables=1 + len(schema.ALL_TABLES),
     )
     # The strings are most of it, so they stay where they are and the rest joins them.
     out, tables = writer.out, writer.tables
@@ -39,7 +39,7 @@ def write_index(index: Index, members: Sequence[Index] = ()) -> bytearray:
     )
     if len(out) + sum(map(len, tables.values())) > U32_MAX - layout.PAGE:
         raise InputError("the index would pass 4 GiB", "split the map")
-    for table in schema.TABLES:
+    for table in schema.ALL_TABLES:
         out += bytes(-len(out) % 8)
         rows = tables.pop(table)
         head += schema.PLACE.pack(tag=table.tag, offset=len(out), count=len(rows) // table.size)
@@ -55,7 +55,7 @@ def write_index(index: Index, members: Sequence[Index] = ()) -> bytearray:
 class _Writer:
     def __init__(self, index: Index) -> None:
         self.out = bytearray(_STRINGS_AT + 5)  # With the empty string, whose place is 0.
-        self.tables = {table: bytearray() for table in schema.TABLES}
+        self.tables = {table: bytearray() for table in schema.ALL_TABLES}
         self._index = index
         self._strings = {"": 0}
         self._shared: dict[tuple[schema.Table, bytes], int] = {}
@@ -116,6 +116,8 @@ class _Writer:
                 crc=entry.extent.crc,
                 kernels_end=kernels_end,
             )
+            if entry.extent.digest:
+                self._add(schema.DIGESTS, digest=entry.extent.digest, entry=number)
             for kernel in entry.kernels:
                 kernels += schema.KERNELS.pack(
                     name=self.string(kernel.name), entry=number, traits=self._traits_of(kernel)

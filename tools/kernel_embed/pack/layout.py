@@ -9,6 +9,10 @@ from _blake2 import blake2b  # What hashlib gives, without the 3 MB and 6 ms of 
 from ..errors import InputError, Truncated
 from .schema import PART, VERSION
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 MAGIC = b"\x89KEPACK\n" + b"\x1a\x00\xff\x93kemb"
 HEADER_SIZE = PART.size
 INDEX, SHARD = 1, 2
@@ -31,8 +35,11 @@ def key_hash(key: bytes) -> int:
     return ((state ^ state >> 32) * _MULTIPLIER & _MASK) >> 32
 
 
-def content_id(data: bytes | bytearray) -> int:
-    return int.from_bytes(blake2b(data, digest_size=8).digest(), "little")
+def content_id(data: bytes | bytearray, more: Iterable[bytes] = ()) -> int:
+    state = blake2b(data, digest_size=8)
+    for piece in more:
+        state.update(piece)
+    return int.from_bytes(state.digest(), "little")
 
 
 class Header:

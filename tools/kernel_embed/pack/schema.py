@@ -71,7 +71,7 @@ PART = Row(
     version     u32
     kind        u32  1 for an index, 2 for a shard
     size        u64  With this header; a multiple of 64
-    id          u64  A 64-bit BLAKE2b of an index's bytes, or of a shard's offsets, sizes and checksums
+    id          u64  A 64-bit BLAKE2b of an index's bytes, or of a shard's offsets, sizes, checksums and digests
     body_crc    u32  CRC-32 of all that follows an index's header; 0 in a shard
     reserved_a  u32
     reserved_b  u64
@@ -245,11 +245,25 @@ OWNERS = Table(
     "member u32 As in `order`",
 )
 
-# The directory starts with STRS and then these, in this order. New tables go at the end.
+DIGESTS = Table(
+    "DGST",
+    "digests",
+    "Digest",
+    "One for each entry of data, whose CRC-32 may not tell it from another. It may be absent.",
+    """
+    digest  u64           A 64-bit BLAKE2b of the original bytes
+    entry   Ref[entries]
+    """,
+)
+
+# The directory starts with STRS and then these, in this order. C++ reads them in place.
 TABLES = (
     *(TEXTS, SHARDS, KINDS, ENTRIES, FRAMES, BASES, KERNELS, TRAITS, PARAMS, ARGS),
     *(MEMBERS, ORDER, SLOTS, NAMES, OWNERS),
 )
+# These follow. A reader finds them by their tags, and does without. A new table goes here.
+OPTIONAL_TABLES = (DIGESTS,)
+ALL_TABLES = (*TABLES, *OPTIONAL_TABLES)
 
 # With its bases and theirs, a compressed blob is at most this many blobs.
 MAX_CHAIN = 128

@@ -30,7 +30,7 @@ class Run:
     def add(self, entry: Entry, data: Contents) -> None:
         """Stores the bytes as they are."""
         self._pad(entry.alignment)
-        entry.extent = Extent(self._shard, self.size, len(data), files.crc32(data))
+        self._start(entry, data)
         self._parts += (data, b"\0")
         self.size += len(data) + 1
 
@@ -63,13 +63,19 @@ class Run:
         if not 0 < stored_size < len(data):
             self.add(entry, data)
             return
-        extent = entry.extent = Extent(self._shard, self.size, len(data), files.crc32(data))
+        extent = self._start(entry, data)
         extent.codec, extent.bases = layout.ZSTD, bases
         extent.stored_size, extent.stored_crc = stored_size, 0
         for frame in frames:
             extent.stored_crc = zlib.crc32(frame, extent.stored_crc)
         self._parts += frames
         self.size += stored_size
+
+    def _start(self, entry: Entry, data: Contents) -> Extent:
+        entry.extent = Extent(self._shard, self.size, len(data), files.crc32(data))
+        if entry.format == "data":
+            entry.extent.digest = layout.content_id(b"", files.pieces(data))
+        return entry.extent
 
     def _pad(self, alignment: int) -> None:
         self.alignment = max(self.alignment, alignment)
@@ -84,7 +90,7 @@ class Run:
 
 
 def _in_pieces(data: Contents, codec: Zstd, level: int) -> list[bytes]:
-    """A large blob as several frames, so that it is never in memory whole. None if they do not pay."""
+    """A large blob as several frames, so that it is never in memory whole. Empty if they do not pay."""
     frames, saved = [], 0
     for piece in files.pieces(data) if len(data) <= U32_MAX else ():
         frames.append(codec.compress(piece, level))
@@ -114,7 +120,7 @@ class ShardWriter:
         extent.shard = self.shard
         extent.offset += offset
         self._identity += struct.pack(
-            "<QQII", extent.offset, extent.size, extent.crc, extent.stored_crc
+            "<QQIIQ", extent.offset, extent.size, extent.crc, extent.stored_crc, extent.digest
         )
 
     def finish(self) -> None:

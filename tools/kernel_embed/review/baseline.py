@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 
+from .. import files
+from ..formats.text import as_text
 from ..library import documents
 from ..library.maps import is_hidden
 from ..model import ARG_NUMBERS, ARG_TEXTS, Entry, Kernel
@@ -36,11 +38,11 @@ def _relied_on(kernel: Kernel) -> Kernel:
 
 def dumps(baseline: Baseline) -> str:
     """JSON with a line for each file, kernel and argument."""
-    files = [
+    lines = [
         f"{json.dumps(key)}: {_block('[]', list(map(_kernel_text, kernels)), 2)}"
         for key, kernels in baseline.items()
     ]
-    fields = [f'"baseline_version": {VERSION}', f'"kernels": {_block("{}", files, 1)}']
+    fields = [f'"baseline_version": {VERSION}', f'"kernels": {_block("{}", lines, 1)}']
     return _block("{}", fields, 0) + "\n"
 
 
@@ -68,8 +70,14 @@ def read(path: str, update: str) -> Baseline | None:
     ) as document:
         if not document:
             return None
-        files = documents.typed(document["kernels"], dict)
-        return {key: documents.read_kernels(kernels) for key, kernels in files.items()}
+        by_key = documents.typed(document["kernels"], dict)
+        return {key: documents.read_kernels(kernels) for key, kernels in by_key.items()}
+
+
+def may_replace(path: str) -> bool:
+    """Whether the file is blank, or a baseline of any version, however damaged."""
+    start = as_text(files.read_start(path, 1 << 16))
+    return not start.strip() or '"baseline_version"' in start
 
 
 def breaks(

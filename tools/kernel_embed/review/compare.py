@@ -66,8 +66,8 @@ def _by_key(indexes: list[Index]) -> dict[str, list[Entry]]:
 def _entry(key: str, old: list[Entry], new: list[Entry]) -> EntryChange | None:
     was, now = ([kernel for entry in side for kernel in entry.kernels] for side in (old, new))
     kernels = [change for pair in pairs(was, now) if (change := _kernel(*pair))]
-    before, after = ([(e.extent.size, e.extent.crc) for e in side] for side in (old, new))
-    if before == after and not kernels:
+    same = len(old) == len(new) and all(a.extent.has_bytes_of(b.extent) for a, b in zip(old, new))
+    if same and not kernels:
         return None
     had, has = ({kernel.name for kernel in side} for side in (was, now))
     names = [("+" if n not in had else "-" if n not in has else "") + n for n in sorted(had | has)]

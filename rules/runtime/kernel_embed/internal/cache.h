@@ -115,7 +115,10 @@ KERNEL_EMBED_LOCAL inline bool is_unloading() noexcept {
     *static_cast<bool*>(result) |= is_dlclose;
     return _URC_NO_REASON;
   };
-  if (auto* volatile linked = &dladdr; linked) _Unwind_Backtrace(visit, &found);
+  // In a static program dladdr finds nothing, and unwinding this late would abort.
+  Dl_info own;
+  if (auto* volatile linked = &dladdr; linked && dladdr(reinterpret_cast<void*>(&release), &own))
+    _Unwind_Backtrace(visit, &found);
 #endif
   return found;
 }

@@ -51,8 +51,8 @@ KERNEL_EMBED_LOCAL inline const char* check_part(const char* bytes, u64 size,
   if (std::memcmp(bytes, "\x89KEPACK\n", 8) != 0) return "is no kernel pack";
   if (header.version > kFormatVersion)
     return "is of a newer format version than this program reads";
-  if (header.header_crc != checksum(bytes, offsetof(PartRow, header_crc)) || header.kind != kind ||
-      header.size < sizeof header || header.size % sizeof header != 0) {
+  if (header.header_crc != checksum(bytes, offsetof(PartRow, header_crc)) || !header.version ||
+      header.kind != kind || header.size < sizeof header || header.size % sizeof header != 0) {
     return "is corrupt: a header fails its checksum";
   }
   return header.size > size ? "is truncated" : nullptr;

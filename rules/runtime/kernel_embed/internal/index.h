@@ -71,9 +71,9 @@ struct Index {
   // The comparison starts from the length that the caller has, and so need not wait for ours.
   bool equals(String string, std::string_view other) const noexcept {
     const char* text = rows<char>() + string.place + sizeof(u32);
-    if (other.size() - 1 >= 255) return (*this)[string] == other;
-    return static_cast<unsigned char>(text[-1]) == other.size() &&
-           std::memcmp(text, other.data(), other.size()) == 0;
+    const u32 size = static_cast<unsigned char>(text[-1]);
+    if (size == 0) return (*this)[string] == other;
+    return size == other.size() && std::memcmp(text, other.data(), other.size()) == 0;
   }
 
   const EntryRow& entry(u32 row) const noexcept { return rows<EntryRow>()[row]; }

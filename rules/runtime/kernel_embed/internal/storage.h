@@ -64,7 +64,7 @@ struct Source {
   }
 };
 
-// What generated code calls. Each is in a source file of its own, linked only where it is named.
+// What generated code calls. Their source files are linked only where they are named.
 KERNEL_EMBED_API const char* load_once(const Source&, u32 entry, Error*);
 KERNEL_EMBED_API void release_if_unloading(const Source&);
 KERNEL_EMBED_API Shard sidecar_shard(const Source&, u32 number, Error*);
