@@ -8,7 +8,7 @@ _KEYS = ["hsa/gfx942/kernel_%d.co" % number for number in range(3000)]
 
 def _growth_impl(ctx):
     env = unittest.begin(ctx)
-    for count in range(1, 12):
+    for count in range(1, 10):
         moves = {(shard_of(key, count), shard_of(key, count + 1)): None for key in _KEYS[:500]}
         asserts.equals(env, [count], [after for before, after in moves if before != after])
     largest = max([len(group) for group in shards_by_hash([struct(key = key) for key in _KEYS]).values()])

@@ -2,9 +2,9 @@
 
 visibility(["//rules/...", "//tests/..."])
 
-# Each shard costs two actions. Twelve keep a one-kernel rebuild well under an eighth of the bytes.
+# Each shard costs two actions. Ten keep a one-kernel rebuild under an eighth of the bytes.
 _FILES_PER_SHARD = 144
-_MAX_SHARDS = 12
+_MAX_SHARDS = 10
 
 # A compressed shard is at most this part of the files. Smaller ones would compress worse.
 _COMPRESSED_PARTS = 5
