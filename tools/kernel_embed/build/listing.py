@@ -8,6 +8,7 @@ from ..model import Arg, Entry, Extent, Kernel, Shard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
 
 _KERNEL_FIELDS = tuple(name for name in Kernel.__slots__ if name != "args")
@@ -64,13 +65,16 @@ class Reader:
         self._args: dict[bytes, tuple[Arg, ...]] = {}
         self._values: dict[object, Any] = {}
 
-    def loads(self, data: bytes) -> Listing:
+    def loads(self, data: bytes, known: Iterable[str] = ()) -> Listing:
+        """Keys and origins that are `known` are not kept a second time."""
+        same = {text: text for text in known}.get
         listing = Listing()
         shards, args, rows, listing.matched, listing.includes = marshal.loads(data)
         listing.shards = [Shard(*shard) for shard in shards]
         args = list(map(self._arg_list, args))
         shared = self._values.setdefault
         for (key, format, archs, alignment, origin), kernels, (shard, *place, digest), _ in rows:
+            key, origin = same(key, key), same(origin, origin)
             entry = Entry(key, shared(format, format), shared(archs, archs), [], alignment, origin)
             entry.extent = Extent(listing.shards[shard], *place)
             entry.extent.digest = digest

@@ -40,7 +40,7 @@ def pack(
     checker = Checker(spec, collected.info_by_folder)
     sources = [s for s in collected.sources if checker.wanted_places(s) is not None]
     batches = _batches(sources, spec.compress)
-    shards = _Shards(spec, open_shard)
+    shards, reader = _Shards(spec, open_shard), Reader()
     errors, said = list(collected.errors), set()
     questions = workers.run(batches, lambda batch: _prepare(spec, checker, batch), cores)
     for done, ((runs, listing, faults, warnings), answer) in enumerate(questions):
@@ -50,7 +50,8 @@ def pack(
             if not (has_likes and words in said):
                 reporter.warn(f"{origin}{' (and any like it)' * has_likes}: {words}")
                 said.add(words)
-        shards.place([] if errors else runs, listing, answer)
+        names = (text for source in batches[done] for text in (source.key, source.origin))
+        shards.place([] if errors else runs, reader.loads(listing, names), answer)
         del answer  # It may hold the batch's bytes.
     if errors:
         raise InputErrors(errors)
@@ -121,7 +122,6 @@ class _Shards:
         self.listing = Listing()
         self._spec = spec
         self._open_shard = open_shard
-        self._reader = Reader()
         self._writers: dict[str, ShardWriter] = {}
         self._writer(spec.sidecar_for(()))
 
@@ -131,7 +131,7 @@ class _Shards:
         return self._writers[name]
 
     def place(
-        self, runs: list[tuple[str, int, int]], listed: bytes, answer: Callable[[object], None]
+        self, runs: list[tuple[str, int, int]], listing: Listing, answer: Callable[[object], None]
     ) -> None:
         offsets, places = {}, []
         for name, size, alignment in runs:
@@ -141,7 +141,6 @@ class _Shards:
             if not name and writer.shard.size > MAX_EMBEDDED:
                 raise too_large(writer.shard.size)
         answer(places)
-        listing = self._reader.loads(listed)
         for entry in listing.entries if runs else ():
             name = entry.extent.shard.file
             self._writers[name].adopt(entry.extent, offsets[name])

@@ -105,6 +105,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
             reporter,
             arguments.jobs,
         )
+        collector.sources.clear()  # Linking needs the most memory.
         index, index_bytes = link(spec, [listing], list(members), reporter)
         linked.write(index_bytes)
         outputs.open(f"{stem}.index").writelines([index_bytes, *members.values()])

@@ -30,6 +30,7 @@ def write_index(index: Index, members: Sequence[Index] = ()) -> bytearray:
         accessor=writer.string(index.namespace),
         size=size,
         tables=1 + len(schema.ALL_TABLES),
+        large=any((e.extent.offset | e.extent.size) > U32_MAX for e in index.entries),
     )
     # The strings are most of it, so they stay where they are and the rest joins them.
     out, tables = writer.out, writer.tables
@@ -188,26 +189,24 @@ class _Writer:
         offered = _offered([self._index, *members])
         # At most half full, so that probes are short and always end.
         mask = (1 << (2 * len(offered)).bit_length()) - 1
-        slots = [b""] * (mask + 1)
-        names = []
+        size, taken, names = schema.SLOTS.size, bytearray(mask + 1), []
+        slots = self.tables[schema.SLOTS] = bytearray(size * (mask + 1))
         for position, (entry, member, number, first_kernel) in enumerate(offered, 1):
             slot = layout.key_hash(encode(entry.key)) & mask
-            while slots[slot]:
+            while taken[slot]:
                 slot = slot + 1 & mask
             key = self._new_string(entry.key) if member else self._keys[number]
-            slots[slot] = schema.SLOTS.pack(key=key, position=position)
+            taken[slot] = True
+            slots[slot * size : (slot + 1) * size] = schema.SLOTS.pack(key=key, position=position)
             if members:
                 self._add(schema.ORDER, member=member, entry=number)
             for row, kernel in enumerate(entry.kernels, first_kernel):
                 names += [(name, member, row) for name in (kernel.name, *kernel.aliases)]
-        empty = bytes(schema.SLOTS.size)
-        self.tables[schema.SLOTS] += b"".join([slot or empty for slot in slots])
         names.sort(key=lambda name: byte_order(name[0]))
-        self.tables[schema.NAMES] += b"".join(
-            [schema.NAMES.pack(name=self.string(name), kernel=row) for name, _, row in names]
-        )
-        for _, member, _ in names if members else ():
-            self._add(schema.OWNERS, member=member)
+        for name, member, row in names:
+            self._add(schema.NAMES, name=self.string(name), kernel=row)
+            if members:
+                self._add(schema.OWNERS, member=member)
         return len(offered)
 
 

@@ -86,6 +86,7 @@ HEAD = Row(
     accessor  String  The C++ namespace of its accessor; empty in a side-car
     size      u32     How many keys it offers, those of its members included
     tables    u32     How many rows the directory has
+    large     u32     0 if every kind's `offset_high` and `size_high` are, which spares a lookup reading them
     """,
 )
 PLACE = Row(

@@ -78,10 +78,10 @@ struct Index {
 
   const EntryRow& entry(u32 row) const noexcept { return rows<EntryRow>()[row]; }
   u64 size_of(const EntryRow& entry) const noexcept {
-    return u64{(*this)[entry.kind].size_high} << 32 | entry.size;
+    return head.large ? u64{(*this)[entry.kind].size_high} << 32 | entry.size : entry.size;
   }
   u64 offset_of(const EntryRow& entry) const noexcept {
-    return u64{(*this)[entry.kind].offset_high} << 32 | entry.offset;
+    return head.large ? u64{(*this)[entry.kind].offset_high} << 32 | entry.offset : entry.offset;
   }
   Run<KernelRow> kernels_of(u32 row) const noexcept {
     const u32 first = row ? entry(row - 1).kernels_end : 0;

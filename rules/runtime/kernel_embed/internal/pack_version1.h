@@ -131,7 +131,7 @@ class KERNEL_EMBED_LOCAL Converter {
     new_.header = o.header;
     new_.header.version = kFormatVersion;
     new_.header.size = size_;
-    new_.head = {o.label, o.accessor, o.order.count, sizeof(Directory) / sizeof(PlaceRow)};
+    new_.head = {o.label, o.accessor, o.order.count, sizeof(Directory) / sizeof(PlaceRow), 1};
   }
 
   void convert_extents() const {

@@ -39,9 +39,10 @@ struct HeadRow {
   String accessor;
   u32 size;
   u32 tables;
-  template <typename Test> bool all(Test test) const { return test(label) && test(accessor) && test(size) && test(tables); }
+  u32 large;
+  template <typename Test> bool all(Test test) const { return test(label) && test(accessor) && test(size) && test(tables) && test(large); }
 };
-static_assert(sizeof(HeadRow) == 16);
+static_assert(sizeof(HeadRow) == 20);
 
 struct PlaceRow {
   u32 tag;
