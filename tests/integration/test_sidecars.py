@@ -136,3 +136,10 @@ def test_the_command_finds_them_behind_a_link_and_names_a_corrupt_one(tmp_path):
     sidecar = tmp_path / "in/k.kpack"
     sidecar.write_bytes(sidecar.read_bytes().replace(b"weights", b"heights"))
     assert "in/k.kpack: w: " in kernel_embed(*extract, cwd=tmp_path, status=1).stderr
+
+
+def test_beside_a_program_that_a_link_or_the_dynamic_linker_starts(built, tmp_path):
+    probe.assert_holds(found_by("/lib64/ld-linux-x86-64.so.2", built / "program"), FILES)
+    write_files(tmp_path, {"beside/k.kpack": built / "k.kpack"})
+    (tmp_path / "beside/link").symlink_to(shutil.copy(built / "program", tmp_path))
+    probe.assert_holds(found_by(tmp_path / "beside/link"), FILES)

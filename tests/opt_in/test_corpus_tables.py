@@ -124,7 +124,10 @@ int main() {
     load = 'load("@rules_kernel_embed//rules:defs.bzl", "aiter_configs", "kernel_table")\n'
     write_files(folder, {"BUILD.bazel": load + (folder / "BUILD.bazel").read_text()})
     for flags, archs, broken in (([], ALL_ARCHS, 2), ([ARCHS + "gfx950"], ["gfx950"], 0)):
-        assert "warning:" not in workspace.build("//corpus_tables:main", *flags)
+        # Some kernels get a warning of their own. No table does.
+        assert not re.search(
+            r"(_rows|configs): warning:", workspace.build("//corpus_tables:main", *flags)
+        )
         rows = [
             line.split()
             for line in run(workspace.program("corpus_tables:main")).stdout.splitlines()

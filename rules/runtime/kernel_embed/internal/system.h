@@ -144,7 +144,7 @@ KERNEL_EMBED_LOCAL inline Path executable_path() {
   return path;
 }
 
-// Empty for the program itself, where glibc would give argv[0], which need not be a path.
+// For the program itself glibc gives argv[0], which need not be a path.
 KERNEL_EMBED_LOCAL inline Path library_path(const void* address) {
   Path path;
   Dl_info info;
@@ -153,7 +153,6 @@ KERNEL_EMBED_LOCAL inline Path library_path(const void* address) {
   void* library = nullptr;
   if (dladdr1(address, &info, &library, RTLD_DL_LINKMAP)) {
     const char* name = static_cast<link_map*>(library)->l_name;
-    if (!*name) return path;
     Path origin;
     if (name[0] != '/' && std::strchr(name, '/') &&
         dlinfo(library, RTLD_DI_ORIGIN, origin.text) == 0) {
