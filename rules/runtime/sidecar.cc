@@ -117,8 +117,9 @@ bool search_default_places(Finder& finder, const Source& source, std::string_vie
   };
   Path manifest;
   std::snprintf(manifest.text, kMaxPath, "%.4000s.runfiles_manifest", executable.text);
-  return finder.attempt({folder_of(library.text), name}) ||
-         finder.attempt({folder_of(real_path(library).text), name}) ||
+  // An error names the first place, so that is an absolute one.
+  return finder.attempt({folder_of(real_path(library).text), name}) ||
+         finder.attempt({folder_of(library.text), name}) ||
          finder.attempt({folder_of(executable.text), name}) ||
          finder.attempt({variable("RUNFILES_DIR"), "/", runfile}) ||
          finder.attempt({variable("TEST_SRCDIR"), "/", runfile}) ||
