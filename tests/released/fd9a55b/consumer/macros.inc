@@ -1,0 +1,2 @@
+#include <metal_stdlib>
+MAKE_KERNELS(float)

@@ -1,0 +1,7 @@
+#include "kernel_embed/internal/unzstd.h"
+
+KERNEL_EMBED_BEGIN_INTERNAL
+
+const char* zstd_decompress(Inflation& job) { return unzstd(job); }
+
+KERNEL_EMBED_END_INTERNAL
