@@ -1,5 +1,6 @@
 """The usual ways to embed kernels, which the benchmark measures us against."""
 
+import itertools
 import json
 import lzma
 import random
@@ -38,11 +39,11 @@ def _rows(files, address):
     )
 
 
-def incbin_assembly(paths):
-    """A symbol for each file, with no checks and no index."""
+def incbin_assembly(paths, symbols=None):
+    """A symbol for each file, with no checks and no index. By default they are blob0, blob1 and so on."""
     blobs = "".join(
-        f".balign 4096\n.globl blob{number}\nblob{number}: .incbin {json.dumps(str(path))}\n"
-        for number, path in enumerate(paths)
+        f".balign 4096\n.globl {symbol}\n{symbol}: .incbin {json.dumps(str(path))}\n"
+        for path, symbol in zip(paths, symbols or map("blob{}".format, itertools.count()))
     )
     return f'.section .rodata\n{blobs}.section .note.GNU-stack,"",%progbits\n'
 

@@ -70,7 +70,7 @@ def compression(corpus, work):
 
 def compression_in_bazel(corpus, work):
     blocks = _lzma_blocks(tuple(corpus.files.values()))
-    with in_bazel.workspace_of(corpus, work) as workspace:
+    with in_bazel.CorpusModule(corpus, work) as workspace:
         for name, words in (("zstd", "default level"), ("smallest", "level 22")):
             seconds = workspace.timed(f"{name}.manifest").seconds
             kernels, index = (

@@ -1,19 +1,14 @@
 """Clean and incremental builds of a consumer module, on a warm Bazel server."""
 
-import contextlib
 import json
 import shutil
+import subprocess
 import sys
-import time
 
 import baselines
-from harness import HERE, ROOT, Cost, Row, measure, medians, run
+from consumer import WITHOUT_WORKERS, Consumer
+from harness import HERE, Row, measure, medians
 
-_MODULE = """
-bazel_dep(name = "rules_cc", version = "0.2.14")
-bazel_dep(name = "rules_kernel_embed", version = "0.1.0")
-local_path_override(module_name = "rules_kernel_embed", path = {root})
-"""
 _BUILD = """
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("@rules_kernel_embed//rules:defs.bzl", "embedded_hsa_library")
@@ -43,103 +38,95 @@ cc_library(name = "bare", srcs = ["bare.S"], hdrs = ["bare.h"], additional_compi
 """
 
 
-class _Workspace:
+class CorpusModule(Consumer):
+    """The corpus as a map of each storage, as hex arrays and as a bare .incbin."""
+
     def __init__(self, corpus, path):
-        self.path = path
-        self.folder = path / corpus.folder.name
-        for key, source in corpus.files.items():
-            (path / key).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, path / key)
         subset = json.dumps([f"{corpus.folder.name}/{subdir}/*.co" for subdir in corpus.subdirs])
-        (path / "MODULE.bazel").write_text(_MODULE.format(root=json.dumps(str(ROOT))))
-        (path / "BUILD.bazel").write_text(
-            _BUILD.format(folder=corpus.folder.name, subset=subset, python=sys.executable)
-        )
-        (path / "bare.S").write_text(baselines.incbin_assembly(corpus.files))
+        build = _BUILD.format(folder=corpus.folder.name, subset=subset, python=sys.executable)
         # Bare .incbin has no index, so its program makes do with a map of one entry.
-        (path / "bare.h").write_text(baselines.incbin_map_header(dict([*corpus.files.items()][:1])))
-        shutil.copy(HERE / "aiter_user.cc", path)
-        shutil.copy(HERE / "baselines.py", path)
-        shutil.copy(ROOT / ".bazelversion", path)
-
-    def bazel(self, *arguments):
-        return run([ROOT / "tools/bazelw", *arguments], self.path)
-
-    def timed(self, target, *flags):
-        start = time.perf_counter()
-        self.bazel("build", target, *flags)
-        return Cost(time.perf_counter() - start, 0)
-
-    def clean_build(self, target):
-        self.bazel("clean")
-        return self.timed(target)
+        first = dict([*corpus.files.items()][:1])
+        files = {
+            **corpus.files,
+            "BUILD.bazel": build,
+            "bare.S": baselines.incbin_assembly(corpus.files),
+            "bare.h": baselines.incbin_map_header(first),
+            "aiter_user.cc": HERE / "aiter_user.cc",
+            "baselines.py": HERE / "baselines.py",
+        }
+        super().__init__(path, files)
 
     def peak_action_megabytes(self, name):
         """Bazel does not report it, so each action that made the library is run again by hand."""
         self.bazel("clean")
-        self.bazel("build", f"{name}_app", "--materialize_param_files")
-        query = f'mnemonic("KernelPack|KernelIndex|CppCompile", //:{name}.pack)'
-        actions = json.loads(
-            self.bazel("aquery", query, "--output=jsonproto", "--noinclude_param_files")
-        )
+        spawns = self.spawns(f"{name}_app", "--materialize_param_files", WITHOUT_WORKERS)
         root = self.bazel("info", "execution_root").strip()
-        commands = []
-        for number, action in enumerate(actions["actions"]):
-            arguments = action["arguments"]
-            if action["mnemonic"] != "CppCompile":
-                start = next(i for i, word in enumerate(arguments) if "=" in word)
-                params = self.path / f"{number}.params"
-                params.write_text("\n".join(arguments[start:]))
-                arguments = [*arguments[:start], params]
-            commands.append(arguments)
         self.bazel("shutdown")
+        commands = [s["commandArgs"] for s in spawns if s["mnemonic"].startswith("Kernel")]
         return measure(*commands, cwd=root).megabytes
+
+    def cached_bytes(self, name):
+        """What the map's own actions would put in a remote cache, when its program is built."""
+        self.bazel("clean")
+        sizes = {
+            output["digest"]["hash"]: int(output["digest"].get("sizeBytes", 0))
+            for spawn in self.spawns(f"{name}_app")
+            if spawn["targetLabel"].partition(".")[0] == f"//:{name}"
+            for output in spawn["actualOutputs"]
+        }
+        return sum(sizes.values())
 
     def rebuild(self, name, change):
         """The share of the packed bytes that a change redoes, the time, and any user code compiled."""
         self.bazel("build", f"{name}_app")
         outputs = self.path / "bazel-bin"
 
-        def times(pattern):
-            return {path: path.stat().st_mtime_ns for path in outputs.glob(pattern)}
+        def times(*patterns):
+            return {path: path.stat().st_mtime_ns for p in patterns for path in outputs.glob(p)}
 
-        patterns = (f"{name}.pack/*.shard", f"{name}.pack/*.kpack")
-        before = {k: v for pattern in patterns for k, v in times(pattern).items()}
-        user_before = times(f"_objs/{name}_app/*.o")
+        # A zstd map's object holds a copy of its shards.
+        shards = [f"{name}.pack/*.{'shard' if name == 'zstd' else 'o'}", f"{name}.pack/*.kpack"]
+        before, user_before = times(*shards), times(f"_objs/{name}_app/*.o")
         change()
         seconds = self.timed(f"{name}_app").seconds
-        after = {k: v for pattern in patterns for k, v in times(pattern).items()}
+        after = times(*shards)
         redone = sum(path.stat().st_size for path in after if after[path] != before.get(path))
         share = redone / sum(path.stat().st_size for path in after)
         return share, seconds, times(f"_objs/{name}_app/*.o") != user_before
 
 
-@contextlib.contextmanager
-def workspace_of(corpus, work):
-    workspace = _Workspace(corpus, work)
-    try:
-        yield workspace
-    finally:
-        workspace.bazel("clean", "--expunge")
-
-
 def clean_builds(corpus, work):
-    with workspace_of(corpus, work) as workspace:
-
-        def builds(repeats, *names):
-            return medians(repeats, *(lambda n=n: workspace.clean_build(f"{n}_app") for n in names))
-
-        builds(3, "bare", "whole", "subset")  # Warms the JVM.
-        bare, whole = builds(5, "bare", "whole")
+    with CorpusModule(corpus, work) as workspace:
+        contenders = [
+            lambda: workspace.clean_build("bare_app"),
+            lambda: workspace.clean_build("whole_app"),
+            lambda: workspace.clean_build("whole_app", WITHOUT_WORKERS),
+        ]
+        medians(5, *contenders)  # Warms the JVM.
+        bare, ours, without_workers = medians(15, *contenders)
+        kernels = b"".join(path.read_bytes() for path in corpus.files.values())
+        if subprocess.check_output([work / "bazel-bin/whole_app", *corpus.files]) != kernels:
+            sys.exit("The program does not read every kernel back unchanged.")
+        reference = f"`cc_library` of bare `.incbin`: {bare.seconds:.2f} s"
+        for words, cost in (("", ours), (", without workers", without_workers)):
+            ratio = bare.seconds / cost.seconds
+            yield Row(f"Clean Bazel build{words}", reference, f"{cost.seconds:.2f} s", ratio)
+        cached = workspace.cached_bytes("whole")
         yield Row(
-            "Clean Bazel build",
-            f"`cc_library` of bare `.incbin`: {bare.seconds:.2f} s",
-            f"{whole.seconds:.2f} s",
-            bare.seconds / whole.seconds,
+            "Bytes that the map's actions put in the cache",
+            f"the kernels: {len(kernels) / 1e6:.1f} MB",
+            f"{cached / 1e6:.1f} MB, or {cached / len(kernels):.2f} times as many",
         )
-        hex_cost, subset = medians(
-            3, lambda: workspace.clean_build("hex_app"), lambda: builds(3, "subset")[0]
-        )
+
+
+def against_hex_in_bazel(corpus, work):
+    with CorpusModule(corpus, work) as workspace:
+
+        def subset_builds():
+            return medians(3, lambda: workspace.clean_build("subset_app"))[0]
+
+        medians(3, subset_builds)  # Warms the JVM.
+        hex_cost, subset = medians(3, lambda: workspace.clean_build("hex_app"), subset_builds)
         yield Row(
             "Subset: clean Bazel build",
             f"hex arrays: {hex_cost.seconds:.1f} s",
@@ -149,7 +136,7 @@ def clean_builds(corpus, work):
 
 
 def rebuilds(corpus, work):
-    with workspace_of(corpus, work) as workspace:
+    with CorpusModule(corpus, work) as workspace:
         paths = [work / key for key in corpus.files]
 
         def changes(kernel):

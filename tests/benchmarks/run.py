@@ -10,6 +10,7 @@ import compressing
 import harness
 import in_bazel
 import outside_bazel
+import small_maps
 
 SECTIONS = {
     section.__name__: section
@@ -17,6 +18,8 @@ SECTIONS = {
         outside_bazel.to_object,
         outside_bazel.against_hex,
         in_bazel.clean_builds,
+        small_maps.small_maps,
+        in_bazel.against_hex_in_bazel,
         in_bazel.rebuilds,
         outside_bazel.lookup,
         compressing.compression_in_bazel,

@@ -41,6 +41,12 @@ class HelperZstd(Zstd):
     def decompress(self, frame: bytes, size: int, dictionary: bytes = b"") -> bytes:
         return self._transform(b"d", frame, size, dictionary)
 
+    def close(self) -> None:
+        """Ends the helper, if it was started."""
+        if self._process:
+            self._process.communicate()
+            self._process, self._dictionary = None, b""
+
     def _transform(self, operation: bytes, data: bytes, number: int, dictionary: bytes) -> bytes:
         if dictionary != self._dictionary:
             self._ask(b"s", dictionary, 0)

@@ -44,6 +44,8 @@ def _hsa_code_object_impl(ctx):
             inputs = inputs,
             outputs = [output],
             tools = compiler.tools,
+            # The compiler belongs in a sandbox, and Bazel starts only a few workers.
+            worker = False,
             mnemonic = "HsaCompile",
             progress_message = "Compiling %%{label} for %s" % arch,
         )

@@ -1,6 +1,8 @@
-"""The generator's actions for a map. Nothing in them depends on the target's CPU or compiler."""
+"""The generator's actions for a map. Only those that write an object depend on the target's CPU."""
 
 load("//rules/private/toolchains:generator.bzl", "display_label", "run_generator")
+load(":emit.bzl", "symbol_of")
+load(":link_check.bzl", "link_check_symbol")
 load(":sources.bzl", "path_in_package")
 
 visibility("//rules/...")
@@ -20,12 +22,32 @@ def _spec(ctx, devices):
     attrs = ctx.attr
     return {
         "alignment": attrs.alignment != UNSET and attrs.alignment,
-        "allow_empty": attrs.allow_empty,
+        "compress": attrs.compression == "zstd",
         "device": devices,
         "info": ctx.files.info,
+        "prefix": attrs.prefix,
+        "strip_prefix": attrs.strip_prefix,
     }
 
-def pack(ctx, label, sources, devices, shard, listing):
+def _packing(ctx, sources):
+    """What an action needs in order to pack these sources."""
+    attrs = ctx.attr
+    params = {
+        "amd_only": attrs.amd_only,
+        "compression_level": attrs.compression_level != UNSET and attrs.compression_level,
+        "format": attrs.formats.values(),
+        "format_glob": attrs.formats.keys(),
+        "include": attrs.include,
+    }
+    for kind in ("src", "data"):
+        files = [source.file for source in sources if source.is_data == (kind == "data")]
+        params |= {kind: files, kind + "_name": (files, path_in_package), kind + "_origin": (files, _short_path)}
+    return params
+
+def _packing_message(label, sources):
+    return "Packing %d kernel files of %s" % (len(sources), display_label(label))
+
+def pack(ctx, label, sources, devices, shard, cpu):
     """Checks and packs some of the sources.
 
     Args:
@@ -34,58 +56,88 @@ def pack(ctx, label, sources, devices, shard, listing):
       sources: A list of SourceInfo.
       devices: The arch flag's value.
       shard: The file to write. With `sidecar_per_arch`, the directory to write the side-cars in.
-      listing: The file to write for `link`.
+      cpu: The CPU whose ELF object that file is, or None for a bare shard.
+
+    Returns:
+      The shard's listing, for `link`.
     """
     attrs = ctx.attr
+    listing = ctx.actions.declare_file(shard.basename + ".listing", sibling = shard)
     stem = _runfile(ctx, shard).removesuffix(".kpack")
     if shard.is_directory:
         stem += "/" + label.name.rpartition("/")[2]
-    params = _spec(ctx, devices) | {
-        "amd_only": attrs.amd_only,
-        "compress": attrs.compression == "zstd",
-        "compression_level": attrs.compression_level != UNSET and attrs.compression_level,
-        "format": attrs.formats.values(),
-        "format_glob": attrs.formats.keys(),
-        "include": attrs.include,
-        "listing": listing,
-        "prefix": attrs.prefix,
-        "shard": shard,
-        "sidecar": attrs.storage == "sidecar" and stem,
-        "sidecar_per_arch": attrs.sidecar_per_arch,
-        "strip_prefix": attrs.strip_prefix,
-    }
-    for kind in ("src", "data"):
-        files = [source.file for source in sources if source.is_data == (kind == "data")]
-        params |= {kind: files, kind + "_name": (files, path_in_package), kind + "_origin": (files, _short_path)}
     run_generator(
         ctx,
         "pack",
         label,
-        params,
+        _spec(ctx, devices) | _packing(ctx, sources) | {
+            "cpu": cpu,
+            "listing": listing,
+            "shard": shard,
+            "sidecar": attrs.storage == "sidecar" and stem,
+            "sidecar_per_arch": attrs.sidecar_per_arch,
+            "symbol": symbol_of(shard),
+        },
         inputs = [source.file for source in sources] + ctx.files.info,
         outputs = [shard, listing],
         zstd = attrs.compression == "zstd" or attrs.read_compressed,
         mnemonic = "KernelPack",
-        progress_message = "Packing %d kernel files of %s" % (len(sources), display_label(label)),
+        progress_message = _packing_message(label, sources),
     )
+    return listing
 
-def link(ctx, map, members, listings, devices):
+def link(ctx, map, members, packed, devices, form):
+    """Writes the index. In the object form it also writes the accessor's object and the link check's.
+
+    Args:
+      ctx: The context of a kernel_pack.
+      map: Its MapInfo.
+      members: Those of its transitive deps.
+      packed: What `pack_shards` gave.
+      devices: The arch flag's value.
+      form: What `choose_form` gave.
+
+    Returns:
+      Those two objects, or nothing in another form.
+    """
     indexes = [member.index for member in members]
+    inputs, objects = packed.listings + indexes + ctx.files.info, []
+    params = _spec(ctx, devices) | {
+        "accessor": "%s::%s" % (map.namespace, map.unique),
+        "allow_empty": ctx.attr.allow_empty,
+        "c_function": ctx.attr.c_function,
+        "index": map.index,
+        "is_narrowed": packed.is_narrowed,
+        "listing": packed.listings,
+        "member": indexes,
+        "sidecar": ctx.attr.storage == "sidecar",
+    }
+    if form.name == "object":
+        objects = [ctx.actions.declare_file(name + ".o", sibling = map.index) for name in (map.unique, "link_check")]
+        inputs += packed.bare + [source.file for source in packed.left_to_link]
+        params |= _packing(ctx, packed.left_to_link) | {
+            "bare_shard": packed.bare,
+            "cpu": form.cpu,
+            "hidden": form.hidden,
+            "index_symbol": symbol_of(map.index),
+            "link_check": objects[1],
+            "link_check_symbol": link_check_symbol(map),
+            "object": objects[0],
+            "shard_symbol": packed.symbols,
+        }
+    sources = packed.left_to_link
     run_generator(
         ctx,
         "index",
         map.label,
-        _spec(ctx, devices) | {
-            "accessor": "%s::%s" % (map.namespace, map.unique),
-            "index": map.index,
-            "listing": listings,
-            "member": indexes,
-        },
-        inputs = listings + indexes + ctx.files.info,
-        outputs = [map.index],
-        mnemonic = "KernelIndex",
-        progress_message = "Indexing the kernels of %s" % display_label(map.label),
+        params,
+        inputs = inputs,
+        outputs = [map.index] + objects,
+        zstd = sources and ctx.attr.read_compressed,
+        mnemonic = "KernelPack" if sources else "KernelIndex",
+        progress_message = _packing_message(map.label, sources) if sources else "Indexing the kernels of %s" % display_label(map.label),
     )
+    return objects
 
 def write_manifest(ctx, map, members):
     """Registers the action for `<name>.manifest`.

@@ -1,11 +1,8 @@
 """What the C++ build needs around a pack. tools/kernel_embed/emit fills the same templates."""
 
-load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
-load("//rules/private/arch:flags.bzl", "FormInfo")
 load("//rules/private/arch:tables.bzl", "ABI")
 load("//rules/private/toolchains:generator.bzl", "run_generator")
-load(":names.bzl", "identifier")
 
 visibility("//rules/...")
 
@@ -16,13 +13,8 @@ def _template(name):
 
 EMIT_ATTRS = {
     "_accessor_template": _template("map.cc"),
-    # For --noincompatible_enable_cc_toolchain_resolution.
-    "_cc_toolchain": attr.label(default = "@rules_cc//cc:current_cc_toolchain"),
-    "_form": attr.label(default = "//rules:form", providers = [FormInfo]),
     "_header_template": _template("map.h"),
     "_incbin_template": _template("incbin.S"),
-    "_wasm": attr.label_list(default = ["@platforms//cpu:wasm32", "@platforms//cpu:wasm64"]),
-    "_windows": attr.label_list(default = ["@platforms//os:windows"]),
 }
 
 def _expand(ctx, template, output, values):
@@ -33,11 +25,32 @@ def _expand(ctx, template, output, values):
     ctx.actions.expand_template(template = template, output = output, substitutions = substitutions)
     return output
 
-def _symbol(part):
+def symbol_of(part):
+    """A shard or an index is linked under the symbol that its file is named for."""
     return part.basename.removesuffix("." + part.extension)
 
-def emit_code(ctx, map, members, linked_shards):
-    """Writes the header and the accessor, which depend on no kernel's bytes or name.
+def _template_values(ctx, map):
+    attrs = ctx.attr
+    zstd, sidecar = attrs.compression == "zstd", attrs.storage == "sidecar"
+    return {
+        "abi": ABI,
+        "aiter": attrs.aiter,
+        "c_function": attrs.c_function,
+        "has_c_function": bool(attrs.c_function),
+        "is_macro": " || ".join(["defined(%s)" % part for part in map.namespace.split("::")]),
+        "lazy": zstd or sidecar or attrs.alignment > PAGE,
+        "namespace": map.namespace,
+        "sidecar": sidecar,
+        "unique": map.unique,
+        "zstd": zstd,
+    }
+
+def emit_header(ctx, map):
+    """Writes the header, which depends on no kernel's bytes or name."""
+    _expand(ctx, ctx.file._header_template, map.header, _template_values(ctx, map))
+
+def emit_accessor(ctx, map, members, linked_shards):
+    """Writes the accessor as C++, for the forms that need a compiler.
 
     Args:
       ctx: The context of a kernel_pack.
@@ -46,75 +59,24 @@ def emit_code(ctx, map, members, linked_shards):
       linked_shards: The shards that are linked in, in that order.
 
     Returns:
-      The accessor's source file.
+      The source file.
     """
-    attrs = ctx.attr
-    zstd, sidecar = attrs.compression == "zstd", attrs.storage == "sidecar"
-    values = {
-        "abi": ABI,
-        "aiter": attrs.aiter,
-        "c_function": attrs.c_function,
-        "has_c_function": bool(attrs.c_function),
-        "index": _symbol(map.index),
+    values = _template_values(ctx, map) | {
+        "index": symbol_of(map.index),
         "index_offset": 0,
-        "is_macro": " || ".join(["defined(%s)" % part for part in map.namespace.split("::")]),
-        "lazy": zstd or sidecar or attrs.alignment > PAGE,
         "members": " ".join(["X(%s, %s)" % (member.namespace, member.unique) for member in members]),
-        "namespace": map.namespace,
-        "shards": " ".join(["X(%s)" % _symbol(shard) for shard in linked_shards]),
-        "sidecar": sidecar,
-        "unique": map.unique,
-        "zstd": zstd,
+        "shards": " ".join(["X(%s)" % symbol_of(shard) for shard in linked_shards]),
     }
-    _expand(ctx, ctx.file._header_template, map.header, values)
     accessor = ctx.actions.declare_file(map.unique + ".cc", sibling = map.index)
     return _expand(ctx, ctx.file._accessor_template, accessor, values)
 
-def emit_link_check(ctx, map):
-    """A linker takes the first of two builds of a map, but refuses this symbol twice, and names it."""
-    symbol = "one_binary_cannot_link_two_arch_lists_of_%s_%s" % (identifier(map.label.name), map.unique)
-    ctx.actions.write(ctx.outputs.link_check, "extern const char %s = 0;\n" % symbol)
-
-def _targets(ctx, constraints):
-    return any([ctx.target_platform_has_constraint(each[platform_common.ConstraintValueInfo]) for each in constraints])
-
-def _takes_incbin(ctx, toolchain):
-    """`compiler` is free text that toolchains often leave vague, so it counts only where targets differ."""
-    if toolchain.compiler in ("clang-cl", "emscripten", "msvc-cl") or _targets(ctx, ctx.attr._wasm):
-        return False
-    tool = toolchain.compiler_executable.rpartition("/")[2]
-    is_like_gcc = [name for name in ("clang", "g++", "gcc", "llvm") if name in toolchain.compiler + tool]
-    return not _targets(ctx, ctx.attr._windows) or (is_like_gcc and "clang-cl" not in tool)
-
-def emit_parts(ctx, label, parts):
-    """Makes each part of a pack linkable, under the symbol that its file is named for.
-
-    Args:
-      ctx: The context of a kernel_pack.
-      label: The target that messages name.
-      parts: The index and the shards.
-
-    Returns:
-      An object or a source file for each.
-    """
-    toolchain = find_cc_toolchain(ctx)
-    form = ctx.attr._form[FormInfo].form
-    if form == "source" or (form == "auto" and not _takes_incbin(ctx, toolchain)):
-        return [_as_source(ctx, label, part) for part in parts]
-    features = cc_common.configure_features(
-        ctx = ctx,
-        cc_toolchain = toolchain,
-        requested_features = ctx.features,
-        unsupported_features = ctx.disabled_features + ["layering_check", "module_maps", "per_object_debug_info", "thin_lto"],
-    )
-    return [_as_object(ctx, toolchain, features, part) for part in parts]
-
-def _as_object(ctx, toolchain, features, part):
+def assemble(ctx, toolchain, features, part):
+    """The object that the toolchain's assembler makes of a shard or an index."""
     assembly = _expand(
         ctx,
         ctx.file._incbin_template,
-        ctx.actions.declare_file(_symbol(part) + ".S", sibling = part),
-        {"alignment": max(ctx.attr.alignment, PAGE), "file": '"%s"' % part.basename, "symbol": _symbol(part)},
+        ctx.actions.declare_file(symbol_of(part) + ".S", sibling = part),
+        {"alignment": max(ctx.attr.alignment, PAGE), "file": '"%s"' % part.basename, "symbol": symbol_of(part)},
     )
 
     # One call per part, so that each object depends on its own part alone. As an additional input,
@@ -132,13 +94,14 @@ def _as_object(ctx, toolchain, features, part):
     )
     return (outputs.pic_objects or outputs.objects)[0]
 
-def _as_source(ctx, label, part):
-    source = ctx.actions.declare_file(_symbol(part) + ".cc", sibling = part)
+def print_as_source(ctx, label, part):
+    """The C++ file that holds a shard or an index as numbers."""
+    source = ctx.actions.declare_file(symbol_of(part) + ".cc", sibling = part)
     run_generator(
         ctx,
         "source",
         label,
-        {"part": part, "source": source, "symbol": _symbol(part)},
+        {"part": part, "source": source, "symbol": symbol_of(part)},
         inputs = [part],
         outputs = [source],
         mnemonic = "KernelSource",

@@ -1,32 +1,31 @@
 """The rule behind both kinds of map. It makes all that their cc_library compiles and links."""
 
-load("@rules_cc//cc:find_cc_toolchain.bzl", "use_cc_toolchain")
+load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//rules/private:aspect.bzl", "kernel_map_aspect")
 load("//rules/private:providers.bzl", "KernelMapInfo", "MapInfo")
 load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
 load("//rules/private/toolchains:generator.bzl", "GENERATOR", "ZSTD_ATTR", "display_label")
-load(":actions.bzl", "UNSET", "link", "pack", "take_sidecar", "write_manifest")
-load(":emit.bzl", "EMIT_ATTRS", "emit_code", "emit_link_check", "emit_parts")
+load(":actions.bzl", "UNSET", "link", "take_sidecar", "write_manifest")
+load(":emit.bzl", "EMIT_ATTRS", "assemble", "emit_accessor", "emit_header", "print_as_source")
+load(":form.bzl", "FORM_ATTRS", "choose_form")
+load(":link_check.bzl", "always_linked", "compile_link_check")
 load(":names.bzl", "identifier", "name_fault", "unique_name")
-load(":shards.bzl", "shards_by_hash", "shards_by_name")
+load(":packing.bzl", "pack_shards")
 load(":sidecars.bzl", "ANY", "group_names")
-load(":sources.bzl", "wanted_sources")
 
 visibility("//rules/...")
 
 def _check_attributes(ctx, label, namespace, members):
     """Fails once, with all that analysis must know. The generator checks the rest, for the command too."""
     attrs, problems = ctx.attr, []
-    for what, attribute, name, parts in (
-        ("namespace", "namespace", namespace, namespace.split("::")),
-        ("C function", "c_function", attrs.c_function, [attrs.c_function]),
+    for what, fix, name, parts in (
+        ("namespace", "`namespace` (--namespace)", namespace, namespace.split("::")),
+        ("C function", "`c_function` (--c-function)", attrs.c_function, [attrs.c_function]),
     ):
         if name and name_fault(parts):
-            problems.append(("the %s '%s' %s" % (what, name, name_fault(parts)), "choose another with `%s`" % attribute))
-    if attrs.c_function == namespace.partition("::")[0]:
-        problems.append(("the C function '%s' is the namespace too" % attrs.c_function, "choose another with `c_function`"))
-    if attrs.c_function == "restrict" or attrs.c_function.startswith("kernel_embed_"):
-        problems.append(("the C function '%s' has a name that C or the runtime has taken" % attrs.c_function, "choose another with `c_function`"))
+            problems.append(("the %s '%s' %s" % (what, name, name_fault(parts)), "choose another with " + fix))
     if attrs.sidecar_per_arch and attrs.storage != "sidecar":
         problems.append(("`sidecar_per_arch` is set, but the map is embedded", 'set storage = "sidecar"'))
     texts = [attrs.prefix, attrs.strip_prefix] + attrs.include + attrs.formats.keys() + attrs.formats.values()
@@ -47,20 +46,6 @@ def _check_attributes(ctx, label, namespace, members):
     if problems:
         fail("".join(["\n%s: error: %s\n  fix: %s" % (display_label(label), cause, fix) for cause, fix in problems]))
 
-def _declare_shards(ctx, label, unique, sources, devices):
-    """Maps each file that packing writes to its sources."""
-    attrs, folder = ctx.attr, ctx.label.name
-
-    # Builds for different devices can share a folder or a runfiles tree.
-    build = unique_name(unique + ",".join(devices))
-    if attrs.sidecar_per_arch:
-        return {ctx.actions.declare_directory("%s/%s" % (folder, build)): sources}
-    name = "%s_%%d.shard" % unique
-    if attrs.storage == "sidecar":
-        name = "%s.%s_%%d.kpack" % (identifier(label.name)[:100], build)
-    divided = shards_by_name(sources) if attrs.compression == "zstd" else shards_by_hash(sources)
-    return {ctx.actions.declare_file("%s/%s" % (folder, name % number)): group for number, group in divided.items()}
-
 def _sidecar_groups(ctx, label, sidecars, devices):
     if not ctx.attr.sidecar_per_arch:
         return tuple([(ANY, file) for file in sidecars])
@@ -80,11 +65,15 @@ def _kernel_pack_impl(ctx):
     members = sorted(members, key = lambda member: display_label(member.label))
     _check_attributes(ctx, label, namespace, members)
 
-    shards, listings = _declare_shards(ctx, label, unique, wanted_sources(ctx, devices), devices), []
-    for shard, sources in shards.items():
-        listings.append(ctx.actions.declare_file(shard.basename + ".listing", sibling = shard))
-        pack(ctx, label, sources, devices, shard, listings[-1])
-    linked, sidecars = ([], shards.keys()) if attrs.storage == "sidecar" else (shards.keys(), [])
+    toolchain = find_cc_toolchain(ctx)
+    features = cc_common.configure_features(
+        ctx = ctx,
+        cc_toolchain = toolchain,
+        requested_features = ctx.features,
+        unsupported_features = ctx.disabled_features + ["layering_check", "module_maps", "per_object_debug_info", "thin_lto"],
+    )
+    form = choose_form(ctx, toolchain, features)
+    packed = pack_shards(ctx, label, unique, devices, form.cpu)
     map = MapInfo(
         label = label,
         index = ctx.actions.declare_file("%s/%s_index.index" % (ctx.label.name, unique)),
@@ -93,17 +82,26 @@ def _kernel_pack_impl(ctx):
         unique = unique,
         prefix = attrs.prefix,
         strip_prefix = attrs.strip_prefix,
-        sidecar_groups = _sidecar_groups(ctx, label, sidecars, devices),
+        sidecar_groups = _sidecar_groups(ctx, label, packed.sidecars, devices),
     )
-    link(ctx, map, members, listings, devices)
-
-    emit_link_check(ctx, map)
-    parts = emit_parts(ctx, label, [map.index] + linked)
+    emit_header(ctx, map)
+    objects = link(ctx, map, members, packed, devices, form)
+    if form.name == "object":
+        accessor, link_check = objects
+        parts = packed.objects
+    else:
+        accessor = emit_accessor(ctx, map, members, packed.bare)
+        link_check = compile_link_check(ctx, toolchain, features, map)
+        parts = [
+            assemble(ctx, toolchain, features, part) if form.name == "assembly" else print_as_source(ctx, label, part)
+            for part in [map.index] + packed.bare
+        ]
     return [
-        DefaultInfo(files = depset([emit_code(ctx, map, members, linked)] + parts)),
+        DefaultInfo(files = depset([accessor] + parts)),
+        always_linked(ctx, toolchain, features, link_check),
         KernelMapInfo(
             maps = depset([map], transitive = [info.maps for info in offered]),
-            sidecars = depset(sidecars, transitive = [info.sidecars for info in offered]),
+            sidecars = depset(packed.sidecars, transitive = [info.sidecars for info in offered]),
         ),
         OutputGroupInfo(manifest = depset([write_manifest(ctx, map, members)]), parts = depset(parts)),
     ]
@@ -125,7 +123,7 @@ kernel_pack = rule(
         "header": attr.output(),
         "include": attr.string_list(),
         "info": attr.label_list(allow_files = True),
-        "link_check": attr.output(),
+        "is_configurable": attr.bool(),
         "map_name": attr.string(),
         "module_name": attr.string(),
         "namespace": attr.string(),
@@ -135,7 +133,10 @@ kernel_pack = rule(
         "srcs": attr.label_list(allow_files = True),
         "storage": attr.string(values = ["embedded", "sidecar"]),
         "strip_prefix": attr.string(),
-    } | ARCHS_ATTR | EMIT_ATTRS | ZSTD_ATTR,
+        # For --noincompatible_enable_cc_toolchain_resolution.
+        "_cc_toolchain": attr.label(default = "@rules_cc//cc:current_cc_toolchain"),
+    } | ARCHS_ATTR | EMIT_ATTRS | FORM_ATTRS | ZSTD_ATTR,
     fragments = ["cpp"],
+    provides = [CcInfo],
     toolchains = [GENERATOR] + use_cc_toolchain(),
 )

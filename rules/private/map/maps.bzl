@@ -59,7 +59,7 @@ def kernel_map(
       header: The header's name. By default, `<name>.h`.
       alignment: Of each blob in memory: a power of two up to 2 MiB. By default, 4096 for AMD code
         objects and bundles, and 64 for the rest.
-      allow_empty: Whether the map may be empty. Enforced only while the arch flag is empty.
+      allow_empty: Whether the map may be empty. A map that only the arch flag leaves empty is always allowed.
       compression: `"none"` or `"zstd"`.
       storage: `"embedded"`, or `"sidecar"` to keep the bytes in files beside the binary.
       read_compressed: Builds zstd for the generator, to read kernel names in zstd-compressed
@@ -96,12 +96,15 @@ def kernel_map(
         c_function = c_function,
         compression = compression,
         compression_level = compression_level,
+        copts = kwargs.get("copts"),
         data_srcs = data_srcs,
+        defines = kwargs.get("defines"),
         formats = formats,
         header = header,
         include = include,
         info = info,
-        link_check = name + ".link_check.cc",
+        is_configurable = "select" in (type(srcs), type(data_srcs), type(deps)),
+        local_defines = kwargs.get("local_defines"),
         map_name = name,
         module_name = native.module_name(),
         namespace = namespace,
@@ -116,14 +119,6 @@ def kernel_map(
     )
     native.filegroup(name = name + ".manifest", srcs = [name + ".pack"], output_group = "manifest", **public)
     kernel_sidecars(name = name + ".sidecars", pack = name + ".pack", **public)
-    cc_library(
-        name = name + ".link_check",
-        srcs = [name + ".link_check.cc"],
-        copts = COPTS,
-        linkstatic = True,
-        alwayslink = True,
-        **building
-    )
     if c_function:
         # An FFI looks the function up by name, so no code refers to it.
         kwargs.setdefault("alwayslink", True)
@@ -138,7 +133,7 @@ def kernel_map(
         additional_linker_inputs = [name + ".sidecars"] + kwargs.pop("additional_linker_inputs", []),
         copts = COPTS + kwargs.pop("copts", []),
         data = [name + ".sidecars"] + kwargs.pop("data", []),
-        deps = [name + ".link_check"] + [Label("//rules/runtime:" + part) for part, needed in runtime.items() if needed] + deps,
+        deps = [name + ".pack"] + [Label("//rules/runtime:" + part) for part, needed in runtime.items() if needed] + deps,
         **kwargs
     )
 

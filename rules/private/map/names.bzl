@@ -25,7 +25,7 @@ def unique_name(text):
     return "ke_%x" % state
 
 def name_fault(parts):
-    """Says why a name is of no use in C++. What libc has taken, the compiler of the accessor tells.
+    """Says why a name is of no use in C++. The generator knows what libc has taken.
 
     Args:
       parts: The name, split at each `::`.

@@ -45,3 +45,19 @@ def wanted_sources(ctx, devices):
                     continue
             sources.append(SourceInfo(key = key, file = file, is_data = is_data))
     return sorted(sources, key = lambda source: (source.key, source.file.short_path))
+
+def is_narrowed(ctx, wanted):
+    """Whether the arch flag may have taken files away, before the generator could see that there were any.
+
+    Args:
+      ctx: The context of a kernel_pack.
+      wanted: What `wanted_sources` gave.
+
+    Returns:
+      False only where the map is known to have all the files that it would have without the flag.
+    """
+    if ctx.attr.is_configurable or len(wanted) < len(depset(ctx.files.srcs + ctx.files.data_srcs).to_list()):
+        return True
+
+    # A rule such as hsa_code_object, or a filegroup with a select(), may follow the flag itself.
+    return any([not source.file.is_source for source in wanted]) or any([not target[DefaultInfo].files for target in ctx.attr.srcs + ctx.attr.data_srcs])

@@ -13,7 +13,7 @@ def display_label(label):
     """A label as its user would write it."""
     return "//%s:%s" % (label.package, label.name) if not label.workspace_name else str(label)
 
-def run_generator(ctx, command, label, params, inputs, outputs, tools = [], zstd = False, **kwargs):
+def run_generator(ctx, command, label, params, inputs, outputs, tools = [], zstd = False, worker = True, **kwargs):
     """Registers one action of the generator.
 
     Args:
@@ -26,15 +26,26 @@ def run_generator(ctx, command, label, params, inputs, outputs, tools = [], zstd
       outputs: The files that it writes.
       tools: What it runs besides the generator.
       zstd: Whether it gets the zstd helper, as the param `zstd`. The rule needs ZSTD_ATTR.
+      worker: Whether a persistent worker may run it.
       **kwargs: For ctx.actions.run.
     """
     generator = ctx.toolchains[GENERATOR].kernel_embed
     if zstd:
         helper = generator.zstd_helper or ctx.attr.zstd[DefaultInfo].files_to_run
         params, tools = params | {"zstd": helper.executable}, tools + [helper]
-    start = ctx.actions.args().add_all(generator.arguments, expand_directories = False).add(command)
-    args = ctx.actions.args().use_param_file("%s", use_always = True).set_param_file_format("multiline")
-    for name, value in (params | {"label": display_label(label)}).items():
+    requirements = {"supports-path-mapping": "1"}
+    if worker and generator.supports_workers:
+        requirements |= {
+            "requires-worker-protocol": "json",
+            "supports-workers": "1",
+            # Bazel restarts a worker whose tools differ, so each set of tools has its own workers.
+            "worker-key-mnemonic": "KernelEmbedZstd" if zstd else "KernelEmbed",
+        }
+    start = ctx.actions.args().add_all(generator.arguments, expand_directories = False)
+
+    # Bazel would read a file given as @path for a worker, and refuse names in it that are not UTF-8.
+    args = ctx.actions.args().use_param_file("--flagfile=%s", use_always = True).set_param_file_format("multiline")
+    for name, value in (params | {"command": command, "label": display_label(label)}).items():
         values, map_each = value if type(value) == "tuple" else (value, None)
         if values != False and values != None:
             values = values if type(values) == "list" else [values]
@@ -46,6 +57,6 @@ def run_generator(ctx, command, label, params, inputs, outputs, tools = [], zstd
         outputs = outputs,
         tools = generator.tools + tools,
         toolchain = GENERATOR,
-        execution_requirements = {"supports-path-mapping": "1"},
+        execution_requirements = requirements,
         **kwargs
     )

@@ -56,6 +56,7 @@ def _kernel_embed_toolchain_impl(ctx):
         arguments = ["-I", "-S", "-B", "-X", "utf8", ctx.file._main],
         tools = [depset([ctx.file._main] + ctx.files._sources + _used_files(python))],
         zstd_helper = ctx.attr.zstd_helper and ctx.attr.zstd_helper[DefaultInfo].files_to_run,
+        supports_workers = True,
     )
     return [platform_common.ToolchainInfo(kernel_embed = info)]
 

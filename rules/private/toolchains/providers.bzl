@@ -2,8 +2,14 @@
 
 visibility("//rules/...")
 
-def _kernel_embed_toolchain_info(*, executable, arguments = [], tools = [], zstd_helper = None):
-    return {"arguments": arguments, "executable": executable, "tools": tools, "zstd_helper": zstd_helper}
+def _kernel_embed_toolchain_info(*, executable, arguments = [], tools = [], zstd_helper = None, supports_workers = False):
+    return {
+        "arguments": arguments,
+        "executable": executable,
+        "supports_workers": supports_workers,
+        "tools": tools,
+        "zstd_helper": zstd_helper,
+    }
 
 KernelEmbedToolchainInfo, _new_kernel_embed_toolchain_info = provider(
     doc = """How to start the generator.
@@ -17,6 +23,8 @@ release as the rules. They start it with an empty environment, and add arguments
         "tools": "list[File, depset[File] or FilesToRunProvider]: all else that it needs. Optional.",
         "zstd_helper": "FilesToRunProvider: a program in place of `//tools:zstd_helper`, whose source states the protocol. " +
                        "It is built only for maps that ask for zstd. Optional.",
+        "supports_workers": "bool: whether Bazel may keep it running as a persistent worker. For that, `executable` " +
+                            "must leave standard input and output to the generator. By default, False.",
     },
     init = _kernel_embed_toolchain_info,
 )

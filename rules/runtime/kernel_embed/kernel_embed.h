@@ -247,6 +247,8 @@ class Map {
   internal::Source source_;
 };
 
+static_assert(sizeof(Map) == sizeof(internal::Source), "an accessor returns a Source as its Map");
+
 KERNEL_EMBED_END
 
 #include "kernel_embed/internal/lookup.h"

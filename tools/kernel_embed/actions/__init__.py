@@ -1,17 +1,18 @@
-"""Bazel's door: `action_main.py COMMAND PARAM_FILE`.
+"""Bazel's entry to the generator: `action_main.py --flagfile=PARAMS`, or `--persistent_worker`.
 
-Each command is a module here, with `run(params, outputs, reporter)`. A param file has one
-`name=value` per line, and a name may repeat. Only rules/private writes them.
+A param file has one `name=value` per line, and a name may repeat. Only rules/private writes them.
+The param `command` names a module here, which has `run(params, outputs, reporter)`.
 """
 
 from __future__ import annotations
 
-import gc
+import importlib
 import sys
 
 from .. import files
 from ..errors import FAILURES, Reporter
 from ..model import decode
+from . import worker
 
 
 class Params:
@@ -29,13 +30,20 @@ class Params:
 
 
 def main() -> int:
-    gc.disable()  # We make many objects and no cycles.
-    _, command, param_file = sys.argv
-    params = Params(param_file)
+    if sys.argv[1:] == ["--persistent_worker"]:
+        worker.serve(_run, sys.stdin.buffer, sys.stdout.buffer)
+        return 0
+    return _run(sys.argv[1:])
+
+
+def _run(arguments: list[str]) -> int:
+    (flag,) = arguments
+    params = Params(flag.removeprefix("--flagfile="))
     reporter = Reporter(params.one("label"))
+    command = importlib.import_module(f"{__name__}.{params.one('command')}")
     try:
         with files.Outputs() as outputs:
-            __import__(f"{__name__}.{command}", fromlist=["run"]).run(params, outputs, reporter)
+            command.run(params, outputs, reporter)
     except FAILURES as failure:
         return reporter.fail(failure)
     return 0

@@ -2,23 +2,43 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import closing
+from typing import BinaryIO
+
 from .. import files
 from ..build.collect import Collector
+from ..build.listing import Listing
 from ..build.pack import pack
+from ..codec import HelperZstd
+from ..emit import elf_object
 from ..errors import Reporter
 from . import Params, spec
 
 
 def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
-    map = spec.read(params)
-    collector = Collector(map)
-    for kind in ("src", "data"):
-        for row in zip(params.all(f"{kind}_name"), params.all(kind), params.all(f"{kind}_origin")):
-            collector.add(*row, is_data=kind == "data")
-
-    def path_of(sidecar: str) -> str:
-        out = params.one("shard")
-        return f"{out}/{sidecar.rpartition('/')[2]}" if map.sidecar_per_arch else out
-
-    listing = pack(map, collector, lambda sidecar: outputs.open(path_of(sidecar)), reporter)
+    path, map = params.one("shard"), spec.read(params)
+    if map.sidecar_per_arch:
+        listing = pack_sources(
+            params, lambda sidecar: outputs.open(f"{path}/{sidecar.rpartition('/')[2]}"), reporter
+        )
+    else:
+        out = outputs.open(path)
+        with elf_object.pack_file(
+            out, params.one("cpu"), params.one("symbol"), map.shard_alignment
+        ):
+            listing = pack_sources(params, lambda _: out, reporter)
     outputs.write(params.one("listing"), listing.dumps())
+
+
+def pack_sources(
+    params: Params, open_shard: Callable[[str], BinaryIO], reporter: Reporter
+) -> Listing:
+    with closing(HelperZstd(params.one("zstd"))) as helper:
+        map = spec.read(params, helper if params.one("zstd") else None)
+        collector = Collector(map)
+        for kind in ("src", "data"):
+            rows = zip(params.all(f"{kind}_name"), params.all(kind), params.all(f"{kind}_origin"))
+            for name, path, origin in rows:
+                collector.add(name, path, origin, is_data=kind == "data")
+        return pack(map, collector, open_shard, reporter)

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 from ..build.spec import MapSpec
+from ..codec import Zstd
 from . import Params
 
 
-def read(params: Params) -> MapSpec:
+def read(params: Params, codec: Zstd | None = None) -> MapSpec:
     def number(name: str) -> int | None:
         return int(params.one(name)) if params.all(name) else None
 
-    codec = None
-    if helper := params.one("zstd"):
-        from ..codec import HelperZstd
-
-        codec = HelperZstd(helper)
     return MapSpec(
         label=params.one("label"),
         accessor=params.one("accessor"),
@@ -27,6 +23,7 @@ def read(params: Params) -> MapSpec:
         alignment=number("alignment"),
         amd_only=bool(params.one("amd_only")),
         allow_empty=bool(params.one("allow_empty")),
+        is_narrowed=bool(params.one("is_narrowed")),
         compress=bool(params.one("compress")),
         compression_level=number("compression_level"),
         sidecar=params.one("sidecar"),

@@ -22,13 +22,15 @@ def link(
     shards = [shard for listing in listings for shard in listing.shards]
     index = Index(spec.label, entries, shards, spec.accessor)
     errors = _own_clashes(entries) + (_clashes([index, *members]) if members else [])
-    # An arch list drops entries, so with one nothing is required to be there.
+    # An arch list drops entries, so with one no particular entry is required to be there.
     if spec.info and not spec.devices:
         from .info import Statements
 
         matched = {statement for listing in listings for statement in listing.matched}
         errors += [each.matches_nothing() for each in Statements(spec.info).unmatched(matched)]
-    if not (spec.allow_empty or spec.devices or any(map.entries for map in (index, *members))):
+    had_input = spec.is_narrowed or members or any(listing.had_sources for listing in listings)
+    is_empty = not any(map.entries for map in (index, *members))
+    if is_empty and not spec.allow_empty and not (spec.devices and had_input):
         errors.append(InputError("the map is empty", "check srcs and include, or set allow_empty"))
     size = sum(s.size for map in (index, *members) for s in map.shards if not s.file)
     if size > MAX_EMBEDDED:

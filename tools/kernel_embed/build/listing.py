@@ -18,6 +18,8 @@ class Listing:
     def __init__(self) -> None:
         self.shards: list[Shard] = []
         self.entries: list[Entry] = []
+        # Whether there were any sources, before those for unwanted archs were dropped.
+        self.had_sources = False
         # The statements that found a kernel, each as its info file and its place there.
         self.matched: list[tuple[str, int]] = []
         # What sources include, each as an origin, its key and the included name.
@@ -55,7 +57,7 @@ class Listing:
         ]
         shards = [(shard.file, shard.id, shard.size) for shard in self.shards]
         # Later versions mark objects by their reference counts, and so are not reproducible.
-        return marshal.dumps((shards, args, rows, self.matched, self.includes), 2)
+        return marshal.dumps((shards, args, rows, self.matched, self.includes, self.had_sources), 2)
 
 
 class Reader:
@@ -69,7 +71,9 @@ class Reader:
         """Keys and origins that are `known` are not kept a second time."""
         same = {text: text for text in known}.get
         listing = Listing()
-        shards, args, rows, listing.matched, listing.includes = marshal.loads(data)
+        shards, args, rows, listing.matched, listing.includes, listing.had_sources = marshal.loads(
+            data
+        )
         listing.shards = [Shard(*shard) for shard in shards]
         args = list(map(self._arg_list, args))
         shared = self._values.setdefault

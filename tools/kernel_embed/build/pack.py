@@ -37,6 +37,8 @@ def pack(
 
     `open_shard` takes a side-car's name, or an empty one, and gives a file of `files.Outputs`.
     """
+    if spec.compress and not spec.codec:
+        raise InputError("compression needs zstd", "install kernel-embed[zstd]")
     checker = Checker(spec, collected.info_by_folder)
     sources = [s for s in collected.sources if checker.wanted_places(s) is not None]
     batches = _batches(sources, spec.compress)
@@ -59,6 +61,7 @@ def pack(
     for statements in checker.info_by_folder.values() if not spec.devices else ():
         for statement in statements.unmatched(matched) if statements else ():
             reporter.warn(f"{statement.file}: no kernel beside it is named '{statement.name}'")
+    shards.listing.had_sources = bool(collected.sources)
     return shards.finish()
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .. import arch, formats
 from ..errors import InputError, InputErrors
+from ..pack.layout import PAGE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ class MapSpec:
     """docs/reference.md describes the attributes. These are not among them:
 
     `accessor` is the whole C++ namespace of kernels(), and `devices` the arch flag's value.
+    `is_narrowed` says that the arch flag may have dropped sources before the generator saw them.
     `sidecar` is the side-car's path in the runfiles, less `.kpack`, or empty for an embedded map.
     `codec` is zstd, if the generator has it. Input that zstd compressed is read just then.
     """
@@ -41,6 +43,7 @@ class MapSpec:
         alignment: int | None = None,
         amd_only: bool = False,
         allow_empty: bool = False,
+        is_narrowed: bool = False,
         compress: bool = False,
         compression_level: int | None = None,
         sidecar: str = "",
@@ -58,6 +61,7 @@ class MapSpec:
         self.alignment = alignment
         self.amd_only = amd_only
         self.allow_empty = allow_empty
+        self.is_narrowed = is_narrowed
         self.compress = compress
         self.compression_level = DEFAULT_LEVEL if compression_level is None else compression_level
         self.sidecar = sidecar
@@ -76,8 +80,6 @@ class MapSpec:
         if not 1 <= self.compression_level <= MAX_LEVEL:
             cause = f"`compression_level` is {self.compression_level}"
             errors.append(InputError(cause, f"give 1 to {MAX_LEVEL}"))
-        if self.compress and not self.codec:
-            errors.append(InputError("compression needs zstd", "install kernel-embed[zstd]"))
         if self.sidecar_per_arch and not self.sidecar:
             cause = "`sidecar_per_arch` is set, but the map is embedded"
             errors.append(InputError(cause, 'set storage = "sidecar" (--storage=sidecar)'))
@@ -86,6 +88,15 @@ class MapSpec:
                 fix = f"choose from {', '.join(formats.STATABLE)}"
                 errors.append(InputError(f"`formats` has '{format}', which is no format", fix))
         return errors
+
+    @property
+    def shard_alignment(self) -> int:
+        return max(self.alignment or 0, PAGE)
+
+    @property
+    def is_lazy(self) -> bool:
+        """Whether a blob's first use has work to do. Not every linker aligns to more than a page."""
+        return self.compress or bool(self.sidecar) or self.shard_alignment > PAGE
 
     def sidecar_for(self, archs: tuple[str, ...]) -> str:
         """The side-car that holds code for these archs. Empty if the map is embedded."""

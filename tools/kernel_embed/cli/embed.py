@@ -13,6 +13,8 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from collections.abc import Callable
+from typing import BinaryIO
 
 from .. import arch, files
 from ..build.collect import Collector
@@ -21,14 +23,11 @@ from ..build.pack import pack
 from ..build.spec import ANY_ARCH, MapSpec
 from ..codec import find_codec, required
 from ..emit import NOTICE, cpp, elf_object, names
+from ..emit.cpus import CPUS
 from ..errors import InputError, Reporter
 from ..model import Index
 from ..pack import layout
 from . import common
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 _SUFFIXES = (".h", ".cc", ".o", ".S", ".data.cc", ".pack", ".index", ".kpack")
 _MAX_LIST = 64 << 20
@@ -75,20 +74,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=_FORMS,
         help="NAME.o, NAME.S or NAME.data.cc (default: the first that fits)",
     )
-    add(
-        "--cpu", choices=sorted(elf_object.CPUS), help="of the ELF object (default: this machine's)"
-    )
+    add("--cpu", choices=sorted(CPUS), help="of the ELF object (default: this machine's)")
     add("--depfile", metavar="PATH", help="write a Make rule that lists the inputs of NAME.cc")
     add("--manifest", metavar="PATH", help="write the map's contents as JSON")
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     namespace = arguments.namespace or names.identifier(arguments.name)
-    with names.checked(namespace, arguments.c_function):
-        spec = _spec(arguments, namespace)
-        collector = _collect(arguments, spec)
-        members = _members(arguments.dep)
     form, cpu = _form(arguments)
+    names.check(namespace, arguments.c_function, is_linux=bool(cpu))
+    spec = _spec(arguments, namespace)
+    collector = _collect(arguments, spec)
+    members = _members(arguments.dep)
     stem = os.path.join(arguments.output_dir, arguments.name)
     lists = [arguments.srcs_from] if arguments.srcs_from else []
     inputs = [*collector.inputs, *arguments.info, *arguments.dep, *lists]
@@ -96,30 +93,27 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     with files.Outputs(inputs) as outputs:
         # The linked pack is the shard, unless the bytes are in side-cars, and then the index.
         linked = outputs.open(stem + (".o" if form == "object" else ".pack"))
-        linked.seek(elf_object.PACK_OFFSET if form == "object" else 0)
         folder = os.path.dirname(stem)
-        listing = pack(
-            spec,
-            collector,
-            lambda sidecar: outputs.open(os.path.join(folder, sidecar)) if sidecar else linked,
-            reporter,
-            arguments.jobs,
-        )
-        collector.sources.clear()  # Linking needs the most memory.
-        index, index_bytes = link(spec, [listing], list(members), reporter)
-        linked.write(index_bytes)
+
+        def open_shard(sidecar: str) -> BinaryIO:
+            return outputs.open(os.path.join(folder, sidecar)) if sidecar else linked
+
+        symbol, object_cpu = cpp.pack_symbol(spec), cpu if form == "object" else ""
+        with elf_object.pack_file(linked, object_cpu, symbol, spec.shard_alignment):
+            listing = pack(spec, collector, open_shard, reporter, arguments.jobs)
+            collector.sources.clear()  # Linking needs the most memory.
+            index, index_bytes = link(spec, [listing], list(members), reporter)
+            linked.write(index_bytes)
         outputs.open(f"{stem}.index").writelines([index_bytes, *members.values()])
 
         code = cpp.MapCode(spec, index, list(members), arguments.aiter, arguments.c_function)
-        if form == "object":
-            elf_object.finish(linked, cpu, code.symbol, code.alignment)
-        elif form == "assembly":
+        if form == "assembly":
             outputs.write(f"{stem}.S", code.assembly(f"{stem}.pack").encode())
-        else:
+        elif form == "source":
             from ..emit import portable
 
             linked.seek(0)
-            portable.write(outputs.open(f"{stem}.data.cc"), code.symbol, linked)
+            portable.write(outputs.open(f"{stem}.data.cc"), symbol, linked)
         outputs.write(f"{stem}.cc", code.accessor().encode())
         outputs.write(_header_path(arguments), code.header().encode(), keep_if_same=True)
         if arguments.depfile:
@@ -236,7 +230,7 @@ def _members(paths: list[str]) -> dict[Index, bytes]:
 
 def _form(arguments: argparse.Namespace) -> tuple[str, str]:
     cpu = arguments.cpu or (os.uname().machine if sys.platform == "linux" else "")
-    fitting = "object" if cpu in elf_object.CPUS else "source" if os.name == "nt" else "assembly"
+    fitting = "object" if cpu in CPUS else "source" if os.name == "nt" else "assembly"
     if arguments.form == "object" != fitting:
         raise InputError(
             "this machine takes no ELF object of ours", "give --cpu, or another --form"

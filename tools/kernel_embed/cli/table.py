@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import sys
 
 from .. import arch, files
 from ..emit import depfile, names
@@ -70,8 +71,8 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     if arguments.name == map_stem or spec.header == spec.map_header:
         raise InputError("the table's files would have the names of the map's", "change --name")
     sources = [Source(path, name, path, keyings) for name, path in paths.items()]
-    with names.checked(spec.namespace):
-        generated = library.generate(spec, sources, reporter)
+    names.check(spec.namespace, is_linux=sys.platform == "linux")
+    generated = library.generate(spec, sources, reporter)
     inputs = [arguments.map, *paths.values()]
     with files.Outputs(inputs) as outputs:
         outputs.write(f"{stem}.h", generated.header, keep_if_same=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from ..pack.layout import PAGE
 from . import names, quoted, template
 
 TYPE_CHECKING = False
@@ -13,15 +12,18 @@ if TYPE_CHECKING:
     from ..model import Index
 
 
-class MapCode:
-    """`symbol` is a pack: the map's one shard, unless it has side-cars, and then its index."""
+def pack_symbol(spec: MapSpec) -> str:
+    """It holds the map's one shard, unless the map has side-cars, and then its index."""
+    return spec.accessor.rpartition("::")[2] + "_pack"
 
+
+class MapCode:
     def __init__(
         self, spec: MapSpec, index: Index, members: list[Index], aiter: bool, c_function: str
     ) -> None:
         namespace, _, unique = spec.accessor.rpartition("::")
-        self.symbol = f"{unique}_pack"
-        self.alignment = max(spec.alignment or 0, PAGE)
+        self._symbol = pack_symbol(spec)
+        self._alignment = spec.shard_alignment
         self._id = index.id
         self._values = {
             "abi": str(names.ABI),
@@ -33,10 +35,10 @@ class MapCode:
             "aiter": str(int(aiter)),
             "sidecar": str(int(bool(spec.sidecar))),
             "zstd": str(int(spec.compress)),
-            "lazy": str(int(spec.compress or bool(spec.sidecar) or self.alignment > PAGE)),
-            "index": self.symbol,
+            "lazy": str(int(spec.is_lazy)),
+            "index": self._symbol,
             "index_offset": str(0 if spec.sidecar else index.shards[0].size),
-            "shards": "" if spec.sidecar else f"X({self.symbol})",
+            "shards": "" if spec.sidecar else f"X({self._symbol})",
             "members": " ".join(
                 "X({}, {})".format(*member.namespace.rsplit("::", 1)) for member in members
             ),
@@ -51,7 +53,7 @@ class MapCode:
     def assembly(self, pack_path: str) -> str:
         file = quoted(os.fsencode(os.path.abspath(pack_path)))
         text = template(
-            "incbin.S.tpl", symbol=self.symbol, alignment=str(self.alignment), file=file
+            "incbin.S.tpl", symbol=self._symbol, alignment=str(self._alignment), file=file
         )
         # Build tools and compiler caches do not see through .incbin, so the text changes with the pack.
         return f"{text}\n  .set .L{self._id:016x}, 0\n"

@@ -143,7 +143,7 @@ class Library(NamedTuple):
 
 
 def generate(spec: Spec, sources: list[Source], reporter: Reporter) -> Library:
-    names.check_namespace(spec.namespace)
+    names.check(spec.namespace)
     errors: list[InputError] = []
     checker = Checker(spec.variants, spec.waivers, spec.devices, files_may_be_dropped=True)
     required = [spec.name_column, spec.file_column]

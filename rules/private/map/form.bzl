@@ -1,0 +1,86 @@
+"""Chooses the form in which a map's bytes reach the linker. docs/support.md describes the forms."""
+
+load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("//rules/private/arch:flags.bzl", "FormInfo")
+load("//rules/private/arch:tables.bzl", "OBJECT_CPUS")
+
+visibility("//rules/...")
+
+FORM_ATTRS = {
+    # Those of the map's cc_library.
+    "copts": attr.string_list(),
+    "defines": attr.string_list(),
+    "local_defines": attr.string_list(),
+    "_cpus": attr.label_list(default = ["@platforms//cpu:" + cpu for cpu in OBJECT_CPUS]),
+    "_form": attr.label(default = "//rules:form", providers = [FormInfo]),
+    "_linux": attr.label(default = "@platforms//os:linux"),
+    "_wasm": attr.label_list(default = ["@platforms//cpu:wasm32", "@platforms//cpu:wasm64"]),
+    "_windows": attr.label(default = "@platforms//os:windows"),
+}
+
+# What C++ toolchains call each CPU, and what they say when they leave it to the platform.
+_CPU_NAMES = {"aarch64": ["aarch64", "arm64"], "x86_64": ["amd64", "k8", "x86_64"]}
+_VAGUE_CPUS = ["", "local", "unknown", "unused"]
+
+# With one of these, the compiler makes code that ours could not be linked with or called from.
+_OTHER_ABI = ("-m32", "-mx32", "-mabi=ilp32", "-mbig-endian", "-mcmodel=large", "-mcmodel=medium")
+_CHECKED_CALLS = ("cfi", "cfi-icall", "kcfi")
+
+def choose_form(ctx, toolchain, features):
+    """The one place that decides on a form.
+
+    Args:
+      ctx: The context of a rule that has FORM_ATTRS.
+      toolchain: Its C++ toolchain.
+      features: That toolchain's feature configuration.
+
+    Returns:
+      A struct whose `name` is "object", "assembly" or "source". For an object, `cpu` is its CPU,
+      and `hidden` says whether the build defines KERNEL_EMBED_HIDDEN.
+    """
+    name = ctx.attr._form[FormInfo].form
+    if name != "auto":
+        return struct(name = name, cpu = None)
+    cpus = [cpu for cpu, constraint in zip(OBJECT_CPUS, ctx.attr._cpus) if _targets(ctx, constraint)]
+    if cpus and _targets(ctx, ctx.attr._linux):
+        flags = _compile_flags(ctx, toolchain, features)
+        if _takes_object(cpus[0], toolchain, flags):
+            hidden = any(["KERNEL_EMBED_HIDDEN" in text for text in flags + ctx.attr.defines + ctx.attr.local_defines])
+            return struct(name = "object", cpu = cpus[0], hidden = hidden)
+    return struct(name = "assembly" if _takes_incbin(ctx, toolchain) else "source", cpu = None)
+
+def _targets(ctx, constraint):
+    return ctx.target_platform_has_constraint(constraint[platform_common.ConstraintValueInfo])
+
+def _compile_flags(ctx, toolchain, features):
+    variables = cc_common.create_compile_variables(
+        cc_toolchain = toolchain,
+        feature_configuration = features,
+        user_compile_flags = ctx.fragments.cpp.copts + ctx.fragments.cpp.cxxopts + ctx.attr.copts,
+    )
+    return cc_common.get_memory_inefficient_command_line(
+        feature_configuration = features,
+        action_name = ACTION_NAMES.cpp_compile,
+        variables = variables,
+    )
+
+def _takes_object(cpu, toolchain, flags):
+    """Whether the compiler agrees with the platform. With --crosstool_top or --copt, it need not."""
+    if toolchain.cpu not in _CPU_NAMES[cpu] + _VAGUE_CPUS:
+        return False
+    for previous, flag in zip([""] + flags, flags):
+        option, _, value = ("--target=" + flag if previous == "-target" else flag).partition("=")
+        if flag in _OTHER_ABI or (option == "--target" and value.partition("-")[0] not in _CPU_NAMES[cpu]):
+            return False
+        if option == "-fsanitize" and any([name in _CHECKED_CALLS for name in value.split(",")]):
+            return False
+    return True
+
+def _takes_incbin(ctx, toolchain):
+    """`compiler` is free text that toolchains often leave vague, so it counts only where targets differ."""
+    if toolchain.compiler in ("clang-cl", "emscripten", "msvc-cl") or any([_targets(ctx, cpu) for cpu in ctx.attr._wasm]):
+        return False
+    tool = toolchain.compiler_executable.rpartition("/")[2]
+    is_like_gcc = [name for name in ("clang", "g++", "gcc", "llvm") if name in toolchain.compiler + tool]
+    return not _targets(ctx, ctx.attr._windows) or (is_like_gcc and "clang-cl" not in tool)

@@ -1,0 +1,45 @@
+"""Fails the link of a binary that has two builds of one map.
+
+A linker would take the first of the two accessors, and never look at the other. So each map also has a
+tiny object that is always linked. Its one symbol is then defined twice, and its name is the message.
+"""
+
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load(":names.bzl", "identifier")
+
+visibility("//rules/...")
+
+def link_check_symbol(map):
+    return "one_binary_cannot_link_two_arch_lists_of_%s_%s" % (identifier(map.label.name), map.unique)
+
+def compile_link_check(ctx, toolchain, features, map):
+    """The object, for the forms in which the generator does not write it."""
+    source = ctx.actions.declare_file("link_check.cc", sibling = map.index)
+    ctx.actions.write(source, """\
+#if defined(__GNUC__) && !defined(_WIN32) && !defined(__CYGWIN__)
+__attribute__((visibility("hidden")))
+#endif
+extern const char %s = 0;
+""" % link_check_symbol(map))
+    _, outputs = cc_common.compile(
+        name = ctx.label.name,
+        actions = ctx.actions,
+        cc_toolchain = toolchain,
+        feature_configuration = features,
+        srcs = [source],
+    )
+    return (outputs.pic_objects or outputs.objects)[0]
+
+def always_linked(ctx, toolchain, features, object):
+    """The CcInfo that brings the object into every binary that depends on this target."""
+    linking_context, _ = cc_common.create_linking_context_from_compilation_outputs(
+        name = ctx.label.name,
+        actions = ctx.actions,
+        cc_toolchain = toolchain,
+        feature_configuration = features,
+        compilation_outputs = cc_common.create_compilation_outputs(objects = depset([object]), pic_objects = depset([object])),
+        alwayslink = True,
+        disallow_dynamic_library = True,
+    )
+    return CcInfo(linking_context = linking_context)

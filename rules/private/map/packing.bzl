@@ -1,0 +1,59 @@
+"""Decides which files hold a map's kernels, and registers the actions that pack them."""
+
+load(":actions.bzl", "pack")
+load(":names.bzl", "identifier", "unique_name")
+load(":shards.bzl", "shards_by_hash", "shards_by_name")
+load(":sources.bzl", "is_narrowed", "wanted_sources")
+
+visibility("private")
+
+def pack_shards(ctx, label, unique, devices, cpu):
+    """Registers an action for each shard that needs one.
+
+    Args:
+      ctx: The context of a kernel_pack.
+      label: The map's.
+      unique: The map's inline namespace.
+      devices: The arch flag's value.
+      cpu: The CPU that objects are written for, or None.
+
+    Returns:
+      A struct. Each shard is among its `sidecars`, its `objects` or its `bare` files, and has one of its
+      `listings`, unless the shard's sources are `left_to_link`. `symbols` name the linked shards.
+    """
+    attrs, folder = ctx.attr, ctx.label.name
+    sources = wanted_sources(ctx, devices)
+    divided = shards_by_name(sources) if attrs.compression == "zstd" else shards_by_hash(sources)
+    symbols = ["%s_%d" % (unique, number) for number in divided] if attrs.storage == "embedded" else []
+    sidecars, objects, bare, left_to_link = {}, {}, {}, []
+
+    # Builds for different devices can share a folder or a runfiles tree.
+    build = unique_name(unique + ",".join(devices)) if attrs.storage == "sidecar" else None
+    if attrs.sidecar_per_arch:
+        sidecars[ctx.actions.declare_directory("%s/%s" % (folder, build))] = sources
+    elif attrs.storage == "sidecar":
+        for number, group in divided.items():
+            name = "%s.%s_%d.kpack" % (identifier(label.name)[:100], build, number)
+            sidecars[ctx.actions.declare_file("%s/%s" % (folder, name))] = group
+    elif not cpu or attrs.compression == "zstd":
+        # Compressing is slow, so its result names no CPU, and builds for every CPU can share it.
+        for symbol, group in zip(symbols, divided.values()):
+            bare[ctx.actions.declare_file("%s/%s.shard" % (folder, symbol))] = group
+    elif len(divided) > 1:
+        for symbol, group in zip(symbols, divided.values()):
+            objects[ctx.actions.declare_file("%s/%s.o" % (folder, symbol))] = group
+    else:
+        left_to_link = sources
+
+    return struct(
+        listings = [
+            pack(ctx, label, group, devices, shard, cpu if objects else None)
+            for shard, group in (sidecars | objects | bare).items()
+        ],
+        sidecars = sidecars.keys(),
+        objects = objects.keys(),
+        bare = bare.keys(),
+        left_to_link = left_to_link,
+        symbols = symbols,
+        is_narrowed = bool(devices) and is_narrowed(ctx, sources),
+    )

@@ -1,0 +1,29 @@
+"""Bazel's JSON protocol for persistent workers, by which one process runs many actions in turn."""
+
+from __future__ import annotations
+
+import io
+import json
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
+from typing import BinaryIO
+
+
+def serve(run: Callable[[list[str]], int], requests: BinaryIO, responses: BinaryIO) -> None:
+    """Answers each line of `requests` with the exit status of `run`, and all that it printed."""
+    for line in requests:
+        request, output = json.loads(line), io.StringIO()
+        with redirect_stdout(output), redirect_stderr(output):
+            try:
+                status = run(request["arguments"])
+            except Exception as failure:  # A fault of ours fails its own action, and no other.
+                sys.__excepthook__(type(failure), failure, failure.__traceback__)
+                status = 1
+        response = {
+            "requestId": request.get("requestId", 0),
+            "exitCode": status,
+            "output": output.getvalue(),
+        }
+        responses.write(json.dumps(response).encode() + b"\n")
+        responses.flush()
