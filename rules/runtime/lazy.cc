@@ -1,5 +1,7 @@
 #include "kernel_embed/internal/lazy.h"
 
+#include "kernel_embed/internal/unloading.h"
+
 KERNEL_EMBED_BEGIN_INTERNAL
 
 const char* load_once(const Source& source, u32 entry, Error* error) {

@@ -4,6 +4,7 @@
 
 #include "kernel_embed/internal/pack_checker.h"
 #include "kernel_embed/internal/pack_version1.h"
+#include "kernel_embed/internal/part.h"
 
 KERNEL_EMBED_BEGIN_INTERNAL
 namespace {

@@ -4,14 +4,13 @@
 #include <cstdio>
 
 #include "kernel_embed/internal/cache.h"
-#include "kernel_embed/internal/crc32.h"
+#include "kernel_embed/internal/folders.h"
+#include "kernel_embed/internal/part.h"
 #include "kernel_embed/internal/system.h"
 
 KERNEL_EMBED_BEGIN
 namespace internal {
 namespace {
-
-constexpr u64 kPage = 4096;
 
 // Up to and with the last slash.
 std::string_view folder_of(std::string_view path) { return {path.data(), path.rfind('/') + 1}; }

@@ -57,9 +57,7 @@ def first(workspace, cache):
     """The outputs of a build that has filled the cache."""
     add_package(workspace, ORDERED)
     spawns = workspace.spawns(*TARGETS, *MAPPED, cache[1])
-    assert {"KernelPack", "KernelIndex", "CppCompile", "HsaCompile"} < {
-        s["mnemonic"] for s in ours(spawns)
-    }
+    assert {"KernelPack", "KernelIndex", "HsaCompile"} < {s["mnemonic"] for s in ours(spawns)}
     return outputs(workspace)
 
 
@@ -92,7 +90,7 @@ def test_a_second_checkout_gets_every_action_from_the_cache_and_no_payload(first
     folder, flag = cache
     (folder / "access.log").write_text("")
     spawns = ours(second.spawns(*TARGETS, *MAPPED, flag, "--remote_download_minimal"))
-    assert len(spawns) > 20
+    assert len(spawns) == 9
     assert {spawn["runner"] for spawn in spawns} == {"remote cache hit"}
     fetched = re.findall(r"GET /cas/(\w+)", (folder / "access.log").read_text())
     kernel = ADD_942.read_bytes()
@@ -119,8 +117,15 @@ def test_a_second_checkout_gets_every_action_from_the_cache_and_no_payload(first
 def test_packing_is_shared_between_configurations(first, second, cache, flags):
     spawns = second.spawns("//cached:all_maps.manifest", *MAPPED, cache[1], *flags)
     packing = [spawn for spawn in spawns if spawn["mnemonic"] in ("KernelPack", "KernelIndex")]
-    assert len(packing) == 8
-    assert {spawn["runner"] for spawn in packing} == {"remote cache hit"}
+    assert len(packing) == 6
+    shared = {
+        spawn["targetLabel"] + " " + spawn["mnemonic"]
+        for spawn in packing
+        if spawn["runner"] == "remote cache hit"
+    }
+    # An object names its CPU. Compressed shards and side-cars do not.
+    assert len(shared) == (2 if "--cpu=aarch64" in flags else 6)
+    assert {"//cached:small.pack KernelPack", "//cached:beside.pack KernelPack"} <= shared
     assert all(spawn["commandArgs"][-1].endswith(".params") for spawn in packing)
 
 

@@ -26,7 +26,9 @@ kernel_embed_toolchain(name = "ours", zstd_helper = ":helper")
 toolchain(name = "helper_only", toolchain = ":ours", toolchain_type = "@rules_kernel_embed//rules:toolchain_type")
 """
 GENERATOR = (
-    '#!/bin/sh\nexec /usr/bin/python3 -IB external/rules_kernel_embed*/tools/action_main.py "$@"\n'
+    # As a worker, its banner would break the protocol.
+    "#!/bin/sh\necho Hello\n"
+    'exec /usr/bin/python3 -IB external/rules_kernel_embed*/tools/action_main.py "$@"\n'
 )
 # Current releases of rules_python make this an alias of runtime_env_toolchains.
 FROM_PATH = "--extra_toolchains=@rules_python//python:autodetecting_toolchain"
@@ -49,6 +51,7 @@ def test_a_rule_of_ones_own_gives_the_generator_and_the_zstd_helper(workspace):
 
     spawns = workspace.spawns("//own:small", flag)
     assert {spawn["commandArgs"][0] for spawn in generator_runs(spawns)} == {"own/generator.sh"}
+    assert "worker" not in {spawn["runner"] for spawn in spawns}
     (pack,) = [spawn for spawn in spawns if spawn["mnemonic"] == "KernelPack"]
     programs = {Path(file["path"]).name for file in pack["inputs"]} & {"helper", "zstd_helper"}
     assert programs == {"helper"}

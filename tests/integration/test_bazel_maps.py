@@ -168,9 +168,7 @@ def test_one_changed_added_or_removed_kernel_redoes_one_shard(workspace):
         spawns = workspace.spawns("//many:many_probe")
         (packing,) = [spawn for spawn in spawns if spawn["mnemonic"] == "KernelPack"]
         assert sum(i["path"].endswith(".co") for i in packing["inputs"]) <= len(files) / 8
-        assert [s["targetLabel"] for s in spawns if s["mnemonic"] == "CppCompile"] == [
-            "//many:many.pack"
-        ] * 2
+        assert sorted(s["mnemonic"] for s in spawns) == ["CppLink", "KernelIndex", "KernelPack"]
     assert_holds(workspace.probe("many:many"), files, alignment=4096)
 
 

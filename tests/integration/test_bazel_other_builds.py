@@ -31,7 +31,8 @@ def test_without_cc_toolchain_resolution(workspace):
 @pytest.mark.parametrize(
     ("compiler", "os", "tool", "form"),
     [
-        *((name, "linux", "g++", "assembly") for name in ("compiler", "unknown", "")),
+        *((name, "linux", "g++", "object") for name in ("compiler", "unknown", "")),
+        ("unknown", "freebsd", "g++", "assembly"),
         ("unknown", "windows", "x86_64-w64-mingw32-g++-posix", "assembly"),
         ("unknown", "windows", "true", "source"),
         ("msvc-cl", "windows", "true", "source"),
@@ -48,9 +49,8 @@ embedded_hsa_library(name = "k", srcs = ["k.co"])
     workspace.package(package, build, {"k.co": ADD_942})
     flags = [f"--extra_toolchains=//{package}:vendor_toolchain", f"--platforms=//{package}:vendor"]
     made = {spawn["mnemonic"] for spawn in workspace.spawns(f"//{package}:k.pack", *flags)}
-    assert made & {"CppCompile", "KernelSource"} == {
-        "CppCompile" if form == "assembly" else "KernelSource"
-    }
+    expected = {"object": set(), "assembly": {"CppCompile"}, "source": {"KernelSource"}}
+    assert made - {"KernelPack", "KernelIndex"} == expected[form]
     for shard in (workspace.bin / package).glob("k.pack/*_0.cc"):
         # MSVC limits the length of string literals and of lines.
         assert re.findall('"[^"]*"', shard.read_text()) == ['"C"']
@@ -100,12 +100,17 @@ cc_binary(name = "app", srcs = ["app.cc"], deps = [":k", ":mine"])
     assert list(RUNTIME.glob("*.h")) == []
 
 
-def test_a_name_that_libc_has_taken_gets_the_fix_from_the_compiler(workspace):
+def test_a_name_that_libc_has_taken_is_refused_in_every_form(workspace):
     names = ["ffs", "uint", "strtok", "EINVAL", "index"]
-    build = f'[kernel_map(name = name, srcs = ["k.co"]) for name in {json.dumps(names)}]'
-    workspace.package("taken", build, {"k.co": ADD_942})
-    output = workspace.fails("//taken:all")
+    build = (
+        f'[kernel_map(name = name, srcs = ["k.co"], copts = %s) for name in {json.dumps(names)}]'
+    )
+    workspace.package("taken", build % [], {"k.co": ADD_942})
+    # With this flag the accessor is compiled, and the compiler's message shows a line with the fix.
+    workspace.package("taken/compiled", build % ["-mcmodel=large"], {"k.co": ADD_942})
+    output = workspace.fails("//taken/...")
     for name in names:
+        assert f"//taken:{name}: error: the namespace '{name}' has a name that libc has" in output
         assert re.search(rf"namespace {name} .* the map another `namespace`", output), output
 
 

@@ -20,6 +20,7 @@ MODES = {
     "gcc-bfd-pie": ["--linkopt=-fuse-ld=bfd", "--nostart_end_lib", "--force_pic"],
     "gcc-gold-gc": ["--linkopt=-fuse-ld=gold", "-c", "opt", "--linkopt=-Wl,--gc-sections"],
     "gcc-dynamic": ["--dynamic_mode=fully"],
+    "gcc-assembly-form": ["--@rules_kernel_embed//rules:form=assembly"],
     "gcc-source-form": ["--@rules_kernel_embed//rules:form=source"],
     "clang-lld-layering": [*CLANG, "--linkopt=-fuse-ld=lld", "--features=layering_check"],
     "clang-thinlto": [

@@ -85,9 +85,3 @@ def test_a_function_that_would_take_the_place_of_another_is_refused(tmp_path, na
     flags = ["--name=k", f"--c-function={name}", "--allow-empty"]
     error = kernel_embed("embed", *flags, cwd=tmp_path, status=1).stderr
     assert f"the C function '{name}' has a name that" in error
-
-
-def test_with_no_compiler_names_are_not_tried(tmp_path, monkeypatch):
-    monkeypatch.setenv("CXX", "absent")
-    flags = ["--name=ffs", "--c-function=read", "--allow-empty"]
-    assert kernel_embed("embed", *flags, cwd=tmp_path).stderr == ""

@@ -156,6 +156,7 @@ def test_outputs_do_not_depend_on_user_locale_or_order(tmp_path_factory):
         (["--format=*.co=metal"], "is hsa, not metal"),
         (["--alignment=3"], "power of two"),
         (["--archs=gfx924"], "nearest is 'gfx942'"),
+        (["--c-function=getppid"], "libc"),
         (["--strip-prefix=x"], "strip_prefix"),
         (["--root=elsewhere"], "outside the root"),
         (["--root=.", "--root=in", "in/k.co"], "and so has in/k.co"),
@@ -286,3 +287,12 @@ def test_the_installed_command_runs_each_subcommand(installed, tmp_path):
         == bool(zstd.returncode)
         == (installed["SOURCE"] == "wheel")
     )
+
+
+def test_an_arch_list_excuses_an_empty_map_only_if_it_had_sources(tmp_path):
+    write_files(tmp_path, {"in/gfx942/k.co": ADD_942})
+    flags = ["embed", "--name=k", "--archs=gfx950", "in"]
+    kernel_embed(*flags, cwd=tmp_path)
+    error = kernel_embed(*flags, "--include=*.typo", cwd=tmp_path, status=1).stderr
+    assert "the map is empty" in error
+    kernel_embed(*flags, "--include=*.typo", "--allow-empty", cwd=tmp_path)

@@ -86,7 +86,7 @@ def test_a_failure_while_outputs_take_their_names_brings_the_old_ones_back(
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_write_error_names_its_file(tmp_path, jobs):
-    write_files(tmp_path, {f"in/{number}": ADD_942 for number in range(600)})
+    write_files(tmp_path, {f"in/{number}": ADD_942 for number in range(4200)})
     kernel_embed("embed", "--name=k", "--output-dir=out", "in/0", cwd=tmp_path)
     before = read_files(tmp_path / "out")
     flags = ["--name=k", "--output-dir=out", f"--jobs={jobs}", "in"]
@@ -98,7 +98,7 @@ def test_a_write_error_names_its_file(tmp_path, jobs):
 
 @pytest.mark.parametrize("name", ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM"])
 def test_a_signal_leaves_no_file_and_no_process(tmp_path, name):
-    write_files(tmp_path, {"in/a": "", "in/b": ""})
+    write_files(tmp_path, {f"in/{number}": "" for number in range(16)})
     for path in (tmp_path / "in").iterdir():
         os.truncate(path, 40 << 30)
     number = getattr(signal, name)

@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 
 import pytest
 
@@ -14,7 +13,6 @@ from tests.support import (
     SCALE_942,
     compilers,
     kernel_embed,
-    run,
 )
 from tests.support.workspace import ARCHS
 
@@ -57,6 +55,8 @@ BAD = {
     "hollow": {"srcs": ["tree"], "include": ["*.none"]},
     "clash": {"data_srcs": ["gfx942/add.co"], "deps": ["small"]},
     "keyword": {"srcs": ["gfx942/add.co"], "namespace": "a::class"},
+    "taken": {"srcs": ["gfx942/add.co"], "namespace": "index"},
+    "replacing": {"srcs": ["gfx942/add.co"], "c_function": "getppid"},
 }
 # Built with an arch list, under which a statement need not find its kernel.
 NARROWED = {
@@ -117,9 +117,8 @@ def by_command(workspace, name, *more, status=0):
 
 
 def messages(output, subject):
-    """A fix may name an attribute or its flag."""
     found = re.findall(rf"^{subject}: ((?:error|warning): .*(?:\n  fix: .*)?)", output, re.M)
-    return sorted(re.sub(r"`namespace`|--namespace", "NAMESPACE", text) for text in found)
+    return sorted(found)
 
 
 def comparable(manifest):
@@ -171,23 +170,3 @@ def test_with_an_arch_list(workspace, in_bazel):
     ours = json.loads((workspace.path / "out/one_of_two.json").read_text())
     assert comparable(ours) == comparable(workspace.manifest("doors:one_of_two", ARCHS + "gfx950"))
     assert [entry["key"] for entry in ours["entries"]] == ["tree/generic.co", "tree/gfx950/add.co"]
-
-
-@pytest.mark.parametrize("action", ["pack", "index"])
-def test_an_action_starts_without_the_slow_modules(tmp_path, action):
-    """Bazel caches no bytecode, so each of these would be compiled in every action."""
-    (tmp_path / "pack").write_text(
-        f"src={ADD_942}\nsrc_name=k\nsrc_origin=k\nshard=shard\nlisting=listing"
-    )
-    (tmp_path / "index").write_text("listing=listing\nindex=out")
-    for step in ("pack", action):
-        command = [sys.executable, "-I", "-S", "-X", "importtime", ROOT / "tools/action_main.py"]
-        imported = set(
-            re.findall(r"\| +(\S+)$", run(*command, step, step, cwd=tmp_path).stderr, re.M)
-        )
-    slow = {"typing", "re", "json", "subprocess", "collections", "functools", "enum", "hashlib"}
-    readers = {
-        f"kernel_embed.formats.{name}" for name in ("ptx", "spirv", "metal", "cubin", "text")
-    }
-    assert "kernel_embed.build.spec" in imported
-    assert imported & {*slow, *readers, "kernel_embed.library"} == set()

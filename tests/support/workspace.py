@@ -82,4 +82,8 @@ class Workspace:
         """Builds, and returns the actions that were run or fetched from a remote cache."""
         log = self.path / "spawns.json"
         self.build(*arguments, f"--execution_log_json_file={log}", **options)
+        return self.read_spawns(log)
+
+    @staticmethod
+    def read_spawns(log):
         return json.loads("[" + re.sub(r"(?m)^\}\s*\{", "},{", log.read_text()) + "]")

@@ -13,6 +13,7 @@ def files() -> dict[str, str]:
     return {
         "docs/pack.md": rows.markdown(pack_page),
         "rules/private/arch/tables.bzl": tables.starlark(),
+        "rules/runtime/kernel_embed/internal/abi_version.inc": tables.abi_version(),
         "rules/runtime/kernel_embed/internal/arch_table.inc": tables.cpp(),
         "rules/runtime/kernel_embed/internal/rows.inc": rows.cpp(),
         "tests/analysis/matching.bzl": tables.matching_cases(),

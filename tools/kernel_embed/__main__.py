@@ -4,4 +4,6 @@ import sys
 
 from kernel_embed.cli import main
 
-sys.exit(main())
+# Where processes start by spawning, as on Windows, each of them imports this file too.
+if __name__ == "__main__":
+    sys.exit(main())

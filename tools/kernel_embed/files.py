@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+import filecmp
 import io
+import mmap
 import os
 import zlib
+from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO, Union
 
 from .errors import InputError
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import mmap
-    from collections.abc import Iterable, Iterator
-    from typing import Any, BinaryIO, Union
-
-    Contents = Union[bytes, memoryview, mmap.mmap, "Unread"]
+Contents = Union[bytes, memoryview, mmap.mmap, "Unread"]
 
 _PIECE = 4 << 20
 
@@ -50,13 +49,18 @@ def pieces(data: Contents) -> Iterator[bytes]:
             if file.tell() != data.size or file.read(1):
                 raise InputError("changed while it was read", "run the build again", data.path)
     else:
-        import mmap
-
         mapping = data.obj if isinstance(data, memoryview) else data
         for at in range(0, len(data), _PIECE):
             yield bytes(data[at : at + _PIECE])
             if isinstance(mapping, mmap.mmap) and len(data) > _PIECE and os.name == "posix":
                 mapping.madvise(mmap.MADV_DONTNEED)
+
+
+def write(out: BinaryIO, data: Contents) -> None:
+    if isinstance(data, bytes):
+        out.write(data)
+    else:
+        out.writelines(pieces(data))
 
 
 def crc32(data: Contents) -> int:
@@ -184,8 +188,6 @@ class Outputs:
                 os.unlink(old)
 
     def _discard(self, failure: BaseException) -> None:
-        import contextlib
-
         for file in self._files:
             with contextlib.suppress(OSError):
                 file.close()
@@ -211,6 +213,4 @@ def _identity(path: str) -> tuple[int, int]:
 def _same(new: str, old: str) -> bool:
     if not os.path.isfile(old):
         return False
-    import filecmp
-
     return filecmp.cmp(new, old, shallow=False)

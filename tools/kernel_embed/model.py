@@ -2,31 +2,28 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
+from typing import NamedTuple
+
 U32_MAX = 0xFFFFFFFF
 
 
-class Arg:
+class Arg(NamedTuple):
     """One kernel argument: a range of the argument buffer, or a binding."""
 
-    __slots__ = ("binding", "kind", "name", "offset", "set", "size", "type")
+    name: str = ""
+    kind: str = ""
+    type: str = ""
+    offset: int = 0
+    size: int = 0
+    set: int = 0
+    binding: int = 0
 
-    def __init__(
-        self,
-        name: str = "",
-        kind: str = "",
-        type: str = "",
-        offset: int = 0,
-        size: int = 0,
-        set: int = 0,
-        binding: int = 0,
-    ) -> None:
-        self.name = name
-        self.kind = kind
-        self.type = type
-        self.offset = offset
-        self.size = size
-        self.set = set
-        self.binding = binding
+    @property
+    def is_hidden(self) -> bool:
+        """Whether HIP fills it in, and not the caller."""
+        return self.kind.startswith("hidden_")
 
     @property
     def is_padding(self) -> bool:
@@ -39,43 +36,50 @@ ARG_TEXTS = ("name", "kind", "type")
 ARG_NUMBERS = ("offset", "size", "set", "binding")
 
 
-KERNEL_NUMBERS = (
-    "args_size",
-    "max_workgroup_size",
-    "shared_bytes",
-    "dynamic_shared_bytes",
-    "private_bytes",
-    "wavefront_size",
-    "scalar_registers",
-    "vector_registers",
-)
-
-
+@dataclass(eq=False)
 class Kernel:
     """One entry point, as built for one target."""
 
-    __slots__ = (
-        "aliases",
-        "args",
-        "launch_tags",
-        "name",
-        "target",
-        "workgroup_size",
-        *KERNEL_NUMBERS,
-    )
-
-    def __init__(self, name: str, target: str) -> None:
-        self.name = name
-        self.target = target
-        self.aliases: tuple[str, ...] = ()
-        self.args: tuple[Arg, ...] = ()
-        self.launch_tags: tuple[str, ...] = ()
-        self.workgroup_size: tuple[int, ...] = (0, 0, 0)
-        self.args_size = self.max_workgroup_size = self.wavefront_size = 0
-        self.shared_bytes = self.dynamic_shared_bytes = self.private_bytes = 0
-        self.scalar_registers = self.vector_registers = 0
+    name: str
+    target: str
+    aliases: tuple[str, ...] = ()
+    workgroup_size: tuple[int, ...] = (0, 0, 0)
+    args_size: int = 0
+    max_workgroup_size: int = 0
+    shared_bytes: int = 0
+    dynamic_shared_bytes: int = 0
+    private_bytes: int = 0
+    wavefront_size: int = 0
+    scalar_registers: int = 0
+    vector_registers: int = 0
+    launch_tags: tuple[str, ...] = ()
+    args: tuple[Arg, ...] = ()
 
 
+KERNEL_FIELDS = tuple(each.name for each in fields(Kernel))
+KERNEL_NUMBERS = tuple(each.name for each in fields(Kernel) if each.type == "int")
+# A kernel's traits are all its fields but the name, in their order. Many kernels share them.
+traits_of = attrgetter(*KERNEL_FIELDS[1:])
+
+
+class TraitNumbers:
+    """Numbers kernels' traits, and their lists of arguments, so that each is stored once."""
+
+    def __init__(self) -> None:
+        self.arg_lists: dict[tuple[Arg, ...], int] = {}
+        self.traits: dict[tuple[object, ...], int] = {}
+        """In these, the number of a list stands for the arguments."""
+        self._seen: dict[int, tuple[tuple[Arg, ...], int]] = {}
+
+    def of(self, kernel: Kernel) -> int:
+        *others, args = traits_of(kernel)
+        # Most kernels share the very same long tuple. Hashing it each time doubles the time to link.
+        if id(args) not in self._seen:
+            self._seen[id(args)] = (args, self.arg_lists.setdefault(args, len(self.arg_lists)))
+        return self.traits.setdefault((*others, self._seen[id(args)][1]), len(self.traits))
+
+
+@dataclass(eq=False)
 class Code:
     """Bytes that a driver loads, and what a reader learnt of them.
 
@@ -84,22 +88,26 @@ class Code:
     its mapping.
     """
 
-    __slots__ = ("archs", "data", "format", "includes", "kernels", "name", "notes")
-
-    def __init__(
-        self, format: str, data: bytes | memoryview, archs: tuple[str, ...], kernels: list[Kernel]
-    ) -> None:
-        self.format = format
-        self.data = data
-        self.archs = archs
-        self.kernels = kernels
-        self.name = ""
-        self.notes: list[str] = []
-        self.includes: tuple[str, ...] = ()
+    format: str
+    data: bytes | memoryview
+    archs: tuple[str, ...]
+    kernels: list[Kernel]
+    name: str = ""
+    notes: list[str] = field(default_factory=list)
+    includes: tuple[str, ...] = ()
 
     def key(self, file_key: str, ordinal: int, count: int) -> str:
         """A file's only code takes its key. Several sit under it, as under a folder."""
         return file_key if count == 1 else f"{file_key}/{self.name or ordinal}"
+
+
+@dataclass(eq=False)
+class Shard:
+    """A run of blobs: linked in, or in the side-car called `file`."""
+
+    file: str = ""
+    id: int = 0
+    size: int = 0
 
 
 class Extent:
@@ -107,18 +115,6 @@ class Extent:
 
     Data has a `digest` too, since all files of one size that end in their own CRC-32 have one `crc`.
     """
-
-    __slots__ = (
-        "bases",
-        "codec",
-        "crc",
-        "digest",
-        "offset",
-        "shard",
-        "size",
-        "stored_crc",
-        "stored_size",
-    )
 
     def __init__(self, shard: Shard, offset: int, size: int, crc: int) -> None:
         self.shard = shard
@@ -134,57 +130,32 @@ class Extent:
         return agree and (self.size, self.crc) == (other.size, other.crc)
 
 
-class Shard:
-    """A run of blobs: linked in, or in the side-car called `file`."""
-
-    __slots__ = ("file", "id", "size")
-
-    def __init__(self, file: str = "", id: int = 0, size: int = 0) -> None:
-        self.file = file
-        self.id = id
-        self.size = size
-
-
+@dataclass(eq=False)
 class Entry:
     """A keyed blob. `origin` names its source file in messages, and stays out of packs."""
 
-    __slots__ = ("alignment", "archs", "extent", "format", "kernels", "key", "origin")
-    extent: Extent
-
-    def __init__(
-        self,
-        key: str,
-        format: str,
-        archs: tuple[str, ...],
-        kernels: list[Kernel],
-        alignment: int,
-        origin: str,
-    ) -> None:
-        self.key = key
-        self.format = format
-        self.archs = archs
-        self.kernels = kernels
-        self.alignment = alignment
-        self.origin = origin
+    key: str
+    format: str
+    archs: tuple[str, ...]
+    kernels: list[Kernel]
+    alignment: int
+    origin: str
+    extent: Extent = field(init=False, repr=False)
 
 
+@dataclass(eq=False)
 class Index:
     """A map's own entries and shards.
 
     `members` are the ids of the maps whose entries it also offers. `namespace` holds its accessor.
     """
 
-    __slots__ = ("entries", "id", "label", "members", "namespace", "shards")
-
-    def __init__(
-        self, label: str, entries: list[Entry], shards: list[Shard], namespace: str = ""
-    ) -> None:
-        self.label = label
-        self.namespace = namespace
-        self.entries = entries
-        self.shards = shards
-        self.id = 0
-        self.members: list[int] = []
+    label: str
+    entries: list[Entry]
+    shards: list[Shard]
+    namespace: str = ""
+    id: int = 0
+    members: list[int] = field(default_factory=list)
 
 
 def encode(text: str) -> bytes:

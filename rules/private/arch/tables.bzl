@@ -101,7 +101,9 @@ AMD_SPIRV = "amdgcnspirv"
 
 APIS = ["metal", "opencl", "vulkan"]
 
-ABI = 2
+ABI = 3
+
+PAGE = 4096
 
 OBJECT_CPUS = ["x86_64", "aarch64"]
 

@@ -3,15 +3,11 @@
 load("//rules/private/toolchains:generator.bzl", "display_label", "run_generator")
 load(":emit.bzl", "symbol_of")
 load(":link_check.bzl", "link_check_symbol")
-load(":sources.bzl", "path_in_package")
 
 visibility("//rules/...")
 
 # Stands for a number that was not set, so that 0 can be refused like any other bad value.
 UNSET = -(1 << 31)
-
-def _short_path(file):
-    return file.short_path
 
 def _runfile(ctx, file):
     path = file.short_path
@@ -40,8 +36,12 @@ def _packing(ctx, sources):
         "include": attrs.include,
     }
     for kind in ("src", "data"):
-        files = [source.file for source in sources if source.is_data == (kind == "data")]
-        params |= {kind: files, kind + "_name": (files, path_in_package), kind + "_origin": (files, _short_path)}
+        chosen = [source for source in sources if source.is_data == (kind == "data")]
+        params |= {
+            kind: [source.file for source in chosen],
+            kind + "_name": [source.path for source in chosen],
+            kind + "_origin": [source.file.short_path for source in chosen],
+        }
     return params
 
 def _packing_message(label, sources):

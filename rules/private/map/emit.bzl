@@ -1,12 +1,10 @@
 """What the C++ build needs around a pack. tools/kernel_embed/emit fills the same templates."""
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
-load("//rules/private/arch:tables.bzl", "ABI")
+load("//rules/private/arch:tables.bzl", "ABI", "PAGE")
 load("//rules/private/toolchains:generator.bzl", "run_generator")
 
 visibility("//rules/...")
-
-PAGE = 4096
 
 def _template(name):
     return attr.label(default = "//tools:kernel_embed/emit/templates/%s.tpl" % name, allow_single_file = True)
@@ -76,7 +74,7 @@ def assemble(ctx, toolchain, features, part):
         ctx,
         ctx.file._incbin_template,
         ctx.actions.declare_file(symbol_of(part) + ".S", sibling = part),
-        {"alignment": max(ctx.attr.alignment, PAGE), "file": '"%s"' % part.basename, "symbol": symbol_of(part)},
+        {"alignment": max(ctx.attr.alignment, PAGE), "file": '"%s"' % part.basename, "page": PAGE, "symbol": symbol_of(part)},
     )
 
     # One call per part, so that each object depends on its own part alone. As an additional input,

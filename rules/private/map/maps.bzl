@@ -2,9 +2,9 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//rules/private:copts.bzl", "COPTS")
+load("//rules/private/arch:tables.bzl", "PAGE")
 load("//rules/private/toolchains:generator.bzl", "ZSTD_HELPER")
 load(":aiter.bzl", "aiter_define")
-load(":emit.bzl", "PAGE")
 load(":kernel_pack.bzl", "kernel_pack")
 load(":sidecars.bzl", "kernel_sidecars")
 

@@ -19,11 +19,16 @@ def shard_of(key, count):
     Returns:
       A number below `count`.
     """
-    shard = (hash(key) * 0x9E3779B1 >> 16 & 0xffff) % _MAX_SHARDS
+    return _fold(_slot(key), count)
+
+def _slot(key):
+    return (hash(key) * 0x9E3779B1 >> 16 & 0xffff) % _MAX_SHARDS
+
+def _fold(slot, count):
     for span in (8, 4, 2, 1):
-        if shard >= max(count, span):
-            shard -= span
-    return shard
+        if slot >= max(count, span):
+            slot -= span
+    return slot
 
 def shards_by_hash(sources):
     """Spreads the files evenly.
@@ -36,8 +41,9 @@ def shards_by_hash(sources):
     """
     count = min(max(len(sources) // _FILES_PER_SHARD, 1), _MAX_SHARDS)
     divided = {number: [] for number in range(count)}
+    by_slot = [divided[_fold(slot, count)] for slot in range(_MAX_SHARDS)]
     for source in sources:
-        divided[shard_of(source.key, count)].append(source)
+        by_slot[_slot(source.key)].append(source)
     return {number: members for number, members in divided.items() if members}
 
 def _common_length(a, b):

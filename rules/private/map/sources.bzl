@@ -9,6 +9,7 @@ SourceInfo = provider(
     fields = {
         "key": "str: its key, as far as analysis can tell.",
         "file": "File",
+        "path": "str: its path in its package.",
         "is_data": "bool: whether it is from `data_srcs`.",
     },
 )
@@ -30,11 +31,11 @@ def wanted_sources(ctx, devices):
       A list of SourceInfo, in key order.
     """
     strip = ctx.attr.strip_prefix.strip("/") + "/" if ctx.attr.strip_prefix.strip("/") else ""
-    sources, folder_is_wanted = [], {}
+    prefix, sources, folder_is_wanted = ctx.attr.prefix, [], {}
     for files, is_data in ((ctx.files.srcs, False), (ctx.files.data_srcs, True)):
         for file in depset(files).to_list():
             path = path_in_package(file)
-            key = ctx.attr.prefix + path.removeprefix(strip)
+            key = prefix + path.removeprefix(strip)
 
             # strip_prefix may reach into a directory, whose keys only the generator can then tell.
             if devices and path.startswith(strip):
@@ -43,7 +44,7 @@ def wanted_sources(ctx, devices):
                     folder_is_wanted[folder] = is_folder_wanted(folder, devices)
                 if not folder_is_wanted[folder]:
                     continue
-            sources.append(SourceInfo(key = key, file = file, is_data = is_data))
+            sources.append(SourceInfo(key = key, file = file, path = path, is_data = is_data))
     return sorted(sources, key = lambda source: (source.key, source.file.short_path))
 
 def is_narrowed(ctx, wanted):

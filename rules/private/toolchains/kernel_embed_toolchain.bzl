@@ -24,21 +24,31 @@ def _current_python_impl(ctx):
 # A rule of its own, so that the interpreter is resolved for the platform that runs the actions.
 current_python = rule(implementation = _current_python_impl, toolchains = [_PYTHON])
 
-# Most of a Python installation is of no use to the generator, and each file costs time in each
-# action's sandbox. These are named by what to leave out, so that an unknown layout stays whole.
+# Most of a Python installation is of no use to the generator, and each file costs time in each action.
+# These are named by what to leave out, so that an unknown layout stays whole.
 _UNUSED_FOLDERS = ("include/", "share/", "lib/itcl", "lib/pkgconfig/", "lib/tcl", "lib/thread", "lib/Tix", "lib/tk")
-_UNUSED_PACKAGES = (
-    "__pycache__ _pyrepl asyncio concurrent ctypes curses dbm distutils email ensurepip html http idlelib lib2to3 " +
-    "logging multiprocessing pydoc_data site-packages sqlite3 test tkinter turtledemo unittest venv wsgiref xml xmlrpc"
-).split(" ")
+_UNUSED_MODULES = {name: None for name in """
+__hello__ __phello__ __pycache__ _aix_support _asyncio _codecs_cn _codecs_hk _codecs_iso2022 _codecs_jp _codecs_kr
+_codecs_tw _crypt _ctypes _ctypes_test _curses _curses_panel _dbm _decimal _elementtree _gdbm _lsprof _markupbase
+_multibytecodec _multiprocessing _osx_support _posixshmem _pydatetime _pydecimal _pyio _pyrepl _sqlite3 _ssl
+_statistics _strptime _testbuffer _testcapi _testclinic _testimportmultiple _testinternalcapi _testmultiphase
+_testsinglephase _tkinter _uuid _xxinterpchannels _xxsubinterpreters _xxtestfuzz _zoneinfo aifc antigravity asyncio
+audioop bdb cProfile calendar cgi cgitb chunk cmath cmd code colorsys compileall concurrent configparser crypt ctypes
+curses dbm decimal distutils doctest email ensurepip fileinput fractions ftplib getopt getpass graphlib html http
+idlelib imaplib imghdr lib2to3 logging mailbox mailcap mimetypes modulefinder multiprocessing netrc nis nntplib
+optparse ossaudiodev pdb pickletools pipes plistlib poplib profile pstats py_compile pyclbr pydoc pydoc_data pyexpat
+quopri readline rlcompleter sched secrets shelve site-packages smtplib sndhdr socketserver spwd sqlite3 ssl statistics
+sunau symtable syslog tabnanny telnetlib termios test this timeit tkinter tomllib trace tty turtle turtledemo unittest
+uu uuid venv wave webbrowser wsgiref xdrlib xml xmlrpc xxlimited xxlimited_35 xxsubtype zipapp zoneinfo
+""".replace("\n", " ").split(" ")}
 _USED_ENCODINGS = ("__init__", "aliases", "ascii", "cp437", "cp1252", "latin_1", "utf_")
 
 def _is_used(path):
     """`path` is within the installation."""
     if not path.startswith("lib/python3"):
         return not path.startswith(_UNUSED_FOLDERS)
-    package, _, rest = path.split("/", 2)[-1].partition("/")
-    return rest.startswith(_USED_ENCODINGS) if package == "encodings" else package not in _UNUSED_PACKAGES
+    first, _, rest = path.split("/", 2)[-1].removeprefix("lib-dynload/").partition("/")
+    return rest.startswith(_USED_ENCODINGS) if first == "encodings" else first.partition(".")[0] not in _UNUSED_MODULES
 
 def _used_files(python):
     if not python.interpreter:

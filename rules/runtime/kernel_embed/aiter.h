@@ -14,7 +14,7 @@
 #include <utility>
 
 #include "kernel_embed/internal/hip_bytes.h"
-#include "kernel_embed/kernel_embed.h"
+#include "kernel_embed/internal/lookup.h"
 
 KERNEL_EMBED_BEGIN
 
@@ -24,7 +24,8 @@ struct AiterKey : std::string_view {
   operator std::string() const { return {data(), size()}; }
 };
 
-// `Entries` has a static map().
+// `Entries` has a static source(). This class uses that and not a Map, since each of AITER's files
+// compiles it, and the header of `kernel-embed aiter` then needs no more of the runtime.
 template <typename Entries>
 class AiterMap {
  public:
@@ -45,10 +46,16 @@ class AiterMap {
     explicit const_iterator(size_type position = 0) noexcept : position_(position) {}
 
     reference operator*() const noexcept {
-      const Blob blob = Entries::map()[position_];
-      pair_ = {AiterKey{blob.key()}, internal::HipBytes<Entries>::at(position_)};
-      // AITER can only say that the pointer is null, and then aborts.
-      if (!pair_.second.data()) std::fprintf(stderr, "kernel_embed: %s\n", blob.error().c_str());
+      const auto [source, row] = internal::entry_at(Entries::source(), position_);
+      const internal::Index& index = source->index();
+      std::string_view bytes;
+      if (const char* data = internal::bytes_of(*source, row, nullptr)) {
+        const auto size = static_cast<size_type>(index.size_of(index.entry(row)));
+        bytes = {internal::HipBytes<Entries>::at(position_, data, size), size};
+      } else {
+        report(*source, row);
+      }
+      pair_ = {AiterKey{index[index.entry(row).key]}, bytes};
       return pair_;
     }
     pointer operator->() const noexcept { return &**this; }
@@ -68,14 +75,15 @@ class AiterMap {
   };
   using iterator = const_iterator;
 
-  size_type size() const noexcept { return Entries::map().size(); }
+  size_type size() const noexcept { return Entries::source().index().head.size; }
   bool empty() const noexcept { return size() == 0; }
   iterator begin() const noexcept { return iterator(0); }
   iterator end() const noexcept { return iterator(size()); }
   iterator cbegin() const noexcept { return begin(); }
   iterator cend() const noexcept { return end(); }
   iterator find(std::string_view key) const noexcept {
-    return iterator(Entries::map().position(key));
+    const size_type after = internal::position_after(Entries::source(), key);
+    return after ? iterator(after - 1) : end();
   }
   bool contains(std::string_view key) const noexcept { return find(key) != end(); }
   size_type count(std::string_view key) const noexcept { return contains(key); }
@@ -89,6 +97,14 @@ class AiterMap {
 #else
     return {};
 #endif
+  }
+
+ private:
+  // AITER can only say that the pointer is null, and then aborts.
+  KERNEL_EMBED_COLD static void report(const internal::Source& source, std::uint32_t row) noexcept {
+    internal::Error why;
+    internal::bytes_of(source, row, &why);
+    std::fprintf(stderr, "kernel_embed: %s\n", why.text.c_str());
   }
 };
 

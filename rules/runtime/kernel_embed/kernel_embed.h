@@ -14,7 +14,8 @@
 #include <string_view>
 
 #include "kernel_embed/internal/iterator.h"
-#include "kernel_embed/internal/storage.h"
+#include "kernel_embed/internal/lookup.h"
+#include "kernel_embed/internal/search.h"
 
 KERNEL_EMBED_BEGIN
 
@@ -122,7 +123,7 @@ class Blob : internal::RowRef {
   // The NUL that follows the bytes is not counted.
   std::size_t size() const noexcept { return static_cast<std::size_t>(index().size_of(row())); }
   // Null where the bytes cannot be had. Each later call tries again.
-  const char* data() const noexcept { return load(nullptr); }
+  const char* data() const noexcept { return internal::bytes_of(source(), row_, nullptr); }
   // data() and size() together, or an empty view with null data.
   std::string_view bytes() const noexcept {
     const char* start = data();
@@ -131,7 +132,7 @@ class Blob : internal::RowRef {
   // Why data() is null. Empty if it is not.
   std::string error() const {
     internal::Error why;
-    load(&why);
+    internal::bytes_of(source(), row_, &why);
     return why.text;
   }
 
@@ -140,10 +141,6 @@ class Blob : internal::RowRef {
   using RowRef::RowRef;
   const internal::EntryRow& row() const noexcept { return index().entry(row_); }
   const internal::KindRow& kind() const noexcept { return index()[row().kind]; }
-  const char* load(internal::Error* error) const {
-    if (source().load) return source().load(source(), row_, error);
-    return source().shard(source(), kind().shard.row, error).bytes + index().offset_of(row());
-  }
 };
 
 // One entry point, as built for one target.
@@ -204,45 +201,39 @@ class Map {
   iterator begin() const noexcept { return {Ref{this}, 0}; }
   iterator end() const noexcept { return {Ref{this}, size()}; }
   Blob operator[](std::size_t position) const noexcept {
-    // With no deps the entries are the order, which saves a lookup one cache miss.
-    if (source_.index().count<internal::MemberRow>()) return joined_blob(position);
-    return internal::Access::make<Blob>(source_, static_cast<std::uint32_t>(position));
+    const internal::Place entry = internal::entry_at(source_, position);
+    return internal::Access::make<Blob>(*entry.source, entry.row);
   }
 
   // The key's place in that order, or size().
   std::size_t position(std::string_view key) const noexcept {
-    const std::size_t after = position_after(key);
+    const std::size_t after = internal::position_after(source_, key);
     return after ? after - 1 : size();
   }
 
   std::optional<Blob> find(std::string_view key) const noexcept {
-    const std::size_t after = position_after(key);
+    const std::size_t after = internal::position_after(source_, key);
     return after ? std::optional<Blob>((*this)[after - 1]) : std::nullopt;
   }
 
   // The one best kernel of this name for a device: HIP's gcnArchName, "sm_90", "metal" or "vulkan".
   // Nothing if none runs there, or if several suit it equally, since the wrong one can hang a GPU.
   std::optional<Kernel> resolve(std::string_view name, std::string_view device,
-                                std::string_view key_prefix = {}) const noexcept;
+                                std::string_view key_prefix = {}) const noexcept {
+    const internal::Place kernel = internal::Search(source_, name, device, key_prefix).chosen();
+    if (!kernel.source) return std::nullopt;
+    return internal::Access::make<Kernel>(*kernel.source, kernel.row);
+  }
 
   // What resolve() gives and why, with a line for each kernel of that name.
   std::string explain(std::string_view name, std::string_view device,
                       std::string_view key_prefix = {}) const {
-    std::string text;
-    explain_to(name, device, key_prefix, &text, [](void* out, std::string_view piece) {
-      static_cast<std::string*>(out)->append(piece);
-    });
-    return text;
+    return internal::Search(source_, name, device, key_prefix).explain();
   }
 
  private:
   friend internal::Access;
   const internal::Source& source() const noexcept { return source_; }
-  // The position plus 1, or 0.
-  std::size_t position_after(std::string_view key) const noexcept;
-  Blob joined_blob(std::size_t position) const noexcept;
-  void explain_to(std::string_view name, std::string_view device, std::string_view key_prefix,
-                  void* out, void (*append)(void*, std::string_view)) const;
 
   internal::Source source_;
 };
@@ -250,7 +241,5 @@ class Map {
 static_assert(sizeof(Map) == sizeof(internal::Source), "an accessor returns a Source as its Map");
 
 KERNEL_EMBED_END
-
-#include "kernel_embed/internal/lookup.h"
 
 #endif  // KERNEL_EMBED_KERNEL_EMBED_H_

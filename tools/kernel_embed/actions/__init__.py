@@ -6,6 +6,7 @@ The param `command` names a module here, which has `run(params, outputs, reporte
 
 from __future__ import annotations
 
+import gc
 import importlib
 import sys
 
@@ -30,6 +31,8 @@ class Params:
 
 
 def main() -> int:
+    # We make many objects and few cycles. A worker must still collect those, but can do so seldom.
+    gc.set_threshold(200_000)
     if sys.argv[1:] == ["--persistent_worker"]:
         worker.serve(_run, sys.stdin.buffer, sys.stdout.buffer)
         return 0

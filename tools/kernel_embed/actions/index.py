@@ -10,7 +10,7 @@ import shutil
 
 from .. import files
 from ..build.link import link
-from ..build.listing import Listing, Reader
+from ..build.listing import Listing, loads
 from ..build.spec import MapSpec
 from ..emit import accessor_object, elf_object, names
 from ..emit.elf_object import ElfObject
@@ -23,24 +23,23 @@ from .pack import pack_sources
 
 
 def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
-    map, cpu = spec.read(params), params.one("cpu")
-    names.check(map.accessor.rpartition("::")[0], params.one("c_function"), is_linux=bool(cpu))
+    map_spec, cpu = spec.read(params), params.one("cpu")
+    names.check(map_spec.accessor.rpartition("::")[0], params.one("c_function"), is_linux=bool(cpu))
     members = [read_index(files.read(path)) for path in params.all("member")]
-    reader = Reader()
-    listings = [reader.loads(files.read(path)) for path in params.all("listing")]
+    listings = [loads(files.read(path)) for path in params.all("listing")]
     if cpu:
-        index = _link_object(params, map, listings, members, outputs, reporter)
+        index = _link_object(params, map_spec, listings, members, outputs, reporter)
         check = ElfObject(outputs.open(params.one("link_check")), cpu)
         check.define(params.one("link_check_symbol"), elf_object.CONSTANT, b"\0")
         check.finish()
     else:
-        _, index = link(map, listings, members, reporter)
+        _, index = link(map_spec, listings, members, reporter)
     outputs.write(params.one("index"), index)
 
 
 def _link_object(
     params: Params,
-    map: MapSpec,
+    map_spec: MapSpec,
     listings: list[Listing],
     members: list[Index],
     outputs: files.Outputs,
@@ -50,23 +49,23 @@ def _link_object(
     out, shards = outputs.open(params.one("object")), params.all("shard_symbol")
     elf = ElfObject(out, params.one("cpu"))
     if params.all("src") or params.all("data"):
-        with elf.pack(shards[0], map.shard_alignment):
+        with elf.pack(shards[0], map_spec.shard_alignment):
             listings = [pack_sources(params, lambda _: out, reporter)]
     for symbol, path in zip(shards, params.all("bare_shard")):
-        with elf.pack(symbol, map.shard_alignment), open(path, "rb") as shard:
+        with elf.pack(symbol, map_spec.shard_alignment), open(path, "rb") as shard:
             shutil.copyfileobj(shard, out)
-    _, index = link(map, listings, members, reporter)
+    _, index = link(map_spec, listings, members, reporter)
     with elf.pack(params.one("index_symbol"), layout.HEADER_SIZE):
         out.write(index)
     accessor = accessor_object.Accessor(
-        namespace=map.accessor,
+        namespace=map_spec.accessor,
         index_symbol=params.one("index_symbol"),
         shard_symbols=shards,
         members=[member.namespace for member in members],
         c_function=params.one("c_function"),
-        sidecar=bool(map.sidecar),
-        zstd=map.compress,
-        lazy=map.is_lazy,
+        sidecar=bool(map_spec.sidecar),
+        zstd=map_spec.compress,
+        lazy=map_spec.is_lazy,
         exported=not params.one("hidden"),
     )
     accessor_object.write(elf, accessor)

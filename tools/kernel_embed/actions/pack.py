@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from .. import files
 from ..build.collect import Collector
-from ..build.listing import Listing
+from ..build.listing import Listing, dumps
 from ..build.pack import pack
 from ..codec import HelperZstd
 from ..emit import elf_object
@@ -17,28 +17,28 @@ from . import Params, spec
 
 
 def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
-    path, map = params.one("shard"), spec.read(params)
-    if map.sidecar_per_arch:
+    path, map_spec = params.one("shard"), spec.read(params)
+    if map_spec.sidecar_per_arch:
         listing = pack_sources(
             params, lambda sidecar: outputs.open(f"{path}/{sidecar.rpartition('/')[2]}"), reporter
         )
     else:
         out = outputs.open(path)
         with elf_object.pack_file(
-            out, params.one("cpu"), params.one("symbol"), map.shard_alignment
+            out, params.one("cpu"), params.one("symbol"), map_spec.shard_alignment
         ):
             listing = pack_sources(params, lambda _: out, reporter)
-    outputs.write(params.one("listing"), listing.dumps())
+    outputs.write(params.one("listing"), dumps(listing))
 
 
 def pack_sources(
     params: Params, open_shard: Callable[[str], BinaryIO], reporter: Reporter
 ) -> Listing:
     with closing(HelperZstd(params.one("zstd"))) as helper:
-        map = spec.read(params, helper if params.one("zstd") else None)
-        collector = Collector(map)
+        map_spec = spec.read(params, helper if params.one("zstd") else None)
+        collector = Collector(map_spec)
         for kind in ("src", "data"):
             rows = zip(params.all(f"{kind}_name"), params.all(kind), params.all(f"{kind}_origin"))
             for name, path, origin in rows:
                 collector.add(name, path, origin, is_data=kind == "data")
-        return pack(map, collector, open_shard, reporter)
+        return pack(map_spec, collector, open_shard, reporter)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 
 from .. import files
 from ..build.pack import end_sidecar
@@ -15,7 +16,8 @@ def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
     name, out = os.path.basename(params.one("sidecar")), outputs.open(params.one("sidecar"))
     path = os.path.join(params.one("folder"), name)
     if os.path.exists(path):
-        out.writelines(files.pieces(files.Unread(path, os.path.getsize(path))))
+        with open(path, "rb") as sidecar:
+            shutil.copyfileobj(sidecar, out)
     else:
         writer = ShardWriter(out, name)
         writer.finish()

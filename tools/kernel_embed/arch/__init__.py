@@ -5,7 +5,7 @@ tests/data/matching.txt holds all three to them.
 """
 
 from .names import NEW, canonical, parse_devices
-from .selection import also_served, arch_folders, holds, is_wanted
+from .selection import also_served, arch_folders, holds, is_folder_wanted, is_wanted
 from .table import AMD, AMD_SPIRV, APIS, NVIDIA
 from .target import UNNAMED, UNREAD, Target, rank
 
@@ -22,6 +22,7 @@ __all__ = [
     "arch_folders",
     "canonical",
     "holds",
+    "is_folder_wanted",
     "is_wanted",
     "parse_devices",
     "rank",

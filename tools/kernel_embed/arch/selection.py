@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from .table import AMD, NVIDIA
 from .target import UNNAMED, UNREAD, Target, rank
 
@@ -38,18 +40,24 @@ def arch_folders(folder: str) -> list[str]:
     ]
 
 
+def is_folder_wanted(folder: str, devices: list[Target]) -> bool:
+    """Whether the list wants every arch that a key's folder names."""
+    return not devices or all(is_wanted((name,), devices) for name in arch_folders(folder))
+
+
 def holds(archs: tuple[str, ...], folder: str) -> bool:
     """Whether code for `archs` belongs in this arch folder."""
     place = Target(folder)
     return any(code.processor == folder or _may_run(code, place) for code in map(Target, archs))
 
 
-def also_served(archs: tuple[str, ...], folder: str) -> list[str]:
+@lru_cache(maxsize=256)  # It tries every processor, and each shard asks the same few questions.
+def also_served(archs: tuple[str, ...], folder: str) -> tuple[str, ...]:
     """The devices that are known to run `archs`, but for which the build would drop the folder."""
     processors = [p for p in AMD if not p.endswith("generic")] + [f"sm_{sm}" for sm in NVIDIA]
     codes, place = list(map(Target, archs)), Target(folder)
-    return [
+    return tuple(
         device.processor
         for device in map(Target, processors)
         if any(_runs(code, device) for code in codes) and not _may_run(place, device)
-    ]
+    )

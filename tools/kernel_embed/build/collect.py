@@ -4,33 +4,28 @@ from __future__ import annotations
 
 import os
 import stat
+from collections.abc import Callable
+from typing import NamedTuple
 
 from ..errors import InputError, from_os_error
 from . import globs
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from .spec import MapSpec
+from .spec import MapSpec
 
 # In a folder of sources, a file with this ending describes its neighbours.
 INFO_SUFFIX = ".kernels.json"
 _MAX_DEPTH = 64
 
 
-class Source:
+class Source(NamedTuple):
     """A file to embed. `origin` is how messages name it."""
 
-    __slots__ = ("folder", "is_data", "key", "origin", "path", "size")
-
-    def __init__(self, key: str, path: str, origin: str, size: int, is_data: bool, folder: str):
-        self.key = key
-        self.path = path
-        self.origin = origin
-        self.size = size
-        self.is_data = is_data
-        self.folder = folder  # That it was found in, or empty if it was named.
+    key: str
+    path: str
+    origin: str
+    size: int
+    is_data: bool
+    folder: str
+    """The folder that it was found in, or empty if it was named."""
 
 
 class Collector:

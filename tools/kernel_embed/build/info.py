@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Container, Sequence
+from typing import Any
 
 from ..errors import InputError
 from ..formats import refuse_lfs_pointer
 from ..formats.text import without_comments
-from ..model import ARG_NUMBERS, ARG_TEXTS, KERNEL_NUMBERS, U32_MAX, Arg, Entry, Kernel
+from ..model import ARG_TEXTS, KERNEL_NUMBERS, U32_MAX, Arg, Entry, Kernel
 from . import globs
 
 MAX_SIZE = 16 << 20
@@ -67,6 +68,9 @@ class Statements:
             if not (statement.key and globs.is_literal(statement.key)):
                 self._by_name.setdefault(statement.name, []).append(number)
                 self._with_globs += [number] if statement.key else []
+
+    def __bool__(self) -> bool:
+        return bool(self._all)
 
     def apply(self, entry: Entry) -> list[tuple[str, int]]:
         """Applies them in order, and returns the places of those that found a kernel."""
@@ -132,10 +136,11 @@ def _fact(name: str, value: object) -> object:
 
 
 def _arg(value: object) -> Arg:
-    arg = Arg()
-    for name, item in _object(value, ARG_TEXTS + ARG_NUMBERS, "an argument").items():
-        setattr(arg, name, _text(item, name) if name in ARG_TEXTS else _number(item, name))
-    return arg
+    values: dict[str, Any] = {
+        name: _text(item, name) if name in ARG_TEXTS else _number(item, name)
+        for name, item in _object(value, Arg._fields, "an argument").items()
+    }
+    return Arg(**values)
 
 
 def _object(value: object, known: tuple[str, ...], what: str) -> dict[str, object]:

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from ..errors import InputError, InputErrors
+from ..errors import InputError, InputErrors, Reporter
 from ..model import Entry, Index
 from ..pack.index_writer import write_index
-from .spec import MAX_EMBEDDED, too_large
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ..errors import Reporter
-    from .listing import Listing
-    from .spec import MapSpec
+from .listing import Listing
+from .spec import MAX_EMBEDDED, MapSpec, too_large
 
 
 def link(

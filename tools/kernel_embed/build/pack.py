@@ -2,28 +2,48 @@
 
 from __future__ import annotations
 
-from ..errors import InputError, InputErrors
-from ..model import Index, Shard, byte_order
+from collections import defaultdict
+from collections.abc import Callable, Generator
+from contextlib import closing
+from functools import partial
+from typing import BinaryIO, NamedTuple
+
+from .. import arch
+from ..errors import InputError, InputErrors, Reporter
+from ..files import Contents
+from ..model import Entry, Index, Shard, byte_order
+from ..pack.index_writer import write_index
 from ..pack.shard_writer import Run, ShardWriter
-from . import workers
-from .check import Checker, Findings
-from .listing import Listing, Reader
-from .spec import MAX_EMBEDDED, too_large
+from .collect import Collector, Source
+from .listing import Listing
+from .read import Findings, SourceReader, distinct_warnings
+from .spec import MAX_EMBEDDED, MapSpec, too_large
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import BinaryIO
 
-    from ..errors import Reporter
-    from ..files import Contents
-    from ..model import Entry
-    from .collect import Collector, Source
-    from .spec import MapSpec
+class _Batching(NamedTuple):
+    """The most bytes and files of a batch, and the fewest batches that are worth a process."""
 
-# The most bytes and files that are in memory at once. Blobs are compressed within their batch.
-_BATCH = (2 << 20, 256)
-_COMPRESSED_BATCH = (40 << 20, 2048)
+    most_bytes: int
+    most_files: int
+    per_process: int
+
+
+# A batch is in memory at once, and its blobs are compressed against each other.
+_PLAIN = _Batching(2 << 20, 256, 8)
+_COMPRESSED = _Batching(40 << 20, 2048, 1)
+
+
+class _Batch(NamedTuple):
+    """Some sources that were read and laid out, with a run of blobs for each shard that they go in."""
+
+    findings: Findings
+    errors: list[InputError]
+    runs: list[tuple[str, int, int]]
+    """For each run, its side-car's name, its size and its alignment."""
+
+
+# Writes a batch's runs, given a file's path and a position for each.
+_Write = Callable[[list[tuple[str, int]]], None]
 
 
 def pack(
@@ -39,42 +59,41 @@ def pack(
     """
     if spec.compress and not spec.codec:
         raise InputError("compression needs zstd", "install kernel-embed[zstd]")
-    checker = Checker(spec, collected.info_by_folder)
-    sources = [s for s in collected.sources if checker.wanted_places(s) is not None]
-    batches = _batches(sources, spec.compress)
-    shards, reader = _Shards(spec, open_shard), Reader()
-    errors, said = list(collected.errors), set()
-    questions = workers.run(batches, lambda batch: _prepare(spec, checker, batch), cores)
-    for done, ((runs, listing, faults, warnings), answer) in enumerate(questions):
-        reporter.progress("packing", done, len(batches))
-        errors += [InputError(*fault) for fault in faults]
-        for origin, words, has_likes in warnings:
-            if not (has_likes and words in said):
-                reporter.warn(f"{origin}{' (and any like it)' * has_likes}: {words}")
-                said.add(words)
-        names = (text for source in batches[done] for text in (source.key, source.origin))
-        shards.place([] if errors else runs, reader.loads(listing, names), answer)
-        del answer  # It may hold the batch's bytes.
+    reader = SourceReader(spec, collected.info_by_folder)
+    shards = _Shards(spec, open_shard)
+    batches = _batches(spec, collected.sources)
+    errors = list(collected.errors)
+    said: set[str] = set()
+    with closing(_prepare_all(spec, reader, batches, cores)) as prepared:
+        for done, (batch, write) in enumerate(prepared):
+            reporter.progress("packing", done, len(batches))
+            for warning in distinct_warnings(batch.findings.warnings, said):
+                reporter.warn(warning)
+            errors += batch.errors
+            write([] if errors else shards.place(batch))
+            del write  # It holds the batch's bytes.
     if errors:
         raise InputErrors(errors)
-    matched = set(shards.listing.matched)
-    for statements in checker.info_by_folder.values() if not spec.devices else ():
-        for statement in statements.unmatched(matched) if statements else ():
-            reporter.warn(f"{statement.file}: no kernel beside it is named '{statement.name}'")
+    for warning in distinct_warnings(reader.unmatched_statements(shards.listing), said):
+        reporter.warn(warning)
     shards.listing.had_sources = bool(collected.sources)
     return shards.finish()
 
 
-def _batches(sources: list[Source], compress: bool) -> list[list[Source]]:
+def _batches(spec: MapSpec, sources: list[Source]) -> list[list[Source]]:
+    """Leaves out the sources in unwanted arch folders."""
+
     def order(source: Source) -> tuple[str, ...]:
         # Variants of a kernel have like names, in whatever folder.
-        name = source.key.rpartition("/")[2] if compress else ""
+        name = source.key.rpartition("/")[2] if spec.compress else ""
         return byte_order(name), byte_order(source.key), source.origin
 
-    most_bytes, most_files = _COMPRESSED_BATCH if compress else _BATCH
+    most_bytes, most_files, _ = _COMPRESSED if spec.compress else _PLAIN
     batches: list[list[Source]] = []
     size = 0
     for source in sorted(sources, key=order):
+        if not arch.is_folder_wanted(source.key.rpartition("/")[0], spec.devices):
+            continue
         if not batches or size + source.size > most_bytes or len(batches[-1]) == most_files:
             batches.append([])
             size = 0
@@ -83,31 +102,42 @@ def _batches(sources: list[Source], compress: bool) -> list[list[Source]]:
     return batches
 
 
-def _prepare(spec: MapSpec, checker: Checker, batch: list[Source]) -> workers.Question:
-    """Lays out a run for each shard. Asks where they go, and then writes them there."""
-    findings = Findings(Listing())
-    for source in batch:
-        checker.check(source, findings)
-    by_shard: dict[str, list[tuple[Entry, Contents]]] = {}
-    for entry, data in findings.blobs if not findings.errors else ():
-        by_shard.setdefault(spec.sidecar_for(entry.archs), []).append((entry, data))
-        findings.listing.entries.append(entry)
-    findings.listing.shards = [Shard(name) for name in by_shard]
-    runs = [_lay_out(spec, shard, by_shard[shard.file]) for shard in findings.listing.shards]
+def _prepare_all(
+    spec: MapSpec, reader: SourceReader, batches: list[list[Source]], cores: int
+) -> Generator[tuple[_Batch, _Write], None, None]:
+    """The results come in order, so that nothing depends on the number of cores."""
+    processes = min(cores, len(batches) // (_COMPRESSED if spec.compress else _PLAIN).per_process)
+    if processes < 2:
+        return (_prepare(spec, reader, batch) for batch in batches)
+    # Importing multiprocessing would add a tenth to the time of a small run.
+    from . import pool
+
+    return pool.run(partial(_prepare, spec, reader), batches, processes)
+
+
+def _prepare(spec: MapSpec, reader: SourceReader, sources: list[Source]) -> tuple[_Batch, _Write]:
+    findings, errors = Findings(), []
+    by_shard: dict[str, list[tuple[Entry, Contents]]] = defaultdict(list)
+    for source in sources:
+        try:
+            for entry, data in reader.read(source, findings):
+                by_shard[spec.sidecar_for(entry.archs)].append((entry, data))
+        except InputError as error:
+            errors.append(error)
+    runs = {} if errors else {name: _lay_out(spec, name, blobs) for name, blobs in by_shard.items()}
 
     def write(places: list[tuple[str, int]]) -> None:
-        for run, (path, position) in zip(runs, places):
+        for run, (path, position) in zip(runs.values(), places):
             run.write(path, position)
 
-    sizes = [(name, run.size, run.alignment) for name, run in zip(by_shard, runs)]
-    faults = [(error.cause, error.fix, error.file) for error in findings.errors]
-    return (sizes, findings.listing.dumps(), faults, findings.warnings), write
+    sizes = [(name, run.size, run.alignment) for name, run in runs.items()]
+    return _Batch(findings, errors, sizes), write
 
 
-def _lay_out(spec: MapSpec, shard: Shard, blobs: list[tuple[Entry, Contents]]) -> Run:
-    run, compressible = Run(shard), []
+def _lay_out(spec: MapSpec, sidecar: str, blobs: list[tuple[Entry, Contents]]) -> Run:
+    run, compressible = Run(Shard(sidecar)), []
     for entry, data in blobs:
-        if shard.file and entry.format == "data":
+        if sidecar and entry.format == "data":
             run.add_pages(entry, data)
         elif spec.compress:
             compressible.append((entry, data))
@@ -133,21 +163,20 @@ class _Shards:
             self._writers[name] = ShardWriter(self._open_shard(name), name)
         return self._writers[name]
 
-    def place(
-        self, runs: list[tuple[str, int, int]], listing: Listing, answer: Callable[[object], None]
-    ) -> None:
+    def place(self, batch: _Batch) -> list[tuple[str, int]]:
+        """Makes room for the batch's runs, and returns the file and position of each."""
         offsets, places = {}, []
-        for name, size, alignment in runs:
+        for name, size, alignment in batch.runs:
             writer = self._writer(name)
             offsets[name] = writer.reserve(size, alignment)
             places.append((writer.out.name, writer.start + offsets[name]))
             if not name and writer.shard.size > MAX_EMBEDDED:
                 raise too_large(writer.shard.size)
-        answer(places)
-        for entry in listing.entries if runs else ():
+        for entry in batch.findings.listing.entries:
             name = entry.extent.shard.file
             self._writers[name].adopt(entry.extent, offsets[name])
-        self.listing.extend(listing)
+        self.listing.extend(batch.findings.listing)
+        return places
 
     def finish(self) -> Listing:
         for name, writer in sorted(self._writers.items()):
@@ -161,6 +190,4 @@ class _Shards:
 
 def end_sidecar(writer: ShardWriter, label: str, entries: list[Entry]) -> None:
     """An index of its own entries makes a side-car a whole pack, which any reader can open."""
-    from ..pack.index_writer import write_index
-
     writer.out.write(write_index(Index(label, entries, [writer.shard])))

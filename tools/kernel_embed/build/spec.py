@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+
 from .. import arch, formats
+from ..codec import Zstd
 from ..errors import InputError, InputErrors
-from ..pack.layout import PAGE
+from ..pack.layout import MAX_ALIGNMENT, PAGE
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-
-    from ..codec import Zstd
-
-MAX_ALIGNMENT = 1 << 21
 # x86-64's default code model reaches 2 GiB, and the rest of the program needs some of that.
 MAX_EMBEDDED = 1792 << 20
 DEFAULT_LEVEL, MAX_LEVEL = 9, 22

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import os
 
+from ..build.spec import MapSpec
+from ..model import Index
+from ..pack.layout import PAGE
 from . import names, quoted, template
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ..build.spec import MapSpec
-    from ..model import Index
 
 
 def pack_symbol(spec: MapSpec) -> str:
@@ -53,7 +51,11 @@ class MapCode:
     def assembly(self, pack_path: str) -> str:
         file = quoted(os.fsencode(os.path.abspath(pack_path)))
         text = template(
-            "incbin.S.tpl", symbol=self._symbol, alignment=str(self._alignment), file=file
+            "incbin.S.tpl",
+            symbol=self._symbol,
+            alignment=str(self._alignment),
+            file=file,
+            page=str(PAGE),
         )
         # Build tools and compiler caches do not see through .incbin, so the text changes with the pack.
         return f"{text}\n  .set .L{self._id:016x}, 0\n"

@@ -7,8 +7,10 @@ from ..model import encode
 from ..pack import layout
 from . import libc_names
 
-# The version of the runtime's ABI. It is part of every map's symbols, as of the runtime's.
-ABI = 2
+# The version of the runtime's ABI, which is part of every map's symbols and of the runtime's, since
+# libraries of several releases meet in one process. Raise it in a release that changes a C++ layout
+# or what an inline function means.
+ABI = 3
 
 # No part of a name can be one of these: keywords, and macros that compilers define.
 KEYWORDS = """

@@ -7,13 +7,10 @@ literal it is clear of MSVC's limits on those.
 from __future__ import annotations
 
 import struct
+from typing import BinaryIO
 
 from ..pack.layout import PAGE
 from . import NOTICE
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import BinaryIO
 
 _LINE = struct.Struct("<8Q")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ..model import Index
+from ..pack.layout import PAGE
 from . import quoted, runtime_dir, template
 
 _INCLUDE = '#include "'
@@ -12,7 +13,9 @@ _INCLUDE = '#include "'
 
 def header(index: Index, pack_size: int, pack_path: str, compressed: bool) -> str:
     """Every name carries the index's id, so the header changes whenever a kernel does."""
-    needed = ["aiter.h", *["internal/lazy.h", "internal/unzstd.h"] * compressed]
+    needed = ["aiter.h"]
+    if compressed:
+        needed += ["internal/lazy.h", "internal/unloading.h", "internal/unzstd.h"]
     pasted: set[str] = set()
     return template(
         "standalone_aiter.h.tpl",
@@ -23,6 +26,7 @@ def header(index: Index, pack_size: int, pack_path: str, compressed: bool) -> st
         path=quoted(os.fsencode(os.path.abspath(pack_path))),
         id=f"{index.id:#x}",
         index_offset=str(index.shards[0].size),
+        page=str(PAGE),
         size=str(pack_size),
         zstd=str(int(compressed)),
     )

@@ -9,17 +9,12 @@ from __future__ import annotations
 
 import os
 import sys
+from types import ModuleType
 
+from ..codec import Zstd
 from ..errors import InputError
-from .binary import note_rest, skip_zeros
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import ModuleType
-
-    from ..codec import Zstd
-    from ..model import Code
-    from .binary import Bytes
+from ..model import Code
+from .binary import Bytes, note_rest, skip_zeros
 
 AMD_FORMATS = ("hsa", "bundle")
 STATABLE = ("bundle", "cubin", "fatbin", "hsa", "metal", "metallib", "mlir", "ptx", "spirv")

@@ -3,17 +3,12 @@
 from __future__ import annotations
 
 import struct
+from typing import Union
 
 from ..errors import InputError, malformed, truncated
-from ..model import U32_MAX, decode
+from ..model import U32_MAX, Code, Kernel, decode
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Union
-
-    from ..model import Code, Kernel
-
-    Bytes = Union[bytes, memoryview]
+Bytes = Union[bytes, memoryview]
 
 # The most that a compressed part of a kernel file may claim to hold.
 MAX_INFLATED = 1 << 30

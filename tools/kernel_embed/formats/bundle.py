@@ -10,11 +10,7 @@ from ..codec import HOW_TO_READ, Zstd
 from ..errors import InputError, malformed
 from ..model import Code, decode
 from . import read_inner
-from .binary import Budget, Cursor, check_inflated_size, note_rest, span, unpack
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .binary import Bytes
+from .binary import Budget, Bytes, Cursor, check_inflated_size, note_rest, span, unpack
 
 _MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 _ZLIB, _ZSTD = 0, 1

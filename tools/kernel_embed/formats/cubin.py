@@ -6,12 +6,8 @@ import struct
 
 from ..errors import InputError, malformed, truncated
 from ..model import Arg, Code, Kernel, decode
-from .binary import overrun_notes, u32, unpack
-from .elf import ET_REL, SHT_NOBITS, SHT_SYMTAB, SIZE, Elf
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .binary import Bytes
+from .binary import Bytes, overrun_notes, u32, unpack
+from .elf import ET_REL, SHT_NOBITS, SHT_SYMTAB, Elf
 
 _STO_CUDA_ENTRY = 0x10
 # NVIDIA's own section types for global, local and shared memory, which take no room in the file.
@@ -33,7 +29,7 @@ _UNBOUNDED_STACK = 0xFFFFFFFF
 
 def read(data: Bytes, codec: object) -> list[Code]:
     elf = Elf(data, _UNSTORED)
-    if elf.type == ET_REL:
+    if elf.header.type == ET_REL:
         raise InputError(
             "is relocatable device code, which the driver cannot load",
             "link it with nvcc -dlink -cubin, or build it without -rdc",
@@ -69,20 +65,20 @@ def read(data: Bytes, codec: object) -> list[Code]:
             code.notes.append(f"{kernel.name} recurses, so its private_bytes is its own frame only")
         kernel.private_bytes = max(stack, by_symbol.get((_FRAME_SIZE, symbol), 0))
         if shared := sections.get(b".nv.shared." + name):
-            reserved = _RESERVED_SHARED if sm >= 90 and shared[SIZE] >= _RESERVED_SHARED else 0
-            kernel.shared_bytes = u32(shared[SIZE] - reserved, "a kernel's shared memory")
+            reserved = _RESERVED_SHARED if sm >= 90 and shared.size >= _RESERVED_SHARED else 0
+            kernel.shared_bytes = u32(shared.size - reserved, "a kernel's shared memory")
         code.notes += overrun_notes(kernel)
         code.kernels.append(kernel)
     return [code]
 
 
 def _target(elf: Elf, compat: bytes, tool_note: bytes) -> tuple[int, str]:
-    if elf.abi_version < 8:
-        sm, specific = elf.flags & 0xFF, bool(elf.flags & 0x800)
+    if elf.header.abi_version < 8:
+        sm, specific = elf.header.flags & 0xFF, bool(elf.header.flags & 0x800)
     else:
-        sm = elf.flags >> 8 & 0xFF
+        sm = elf.header.flags >> 8 & 0xFF
         stated = _attributes(compat, frozenset((_COMPAT_ARCH_SPECIFIC,)))
-        specific = bool(elf.flags & 0x8) or (_COMPAT_ARCH_SPECIFIC, b"\1\0") in stated
+        specific = bool(elf.header.flags & 0x8) or (_COMPAT_ARCH_SPECIFIC, b"\1\0") in stated
     if sm < 10:
         raise malformed("a cubin that names no architecture")
     # Family code differs from plain code only in the options that ptxas recorded.

@@ -7,11 +7,7 @@ from ..codec import HOW_TO_READ, Zstd
 from ..errors import InputError, malformed
 from ..model import Code
 from . import lz4, read_inner
-from .binary import check_inflated_size, span, unpack
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .binary import Bytes
+from .binary import Bytes, check_inflated_size, span, unpack
 
 _KINDS = {1: ("ptx", "compute"), 2: ("cubin", "sm"), 8: ("ltoir", "lto")}
 _LZ4, _ZSTD, _ARCH_SPECIFIC, _FAMILY = 0x2000, 0x8000, 0x100000, 0x200000

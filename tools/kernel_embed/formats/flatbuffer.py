@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-from .binary import Cursor, span, unpack
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .binary import Bytes
+from .binary import Bytes, Cursor, span, unpack
 
 _WHAT = "a FlatBuffers field"
 

@@ -9,12 +9,8 @@ from ..arch.table import AMD
 from ..errors import InputError, malformed
 from ..model import Code, Kernel, decode
 from . import hsa_metadata
-from .binary import overrun_notes
-from .elf import ET_DYN, SHT_SYMTAB, Elf
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .binary import Bytes
+from .binary import Bytes, overrun_notes
+from .elf import ET_DYN, SHT_SYMTAB, Elf, Header
 
 _OS_ABI_HSA = 64
 _OLDEST, _NEWEST = 4, 6
@@ -31,68 +27,77 @@ _UNIFIED_REGISTERS = frozenset(("gfx90a", "gfx940", "gfx941", "gfx942", "gfx950"
 
 def read(data: Bytes, codec: object) -> list[Code]:
     elf = Elf(data)
-    flags, version = elf.flags, elf.abi_version + 2
-    _check_loadable(elf, version)
+    version = elf.header.abi_version + 2
+    _check_loadable(elf.header, version)
     elf.symbols(SHT_SYMTAB)  # Checks them.
+    exported = _exported(elf)
+    descriptors = [name for name in exported if name.endswith(b".kd")]
+    only = descriptors[0] if len(descriptors) == 1 else b""
+    notes = [hsa_metadata.read(note, only) for note in elf.notes(b"AMDGPU\0", _NT_AMDGPU_METADATA)]
+    target = _target(elf.header.flags, notes)
+    code = Code("hsa", data[: elf.end], (target,), [])
+    for metadata in notes:
+        for stated in metadata.kernels:
+            kernel = _kernel(elf, stated, exported, target)
+            code.kernels.append(kernel)
+            if stated.resources.arguments.end > kernel.args_size:
+                code.notes += overrun_notes(kernel)
+    if version > _NEWEST:
+        code.notes.append(f"code object version {version} is newer than we know; read as version 6")
+    if not notes:
+        code.notes.append("has no kernel metadata, so it is found by key only")
+    return [code]
+
+
+def _exported(elf: Elf) -> dict[bytes, int]:
+    """The address of each symbol that the file exports."""
     rows, names = elf.dynamic_symbols()
-    descriptors, only = {}, None
-    for at, _, section, address in rows:
-        if section:
-            name = names[at : names.index(0, at)]
-            descriptors[name] = address
-            if name[-3:] == b".kd":
-                only = name if only is None else b""
-    documents = []
-    for note in elf.notes(b"AMDGPU\0", _NT_AMDGPU_METADATA):
-        documents.append(hsa_metadata.read(note, only or b""))
-    processor = _PROCESSORS.get(flags & 0xFF) or _new_processor(flags, documents)
+    return {names[at : names.index(0, at)]: value for at, _, section, value in rows if section}
+
+
+def _target(flags: int, notes: list[hsa_metadata.Metadata]) -> str:
+    processor = _PROCESSORS.get(flags & 0xFF) or _new_processor(flags, notes)
     if not flags >> 24 and processor.endswith("-generic"):
         raise InputError(
             f"is for {processor} of generic version 0, which no runtime loads",
             "build it with -mcode-object-version=6",
         )
-    target = processor + _SRAMECC[flags >> 10 & 3] + _XNACK[flags >> 8 & 3]
-    code = Code("hsa", data[: elf.end], (target,), [])
-    for _, stated in documents:
-        for name, symbol, facts in stated:
-            kernel = Kernel(decode(name), target)
-            if symbol not in descriptors:
-                raise malformed(f"the kernel {kernel.name[:200]} has no descriptor symbol")
-            address = descriptors[symbol]
-            at = elf.offset_of(address, _DESCRIPTOR.size, "a kernel descriptor")
-            to_code, rsrc3, rsrc1 = _DESCRIPTOR.unpack_from(data, at)
-            elf.offset_of(address + to_code, 0, "a kernel's code")
-            (
-                kernel.args,
-                overruns,
-                kernel.workgroup_size,
-                agprs,
-                kernel.args_size,
-                kernel.max_workgroup_size,
-                kernel.shared_bytes,
-                kernel.private_bytes,
-                kernel.wavefront_size,
-                kernel.scalar_registers,
-                vgprs,
-            ) = facts
-            if processor in _UNIFIED_REGISTERS:
-                kernel.vector_registers = _with_agprs(vgprs, agprs, rsrc1, rsrc3)
-            else:
-                kernel.vector_registers = max(vgprs, agprs or 0)
-            if overruns:
-                code.notes += overrun_notes(kernel)
-            code.kernels.append(kernel)
-    if version > _NEWEST:
-        code.notes.append(f"code object version {version} is newer than we know; read as version 6")
-    if not documents:
-        code.notes.append("has no kernel metadata, so it is found by key only")
-    return [code]
+    return processor + _SRAMECC[flags >> 10 & 3] + _XNACK[flags >> 8 & 3]
 
 
-def _check_loadable(elf: Elf, version: int) -> None:
-    if elf.os_abi != _OS_ABI_HSA:
+def _kernel(
+    elf: Elf, stated: hsa_metadata.StatedKernel, exported: dict[bytes, int], target: str
+) -> Kernel:
+    name, resources = decode(stated.name), stated.resources
+    if stated.symbol not in exported:
+        raise malformed(f"the kernel {name[:200]} has no descriptor symbol")
+    address = exported[stated.symbol]
+    at = elf.offset_of(address, _DESCRIPTOR.size, "a kernel descriptor")
+    to_code, rsrc3, rsrc1 = _DESCRIPTOR.unpack_from(elf.data, at)
+    elf.offset_of(address + to_code, 0, "a kernel's code")
+    if target.partition(":")[0] in _UNIFIED_REGISTERS:
+        vector_registers = _with_agprs(resources.vgprs, resources.agprs, rsrc1, rsrc3)
+    else:
+        vector_registers = max(resources.vgprs, resources.agprs or 0)
+    return Kernel(
+        name,
+        target,
+        workgroup_size=resources.workgroup_size,
+        args_size=resources.args_size,
+        max_workgroup_size=resources.max_workgroup_size,
+        shared_bytes=resources.shared_bytes,
+        private_bytes=resources.private_bytes,
+        wavefront_size=resources.wavefront_size,
+        scalar_registers=resources.sgprs,
+        vector_registers=vector_registers,
+        args=resources.arguments.args,
+    )
+
+
+def _check_loadable(header: Header, version: int) -> None:
+    if header.os_abi != _OS_ABI_HSA:
         raise InputError(
-            f"is an AMD GPU object for another runtime than HSA (OS ABI {elf.os_abi})",
+            f"is an AMD GPU object for another runtime than HSA (OS ABI {header.os_abi})",
             "build it for the triple amdgcn-amd-amdhsa",
         )
     if version < _OLDEST:
@@ -100,16 +105,16 @@ def _check_loadable(elf: Elf, version: int) -> None:
             f"is a code object of version {version}, and we read versions 4 to 6",
             "build it with -mcode-object-version=5",
         )
-    if elf.type != ET_DYN:
+    if header.type != ET_DYN:
         raise InputError(
             "is a relocatable AMD GPU object, which HIP cannot load", "link it with ld.lld -shared"
         )
-    if not elf.flags & 0xFF:
+    if not header.flags & 0xFF:
         raise InputError("names no processor", "build it with -mcpu or --offload-arch")
 
 
-def _new_processor(flags: int, documents: list[hsa_metadata.Document]) -> str:
-    for triple, _ in documents:
+def _new_processor(flags: int, notes: list[hsa_metadata.Metadata]) -> str:
+    for triple, _ in notes:
         target = Target(triple[max(triple.find("gfx"), 0) :])
         if target.is_processor and not target.is_known:
             return target.processor

@@ -2,112 +2,132 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from ..errors import InputError, malformed
 from ..model import Arg, decode
 from . import msgpack
 from .binary import u32
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Optional
 
-    # The arguments, whether they overrun their segment, the workgroup size, AGPRs, and _RESOURCES.
-    Facts = tuple[
-        tuple[Arg, ...], bool, tuple[int, ...], Optional[int], int, int, int, int, int, int, int
-    ]
-    # The target, and each kernel's name, descriptor symbol and facts.
-    Document = tuple[str, list[tuple[bytes, bytes, Facts]]]
-
-_RESOURCES = (
-    b".kernarg_segment_size",
-    b".max_flat_workgroup_size",
-    b".group_segment_fixed_size",
-    b".private_segment_fixed_size",
-    b".wavefront_size",
-    b".sgpr_count",
-    b".vgpr_count",
-)
-# What MessagePack puts before a string of each length.
-_STRING_TAGS = [bytes([0xA0 + n] if n < 32 else [0xD9, n]) for n in range(256)]
-_MOST_KNOWN = 2048
-# Notes of one kernel, by what surrounds its name: all that precedes the name, and what they say.
-_KNOWN: dict[tuple[object, ...], tuple[bytes, str, Facts]] = {}
+class Arguments(NamedTuple):
+    args: tuple[Arg, ...]
+    end: int
+    """Where the last of them ends in the argument buffer."""
 
 
-def read(note: bytes, symbol: bytes) -> Document:
+class Resources(NamedTuple):
+    """All that a note says of a kernel, but for its names."""
+
+    arguments: Arguments
+    args_size: int
+    workgroup_size: tuple[int, ...]
+    max_workgroup_size: int
+    shared_bytes: int
+    private_bytes: int
+    wavefront_size: int
+    sgprs: int
+    vgprs: int
+    agprs: int | None
+
+
+class StatedKernel(NamedTuple):
+    name: bytes
+    symbol: bytes
+    """That of its descriptor."""
+    resources: Resources
+
+
+class Metadata(NamedTuple):
+    target: str
+    kernels: list[StatedKernel]
+
+
+_NAME_KEY, _SYMBOL_KEY = b"\xa5.name", b"\xa7.symbol"
+# They are not UTF-8, so no real kernel has them.
+_OUR_NAME, _OUR_SYMBOL = b"\xff", b"\xfe"
+_LONGEST_SYMBOL, _LONGEST_KNOWN_NOTE, _MOST_KNOWN = 255, 1 << 15, 256
+# What notes say, by what surrounds their kernel's name. The long part before the name would be slow
+# to hash, so the key has only its end, and the value has it whole.
+_known: dict[tuple[int, bytes, bytes, bytes], tuple[bytes, Metadata | None]] = {}
+
+
+def read(note: bytes, symbol: bytes) -> Metadata:
     """`symbol` is the file's descriptor symbol if it has just one, and otherwise empty.
 
-    Most of a library's notes differ from another only in their kernel's name. Such a note is
-    decoded once, with a name of ours, which shows that nothing else in it depends on the name.
+    Most of a library's notes differ from another only in their kernel's name. So we put a name of
+    ours in its place, and decode each such note once. That reads AITER's files four times as fast.
     """
-    name = symbol[:-3]
-    if 0 < len(symbol) < len(_STRING_TAGS):
-        rest, _, tail = note.rpartition(b"\xa7.symbol" + _STRING_TAGS[len(symbol)] + symbol)
-        head, _, middle = rest.rpartition(b"\xa5.name" + _STRING_TAGS[len(name)] + name)
-        key = (len(head), head[-96:], middle, tail)
-        known = _KNOWN.get(key)
-        if head and (known is None or known[0] != head):
-            known = _learn(
-                key, head + b"\xa5.name\xa1\xff" + middle + b"\xa7.symbol\xa1\xfe" + tail, head
-            )
-        if known:
-            return known[1], [(name, symbol, known[2])]
+    if 0 < len(symbol) <= _LONGEST_SYMBOL and len(note) <= _LONGEST_KNOWN_NOTE:
+        name = symbol.removesuffix(b".kd")
+        rest, _, tail = note.rpartition(_SYMBOL_KEY + _encoded(symbol))
+        head, _, middle = rest.rpartition(_NAME_KEY + _encoded(name))
+        if head and (renamed := _recall(head, middle, tail)):
+            kernel = StatedKernel(name, symbol, renamed.kernels[0].resources)
+            return Metadata(renamed.target, [kernel])
     return _decode(note)
 
 
-def _learn(key: tuple[object, ...], renamed: bytes, head: bytes) -> tuple[bytes, str, Facts] | None:
+def _encoded(text: bytes) -> bytes:
+    """A string of up to 255 bytes in MessagePack."""
+    return bytes((0xA0 + len(text),) if len(text) < 32 else (0xD9, len(text))) + text
+
+
+def _recall(head: bytes, middle: bytes, tail: bytes) -> Metadata | None:
+    key = (len(head), head[-96:], middle, tail)
+    known = _known.get(key)
+    if not known or known[0] != head:
+        if len(_known) >= _MOST_KNOWN:
+            _known.clear()
+        known = _known[key] = (head, _decode_renamed(head, middle, tail))
+    return known[1]
+
+
+def _decode_renamed(head: bytes, middle: bytes, tail: bytes) -> Metadata | None:
+    """Decodes a note with our names between its pieces. None unless they name its only kernel."""
+    name, symbol = _NAME_KEY + _encoded(_OUR_NAME), _SYMBOL_KEY + _encoded(_OUR_SYMBOL)
     try:
-        triple, kernels = _decode(renamed)
+        metadata = _decode(head + name + middle + symbol + tail)
     except InputError:
         return None
-    if [kernel[:2] for kernel in kernels] != [(b"\xff", b"\xfe")]:
-        return None
-    if len(_KNOWN) >= _MOST_KNOWN:
-        _KNOWN.clear()
-    _KNOWN[key] = (head, triple, kernels[0][2])
-    return _KNOWN[key]
+    names = [(kernel.name, kernel.symbol) for kernel in metadata.kernels]
+    return metadata if names == [(_OUR_NAME, _OUR_SYMBOL)] else None
 
 
-def _decode(note: bytes) -> Document:
+def _decode(note: bytes) -> Metadata:
     document = _mapping(msgpack.decode(note, _ARGS), "the metadata")
     kernels = _sequence(document.get(b"amdhsa.kernels") or [], "amdhsa.kernels")
-    return (
+    return Metadata(
         decode(_string(document.get(b"amdhsa.target", b""), "amdhsa.target")),
         [_kernel(_mapping(fields, "a kernel's metadata")) for fields in kernels],
     )
 
 
-def _kernel(fields: dict[object, object]) -> tuple[bytes, bytes, Facts]:
-    get = fields.get
-    symbol = _string(get(b".symbol"), ".symbol")
-    name = _string(get(b".name", b""), ".name") or symbol.removesuffix(b".kd")
-    converted = get(b".args", ((), 0))
-    assert isinstance(converted, tuple)  # By _ARGS.
-    args, args_end = converted
-    required = get(b".reqd_workgroup_size", [0, 0, 0])
+def _kernel(fields: dict[object, object]) -> StatedKernel:
+    def count(key: bytes) -> int:
+        return u32(fields.get(key, 0), "a kernel's resource use")
+
+    symbol = _string(fields.get(b".symbol"), ".symbol")
+    name = _string(fields.get(b".name", b""), ".name") or symbol.removesuffix(b".kd")
+    arguments = fields.get(b".args", Arguments((), 0))
+    assert isinstance(arguments, Arguments)  # _ARGS has converted them.
+    required = fields.get(b".reqd_workgroup_size", [0, 0, 0])
     if not isinstance(required, list) or len(required) != 3:
         raise malformed(".reqd_workgroup_size is no list of three")
-    agprs = get(b".agpr_count")
-    size, threads, shared, private, wavefront, sgprs, vgprs = [
-        u32(get(key, 0), "a kernel's resource use") for key in _RESOURCES
-    ]
-    return (
-        name,
-        symbol,
-        (
-            args,
-            args_end > size,
-            tuple([u32(n, ".reqd_workgroup_size") for n in required]),
-            None if agprs is None else u32(agprs, ".agpr_count") & 0xFFFF,
-            size,
-            threads,
-            shared,
-            private,
-            wavefront,
-            sgprs,
-            vgprs,
-        ),
+    agprs = fields.get(b".agpr_count")
+    resources = Resources(
+        arguments=arguments,
+        args_size=count(b".kernarg_segment_size"),
+        workgroup_size=tuple(u32(size, ".reqd_workgroup_size") for size in required),
+        max_workgroup_size=count(b".max_flat_workgroup_size"),
+        shared_bytes=count(b".group_segment_fixed_size"),
+        private_bytes=count(b".private_segment_fixed_size"),
+        wavefront_size=count(b".wavefront_size"),
+        sgprs=count(b".sgpr_count"),
+        vgprs=count(b".vgpr_count"),
+        agprs=None if agprs is None else u32(agprs, ".agpr_count") & 0xFFFF,
     )
+    return StatedKernel(name, symbol, resources)
 
 
 def _arg(value: object) -> Arg:
@@ -121,8 +141,8 @@ def _arg(value: object) -> Arg:
     )
 
 
-def _args(args: list[Arg]) -> tuple[tuple[Arg, ...], int]:
-    return tuple(args), max([arg.offset + arg.size for arg in args], default=0)
+def _args(args: list[Arg]) -> Arguments:
+    return Arguments(tuple(args), max([arg.offset + arg.size for arg in args], default=0))
 
 
 _ARGS = msgpack.Memo(b".args", _arg, _args)

@@ -6,10 +6,7 @@ import mmap
 import os
 
 from ..errors import InputError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .binary import Bytes
+from .binary import Bytes
 
 MAX_BINARY = 4 << 30
 # Text is decoded to be read, so it takes a few times its size in memory. A pipe cannot be mapped.

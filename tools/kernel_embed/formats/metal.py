@@ -7,13 +7,9 @@ import re
 
 from ..errors import Truncated
 from ..model import Arg, Code, Kernel
-from .binary import Allowance
+from .binary import Allowance, Bytes
 from .preprocessor import Preprocessed
 from .text import cut_short, top_level, without_comments
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .binary import Bytes
 
 _STAGES = "kernel|vertex|fragment"
 _MARKS = re.compile(rf"<metal_\w+>|\busing\s+namespace\s+metal\b|\[\[\s*(?:{_STAGES})\s*[],]")
@@ -197,7 +193,10 @@ def _bind(args: list[Arg]) -> tuple[Arg, ...]:
     """With no attribute, a resource takes the first free index of its kind."""
     taken = {(arg.kind, arg.binding) for arg in args}
     indexes = {arg.kind: itertools.count() for arg in args}
+    bound = []
     for arg in args:
-        if arg.binding == _UNBOUND:
-            arg.binding = next(n for n in indexes[arg.kind] if (arg.kind, n) not in taken)
-    return tuple(args)
+        binding = arg.binding
+        if binding == _UNBOUND:
+            binding = next(n for n in indexes[arg.kind] if (arg.kind, n) not in taken)
+        bound.append(arg._replace(binding=binding))
+    return tuple(bound)

@@ -6,11 +6,7 @@ import hashlib
 
 from ..errors import InputError, malformed, truncated
 from ..model import Code, Kernel
-from .binary import Cursor, c_string, span, unpack
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .binary import Bytes
+from .binary import Bytes, Cursor, c_string, span, unpack
 
 _HEADER_SIZE = 88
 

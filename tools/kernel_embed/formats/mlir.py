@@ -8,12 +8,8 @@ from ..codec import Zstd
 from ..errors import InputError, malformed
 from ..model import Code, encode
 from . import read_inner
-from .binary import Budget
+from .binary import Budget, Bytes
 from .text import STRING, cut_short, top_level, without_comments
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .binary import Bytes
 
 _FORMATS = ("hsa", "cubin", "fatbin", "ptx", "spirv")
 _MARK = re.compile(r"#gpu\.object<|#gpu<object<|\bgpu\.(?:binary|module)\b")

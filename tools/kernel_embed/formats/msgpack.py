@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Callable
+from typing import Any
 
 from ..errors import malformed
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
 
 MAX_DEPTH = 32
 
@@ -28,7 +25,7 @@ class Memo:
     most of their items. No MessagePack value is a prefix of another, so matching bytes is exact.
     """
 
-    _MOST_LISTS, _MOST_ITEMS = 256, 1 << 14
+    _MOST_LISTS, _MOST_ITEMS = 256, 4096
     # Enough of an argument to hold its name and offset, and seldom any of the next.
     _ITEM_KEY_SIZE = 48
 

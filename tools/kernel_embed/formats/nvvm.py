@@ -9,11 +9,7 @@ import struct
 
 from ..errors import malformed, truncated
 from ..model import Code
-from .binary import span, unpack
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .binary import Bytes
+from .binary import Bytes, span, unpack
 
 _OPTIX_LEVEL = 2
 _ARCH, _ARCH_SPECIFIC = 0x01, 0x20

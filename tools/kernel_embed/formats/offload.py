@@ -6,11 +6,7 @@ from ..codec import Zstd
 from ..errors import InputError, malformed
 from ..model import Code
 from . import read_inner
-from .binary import Budget, note_rest, skip_zeros, span, unpack
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .binary import Bytes
+from .binary import Budget, Bytes, note_rest, skip_zeros, span, unpack
 
 _MAGIC = b"\x10\xff\x10\xad"
 _HEADER_SIZE, _ENTRY_SIZE = 32, 40

@@ -8,12 +8,8 @@ import re
 from ..errors import InputError, malformed
 from ..model import Arg, Code, Kernel
 from . import call_graph
-from .binary import u32
+from .binary import Bytes, u32
 from .text import cut_short, top_level, without_comments
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .binary import Bytes
 
 _FIRST_STATEMENT = re.compile(r"^[^\S\n]*(?=[^\s#])", re.M)
 _VERSION = re.compile(r"\.version\s+\d")
@@ -117,9 +113,7 @@ def _kernel(entry: re.Match[str], target: str) -> Kernel:
     kernel = Kernel(entry[1], target)
     args = [_variable(text) for text in (entry[2] or "").split(",") if text.strip()]
     *offsets, kernel.args_size = _lay_out(args)
-    for arg, offset in zip(args, offsets):
-        arg.offset = offset
-    kernel.args = tuple(args)
+    kernel.args = tuple(arg._replace(offset=offset) for arg, offset in zip(args, offsets))
     if limit := _dimensions("maxntid", entry[3]):
         kernel.max_workgroup_size = u32(math.prod(limit), ".maxntid")
     if required := _dimensions("reqntid", entry[3]):

@@ -8,12 +8,8 @@ from ..errors import malformed
 from ..model import Arg, Code, Kernel
 from . import call_graph
 from . import spirv_types as types
-from .binary import Allowance, u32
+from .binary import Allowance, Bytes, u32
 from .spirv_module import Module, string
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .binary import Bytes
 
 _BLOCK, _BUFFER_BLOCK, _BUILT_IN, _BINDING, _SET, _ALIGNMENT = 2, 3, 11, 33, 34, 44
 _LOCAL_SIZE, _LOCAL_SIZE_ID, _WORKGROUP_SIZE = 17, 38, 25

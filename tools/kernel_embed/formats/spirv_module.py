@@ -8,12 +8,8 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import Truncated, malformed, truncated
-from .binary import c_string, skip_zeros
+from .binary import Bytes, c_string, skip_zeros
 from .spirv_types import Types
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .binary import Bytes
 
 _NAME, _MEMBER_NAME, _MEMORY_MODEL, _ENTRY_POINT, _CAPABILITY = 5, 6, 14, 15, 17
 _EXECUTION_MODES, _VARIABLE, _UNTYPED_VARIABLE = (16, 331), 59, 4418

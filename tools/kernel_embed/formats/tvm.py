@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import struct
 
 from ..errors import InputError, Truncated, malformed
 from ..model import Arg, Code, Kernel, decode, encode
 from . import read_inner
-from .binary import Cursor, skip_zeros
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .binary import Bytes
+from .binary import Bytes, Cursor, skip_zeros
 
 # Each is named for the last or first TVM release that writes it.
 LAYOUTS = ("0.20", "0.21", "0.24")
@@ -115,15 +112,17 @@ def _take_functions(cursor: Cursor, extra_tags: bool) -> dict[str, Kernel]:
         args = [_arg(*dtype) for dtype in take_vector(cursor, "<BBH")]
         tags = cursor.count("<Q", 8, "TVM's launch tags")
         kernel.launch_tags = tuple(decode(take_string(cursor)) for _ in range(tags))
-        for arg, (extra,) in zip(args, take_vector(cursor, "<i") if extra_tags else ()):
-            arg.kind = _TENSOR_MAP if extra else arg.kind
+        extras = take_vector(cursor, "<i") if extra_tags else ()
+        for number, (arg, (is_tensor_map,)) in enumerate(zip(args, extras)):
+            if is_tensor_map:
+                args[number] = arg._replace(kind=_TENSOR_MAP)
         # TVM binds the pointers in order, and then one struct of all the scalars.
-        pointers = [arg for arg in args if arg.kind != "by_value"]
-        for arg in args:
-            arg.binding = len(pointers)
-        for binding, arg in enumerate(pointers):
-            arg.binding = binding
-        kernel.args = tuple(args)
+        pointers = itertools.count()
+        scalars = sum(arg.kind != "by_value" for arg in args)
+        kernel.args = tuple(
+            arg._replace(binding=scalars if arg.kind == "by_value" else next(pointers))
+            for arg in args
+        )
     return functions
 
 

@@ -5,13 +5,9 @@ from __future__ import annotations
 from ..errors import InputError
 from ..model import Code, decode
 from . import tvm
-from .binary import Cursor, c_string, note_rest
-from .elf import ADDRESS, SHT_DYNSYM, Elf
+from .binary import Bytes, Cursor, c_string, note_rest
+from .elf import SHT_DYNSYM, Elf
 from .strays import refusal
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .binary import Bytes
 
 # The symbol that holds the modules in TVM 0.22 and later, in 0.21, and before.
 _SYMBOL, _SYMBOL_0_21, _SYMBOL_0_20 = (
@@ -34,9 +30,8 @@ def read(data: Bytes, codec: object) -> list[Code]:
         rows = []
     for at, _, index, address in rows:
         name = c_string(names, at)
-        if name in _SYMBOLS and 0 < index < len(elf.sections):
-            section = elf.sections[index]
-            blob = Cursor(elf.contents(section), max(address - section[ADDRESS], 0))
+        if name in _SYMBOLS and (section := elf.section(index)):
+            blob = Cursor(elf.contents(section), max(address - section.address, 0))
             cursor = Cursor(tvm.take_view(blob))
             codes = (
                 _modules(cursor)

@@ -9,11 +9,7 @@ from __future__ import annotations
 from ..errors import InputError, Truncated, malformed
 from ..model import Code, decode
 from . import flatbuffer, read_inner
-from .binary import Budget, note_rest, span, unpack
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .binary import Bytes
+from .binary import Budget, Bytes, note_rest, span, unpack
 
 _RODATA_SEGMENTS = 9
 _EMBEDDED_DATA, _EXTERNAL_OFFSET, _EXTERNAL_LENGTH = 2, 3, 4

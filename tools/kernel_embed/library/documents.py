@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from .. import formats, manifest
 from ..errors import InputError
-from ..model import ARG_NUMBERS, ARG_TEXTS, KERNEL_NUMBERS, Arg, Entry, Extent, Index, Kernel, Shard
+from ..model import ARG_TEXTS, KERNEL_NUMBERS, Arg, Entry, Extent, Index, Kernel, Shard
 from ..pack import layout
 
 MAX_SIZE = 256 << 20
@@ -76,10 +76,9 @@ def _kernel(fields: dict[str, object]) -> Kernel:
 
 
 def _arg(fields: dict[str, object]) -> Arg:
-    arg = Arg()
-    for name in fields.keys() & {*ARG_TEXTS, *ARG_NUMBERS}:
-        setattr(arg, name, typed(fields[name], str if name in ARG_TEXTS else int))
-    return arg
+    names = fields.keys() & set(Arg._fields)
+    values: dict[str, Any] = {n: typed(fields[n], str if n in ARG_TEXTS else int) for n in names}
+    return Arg(**values)
 
 
 def read_manifest(path: str) -> list[Index]:

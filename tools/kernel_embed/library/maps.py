@@ -17,10 +17,6 @@ Pieces = Callable[[model.Entry], Iterable[bytes]]
 _READING = threading.Lock()
 
 
-def is_hidden(arg: model.Arg) -> bool:
-    return arg.kind.startswith("hidden_")
-
-
 class Arg(NamedTuple):
     """A kernel's argument. Here and in Kernel, zero or empty means that the format does not say."""
 
@@ -45,26 +41,11 @@ class Kernel(model.Kernel):
     `name` is the symbol to ask the driver for, also when the kernel was found by an alias.
     """
 
-    __slots__ = ("blob",)
     args: tuple[Arg, ...]  # type: ignore[assignment]
 
     def __init__(self, kernel: model.Kernel, blob: Blob) -> None:
-        for field in model.Kernel.__slots__:
-            setattr(self, field, getattr(kernel, field))
-        self.args = tuple(
-            Arg(
-                a.name,
-                a.kind,
-                a.type,
-                a.offset,
-                a.size,
-                a.set,
-                a.binding,
-                is_hidden(a),
-                a.is_padding,
-            )
-            for a in kernel.args
-        )
+        super().__init__(kernel.name, *model.traits_of(kernel))
+        self.args = tuple(Arg(*arg, arg.is_hidden, arg.is_padding) for arg in kernel.args)
         self.blob = blob
 
     def __repr__(self) -> str:

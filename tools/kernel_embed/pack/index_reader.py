@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import struct
 import zlib
+from typing import Any, TypeVar
 
 from .. import files
 from ..errors import InputError
 from ..model import KERNEL_NUMBERS, Arg, Entry, Extent, Index, Kernel, Shard, decode
 from . import layout, schema
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, TypeVar
-
-    T = TypeVar("T")
+T = TypeVar("T")
 
 
 def read_index(data: bytes) -> Index:

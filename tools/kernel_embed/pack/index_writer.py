@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Sequence
 
 from ..errors import InputError
-from ..model import ARG_NUMBERS, ARG_TEXTS, KERNEL_NUMBERS, U32_MAX, byte_order, encode
+from ..model import (
+    ARG_NUMBERS,
+    ARG_TEXTS,
+    KERNEL_NUMBERS,
+    U32_MAX,
+    Arg,
+    Entry,
+    Index,
+    Kernel,
+    TraitNumbers,
+    byte_order,
+    encode,
+)
 from . import layout, schema
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from ..model import Arg, Entry, Index, Kernel
 
 _DIRECTORY_AT = layout.HEADER_SIZE + schema.HEAD.size
 _STRINGS_AT = _DIRECTORY_AT + schema.PLACE.size * (1 + len(schema.ALL_TABLES)) + 7 & ~7
@@ -61,8 +68,9 @@ class _Writer:
         self._strings = {"": 0}
         self._shared: dict[tuple[schema.Table, bytes], int] = {}
         self._kinds: dict[tuple[object, ...], int] = {}
-        self._traits: dict[tuple[object, ...], int] = {}
-        self._params: dict[int, int] = {}
+        self._traits = TraitNumbers()
+        self._params: dict[tuple[Arg, ...], int] = {}
+        self._args: dict[Arg, int] = {}
         # First, so that the keys lie together and lookups touch little memory.
         self._keys = [self._new_string(entry.key) for entry in index.entries]
         for shard in index.shards:
@@ -143,36 +151,35 @@ class _Writer:
         return self._kinds[identity]
 
     def _traits_of(self, kernel: Kernel) -> int:
-        numbers = [getattr(kernel, name) for name in KERNEL_NUMBERS]
-        params = self._params_of(kernel.args)
-        texts = (kernel.target, kernel.aliases, kernel.launch_tags)
-        identity = (params, texts, kernel.workgroup_size, *numbers)
-        if identity not in self._traits:
+        known = len(self._traits.traits)
+        number = self._traits.of(kernel)
+        if number == known:
             x, y, z = kernel.workgroup_size
-            row = schema.TRAITS.pack(
-                params=params,
+            self._add(
+                schema.TRAITS,
+                params=self._params_of(kernel.args),
                 aliases=self._texts(kernel.aliases),
                 launch_tags=self._texts(kernel.launch_tags),
                 target=self.string(kernel.target),
                 workgroup_x=x,
                 workgroup_y=y,
                 workgroup_z=z,
-                **dict(zip(KERNEL_NUMBERS, numbers)),
+                **{name: getattr(kernel, name) for name in KERNEL_NUMBERS},
             )
-            self._traits[identity] = self._share(schema.TRAITS, row)
-        return self._traits[identity]
+        return number
 
     def _params_of(self, args: tuple[Arg, ...]) -> int:
-        """Kernels share a few long lists, most often as the very same tuple."""
-        if id(args) not in self._params:
+        if args not in self._params:
             rows = [schema.PARAMS.pack(arg=self._arg(arg)) for arg in args]
-            self._params[id(args)] = self._run(schema.PARAMS, rows)
-        return self._params[id(args)]
+            self._params[args] = self._run(schema.PARAMS, rows)
+        return self._params[args]
 
     def _arg(self, arg: Arg) -> int:
-        texts = {name: self.string(getattr(arg, name)) for name in ARG_TEXTS}
-        numbers = {name: getattr(arg, name) for name in ARG_NUMBERS}
-        return self._share(schema.ARGS, schema.ARGS.pack(**texts, **numbers))
+        if arg not in self._args:
+            texts = {name: self.string(getattr(arg, name)) for name in ARG_TEXTS}
+            numbers = {name: getattr(arg, name) for name in ARG_NUMBERS}
+            self._args[arg] = self._share(schema.ARGS, schema.ARGS.pack(**texts, **numbers))
+        return self._args[arg]
 
     def _add_frames(self) -> None:
         numbers = {entry.extent: number for number, entry in enumerate(self._index.entries)}

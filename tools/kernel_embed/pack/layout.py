@@ -5,19 +5,18 @@ from __future__ import annotations
 import struct
 import zlib
 from _blake2 import blake2b  # What hashlib gives, without the 3 MB and 6 ms of loading OpenSSL.
+from collections.abc import Iterable
 
 from ..errors import InputError, Truncated
 from .schema import PART, VERSION
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
 MAGIC = b"\x89KEPACK\n" + b"\x1a\x00\xff\x93kemb"
 HEADER_SIZE = PART.size
 INDEX, SHARD = 1, 2
 RAW, ZSTD = 0, 1
+# tools/update_generated copies these two to C++ and Starlark.
 PAGE = 4096
+MAX_ALIGNMENT = 1 << 21
 
 _MASK = (1 << 64) - 1
 _MULTIPLIER = 0x9E3779B97F4A7C15

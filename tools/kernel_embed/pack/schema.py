@@ -10,10 +10,9 @@ number, or Run[table] for a first row and a count.
 from __future__ import annotations
 
 import struct
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from collections import namedtuple
+from operator import itemgetter
+from typing import Any
 
 VERSION = 2
 
@@ -32,13 +31,13 @@ class Row:
             "<" + "".join(codes) + "4x" * (is_wide and codes.count("I") % 2)
         )
         self.size = self._struct.size
+        self._values = itemgetter(*self._names)
 
     def pack(self, **fields: int) -> bytes:
-        return self._struct.pack(*map(fields.__getitem__, self._names))
+        values = self._values(fields)
+        return self._struct.pack(*values) if len(fields) > 1 else self._struct.pack(values)
 
     def read(self, data: bytes) -> list[Any]:
-        from collections import namedtuple
-
         row = namedtuple("row", self._names)  # type: ignore[misc]
         return list(map(row._make, self._struct.iter_unpack(data)))
 

@@ -4,18 +4,13 @@ from __future__ import annotations
 
 import struct
 import zlib
+from typing import BinaryIO
 
 from .. import files
-from ..model import U32_MAX, Extent, Shard
-from . import layout
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import BinaryIO
-
-    from ..codec import Zstd
-    from ..files import Contents
-    from ..model import Entry
+from ..codec import Zstd
+from ..files import Contents
+from ..model import U32_MAX, Entry, Extent, Shard
+from . import chains, layout
 
 
 class Run:
@@ -41,13 +36,11 @@ class Run:
         self._pad(layout.PAGE)
 
     def add_compressed(self, blobs: list[tuple[Entry, Contents]], codec: Zstd, level: int) -> None:
-        from .chains import BUDGET, Planner
-
-        planner = Planner(level)
+        planner = chains.Planner(level)
         planned: list[tuple[Entry, bytes]] = []
         # Larger blobs first: they tend to hold what the smaller ones need.
         for entry, data in sorted(blobs, key=lambda blob: -len(blob[1])):
-            if len(data) > BUDGET:
+            if len(data) > chains.BUDGET:
                 self._add_smaller(entry, data, _in_pieces(data, codec, level), ())
                 continue
             data = b"".join(files.pieces(data))
@@ -86,7 +79,7 @@ class Run:
         with files.reopen(path) as out:
             out.seek(position)
             for part in self._parts:
-                out.writelines(files.pieces(part))
+                files.write(out, part)
 
 
 def _in_pieces(data: Contents, codec: Zstd, level: int) -> list[bytes]:

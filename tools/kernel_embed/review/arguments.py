@@ -7,17 +7,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..library.maps import is_hidden
 from ..model import Arg, Kernel
 
 
 def passed(kernel: Kernel) -> list[Arg]:
     """The arguments that a caller passes: neither padding nor what HIP fills in."""
-    return [arg for arg in kernel.args if not (arg.is_padding or is_hidden(arg))]
-
-
-def fields(args: Sequence[Arg]) -> list[tuple[object, ...]]:
-    return [(a.name, a.kind, a.type, a.offset, a.size, a.set, a.binding) for a in args]
+    return [arg for arg in kernel.args if not (arg.is_padding or arg.is_hidden)]
 
 
 class _Slot(NamedTuple):
@@ -31,7 +26,7 @@ class _Slot(NamedTuple):
 
 def changes(old: Sequence[Arg], new: Sequence[Arg]) -> list[str]:
     """A line for each argument that was added, removed, renamed, retyped or moved."""
-    if fields(old) == fields(new):
+    if tuple(old) == tuple(new):
         return []
     both = [*old, *new]
     before, after = _slots(old, both), _slots(new, both)

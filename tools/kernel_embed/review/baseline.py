@@ -8,7 +8,6 @@ from collections.abc import Callable
 from .. import files
 from ..formats.text import as_text
 from ..library import documents
-from ..library.maps import is_hidden
 from ..model import ARG_NUMBERS, ARG_TEXTS, Entry, Kernel
 from . import arguments, compare
 
@@ -32,7 +31,7 @@ def _relied_on(kernel: Kernel) -> Kernel:
     kept.args = tuple(arguments.passed(kernel))
     kept.private_bytes = kernel.private_bytes
     # Hidden arguments come and go with the compiler, and the buffer's size with them.
-    kept.args_size = 0 if any(map(is_hidden, kernel.args)) else kernel.args_size
+    kept.args_size = 0 if any(arg.is_hidden for arg in kernel.args) else kernel.args_size
     return kept
 
 

@@ -111,7 +111,7 @@ def _kernel(old: Kernel | None, new: Kernel | None) -> KernelChange | None:
         assert either
         return KernelChange("added" if new else "removed", either, [], [])
     lines = arguments.changes(arguments.passed(old), arguments.passed(new))
-    if not lines and arguments.fields(old.args) != arguments.fields(new.args):
+    if not lines and old.args != new.args:
         lines = ["padding or hidden arguments changed"]
     facts = [Fact(name, getattr(old, name), getattr(new, name)) for name in _FACTS]
     facts = [fact for fact in facts if fact.old != fact.new]

@@ -9,12 +9,11 @@
 #error "kernel_embed reads packs in place, which needs a little-endian host."
 #endif
 
-// Libraries of several releases meet in one process. Raise this, here and in emit/names.py, with
-// any change to a layout or to what an inline function means.
-#define KERNEL_EMBED_ABI_VERSION 2
+#include "kernel_embed/internal/abi_version.inc"
+
 #define KERNEL_EMBED_BEGIN \
   namespace kernel_embed { \
-  inline namespace abi2 {
+  inline namespace KERNEL_EMBED_ABI_NAMESPACE {
 #define KERNEL_EMBED_END \
   }                      \
   }
@@ -42,6 +41,13 @@
 #define KERNEL_EMBED_OWN __attribute__((visibility("protected")))
 #else
 #define KERNEL_EMBED_OWN KERNEL_EMBED_API
+#endif
+
+// For code that runs seldom. Each file that uses it then compiles it once, and with less effort.
+#ifdef __GNUC__
+#define KERNEL_EMBED_COLD __attribute__((cold, noinline))
+#else
+#define KERNEL_EMBED_COLD
 #endif
 
 // The priority puts it after the library's global destructors, which may still use kernels.

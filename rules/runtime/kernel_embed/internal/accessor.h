@@ -5,7 +5,6 @@
 #ifndef KERNEL_EMBED_INTERNAL_ACCESSOR_H_
 #define KERNEL_EMBED_INTERNAL_ACCESSOR_H_
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -18,20 +17,15 @@ class Map;
 
 namespace internal {
 
-struct Cache;
 struct Error;
 struct Index;
 struct Inflation;
+struct State;
 
 // Linked bytes are as trustworthy as the program. Others have a `name`, and are checked.
 struct Shard {
   const char* bytes;
   const char* name;
-};
-
-// All of a map that changes. It is zero at start-up.
-struct State {
-  std::atomic<Cache*> cache{nullptr};
 };
 
 // A map's index, and the ways to its bytes. All of it is known at link time, so no constructor
@@ -52,6 +46,10 @@ struct Source {
     return *static_cast<const Index*>(start);
   }
 };
+
+inline const Source& source_of(const Map& map) noexcept {
+  return *static_cast<const Source*>(static_cast<const void*>(&map));
+}
 
 // The source files of these functions are linked only where an accessor names them.
 KERNEL_EMBED_API const char* load_once(const Source&, std::uint32_t entry, Error*);

@@ -1,4 +1,4 @@
-// zlib's CRC-32, and the check of a part's header. Not for direct use.
+// zlib's CRC-32. Not for direct use.
 #ifndef KERNEL_EMBED_INTERNAL_CRC32_H_
 #define KERNEL_EMBED_INTERNAL_CRC32_H_
 
@@ -39,23 +39,6 @@ KERNEL_EMBED_LOCAL inline u32 checksum(const void* data, std::size_t size) noexc
   }
   for (; size; ++bytes, --size) crc = (crc >> 8) ^ t[0][(crc ^ *bytes) & 0xFF];
   return ~crc;
-}
-
-// Null if `bytes` start with a whole part of this kind, or else what is wrong.
-KERNEL_EMBED_LOCAL inline const char* check_part(const char* bytes, u64 size,
-                                                 PartKind kind) noexcept {
-  PartRow header;
-  if (size < sizeof header) return "is truncated";
-  std::memcpy(&header, bytes, sizeof header);
-  // Half the magic: with all of it in our code, tools would take that spot for a pack.
-  if (std::memcmp(bytes, "\x89KEPACK\n", 8) != 0) return "is no kernel pack";
-  if (header.version > kFormatVersion)
-    return "is of a newer format version than this program reads";
-  if (header.header_crc != checksum(bytes, offsetof(PartRow, header_crc)) || !header.version ||
-      header.kind != kind || header.size < sizeof header || header.size % sizeof header != 0) {
-    return "is corrupt: a header fails its checksum";
-  }
-  return header.size > size ? "is truncated" : nullptr;
 }
 
 KERNEL_EMBED_END_INTERNAL

@@ -64,7 +64,7 @@ Read<Driver> read_to_device(const Blob& blob, void* destination, std::size_t cap
   if (!result.check(Driver::current(device), "finding the current device")) return result;
   const std::optional<FileRange> range = direct ? file_range(blob) : std::nullopt;
   result.direct = range && range->padded_size <= capacity &&
-                  reinterpret_cast<std::uintptr_t>(destination) % 4096 == 0 &&
+                  reinterpret_cast<std::uintptr_t>(destination) % kPage == 0 &&
                   direct(*range, destination);
   if (result.direct) return result;
   if (const char* bytes = blob.data()) {

@@ -2,6 +2,9 @@
 //
 // Given a pointer into a mapped file, those versions open the file again, by its path in
 // /proc/self/maps cut at the first space, and refuse the kernel if that fails. A copy loads.
+//
+// Each of AITER's files compiles this. GCC's atomic built-ins, in place of <atomic>, save a
+// twentieth of that time in the benchmark.
 #ifndef KERNEL_EMBED_INTERNAL_HIP_BYTES_H_
 #define KERNEL_EMBED_INTERNAL_HIP_BYTES_H_
 
@@ -9,7 +12,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "kernel_embed/kernel_embed.h"
+#include "kernel_embed/internal/storage.h"
 
 #if defined(__linux__) && defined(__GNUC__)
 #include <fcntl.h>
@@ -23,23 +26,39 @@ static int linked_hip_version(int*) __attribute__((weakref("hipRuntimeGetVersion
 template <typename Entries>
 class KERNEL_EMBED_LOCAL HipBytes {
  public:
-  // An entry is judged on first use, and keeps its address from then on.
-  static std::string_view at(std::size_t position) noexcept {
-    const std::string_view bytes = Entries::map()[position].bytes();
-    Slot* const table = &linked_hip_version && bytes.data() ? slots() : nullptr;
-    if (!table) return bytes;
-    const char* settled = table[position].load(std::memory_order_acquire);
-    if (!settled) {
-      char* const copy = would_be_refused(bytes.data()) ? aligned_copy(bytes) : nullptr;
-      const char* const mine = copy ? copy : bytes.data();
-      if (table[position].compare_exchange_strong(settled, mine)) return {mine, bytes.size()};
-      std::free(copy);
-    }
-    return {settled, bytes.size()};
+  // What to give HIP for the entry at `position`, whose own bytes are `data`.
+  static const char* at(std::size_t position, const char* data, std::size_t size) noexcept {
+    return &linked_hip_version ? settle(position, data, size) : data;
   }
 
  private:
-  using Slot = std::atomic<const char*>;
+  using Slot = const char*;
+
+  template <typename T>
+  static T load(T& shared) noexcept {
+    return __atomic_load_n(&shared, __ATOMIC_ACQUIRE);
+  }
+
+  // Sets `shared` if it holds `expected`. Otherwise `expected` gets what it does hold.
+  template <typename T>
+  static bool replace(T& shared, T& expected, T value) noexcept {
+    return __atomic_compare_exchange_n(&shared, &expected, value, false, __ATOMIC_ACQ_REL,
+                                       __ATOMIC_ACQUIRE);
+  }
+
+  // An entry is judged on first use, and keeps its address from then on.
+  KERNEL_EMBED_COLD static const char* settle(std::size_t position, const char* data,
+                                              std::size_t size) noexcept {
+    Slot* const table = slots();
+    if (!table) return data;
+    const char* settled = load(table[position]);
+    if (settled) return settled;
+    char* const copy = would_be_refused(data) ? aligned_copy(data, size) : nullptr;
+    const char* const mine = copy ? copy : data;
+    if (replace(table[position], settled, mine)) return mine;
+    std::free(copy);
+    return settled;
+  }
 
   // Those seen so far form a list, so that a walk over a map reads /proc once for each file.
   struct MappedFile {
@@ -49,11 +68,11 @@ class KERNEL_EMBED_LOCAL HipBytes {
   };
 
   static Slot* slots() noexcept {
-    static std::atomic<Slot*> shared;
-    Slot* table = shared.load(std::memory_order_acquire);
+    static Slot* shared;
+    Slot* table = load(shared);
     if (table) return table;
-    Slot* const mine = new (std::nothrow) Slot[Entries::map().size()]();
-    if (shared.compare_exchange_strong(table, mine)) return mine;
+    Slot* const mine = new (std::nothrow) Slot[Entries::source().index().head.size]();
+    if (replace(shared, table, mine)) return mine;
     delete[] mine;
     return table;
   }
@@ -72,11 +91,11 @@ class KERNEL_EMBED_LOCAL HipBytes {
   }
 
   static const MappedFile* file_behind(std::uintptr_t address) noexcept {
-    static std::atomic<const MappedFile*> seen;
+    static const MappedFile* seen;
     const auto holds = [address](const MappedFile& file) {
       return file.start <= address && address < file.end;
     };
-    for (const MappedFile* file = seen.load(); file; file = file->next) {
+    for (const MappedFile* file = load(seen); file; file = file->next) {
       if (holds(*file)) return file;
     }
     std::FILE* const maps = std::fopen("/proc/self/maps", "re");
@@ -89,16 +108,16 @@ class KERNEL_EMBED_LOCAL HipBytes {
     const bool found = holds(file) && inode && std::fscanf(maps, "%4095s", file.cut_path) == 1;
     std::fclose(maps);
     MappedFile* const kept = found ? new (std::nothrow) MappedFile(file) : nullptr;
-    while (kept && !seen.compare_exchange_weak(kept->next, kept)) {
+    while (kept && !replace<const MappedFile*>(seen, kept->next, kept)) {
     }
     return kept;
   }
 
   // With a NUL after it, as the original has. Never freed, since AITER keeps the pointer.
-  static char* aligned_copy(std::string_view bytes) noexcept {
+  static char* aligned_copy(const char* data, std::size_t size) noexcept {
     void* copy = nullptr;
-    if (::posix_memalign(&copy, 4096, bytes.size() + 1) != 0) return nullptr;
-    return static_cast<char*>(std::memcpy(copy, bytes.data(), bytes.size() + 1));
+    if (::posix_memalign(&copy, kPage, size + 1) != 0) return nullptr;
+    return static_cast<char*>(std::memcpy(copy, data, size + 1));
   }
 };
 
@@ -108,9 +127,7 @@ KERNEL_EMBED_BEGIN_INTERNAL
 
 template <typename Entries>
 struct HipBytes {
-  static std::string_view at(std::size_t position) noexcept {
-    return Entries::map()[position].bytes();
-  }
+  static const char* at(std::size_t, const char* data, std::size_t) noexcept { return data; }
 };
 
 KERNEL_EMBED_END_INTERNAL

@@ -41,7 +41,7 @@ class KERNEL_EMBED_LOCAL PackChecker {
   }
 
  private:
-  static constexpr u32 kMaxAlignment = 1 << 21, kMaxBases = 16;
+  static constexpr u32 kMaxBases = 16;
 
   template <typename Row>
   u32 count() const {
@@ -128,7 +128,7 @@ class KERNEL_EMBED_LOCAL PackChecker {
   template <typename Row>
   bool has(u32 member, u32 row) const {
     if (member > count<MemberRow>()) return false;
-    const Index& owner = member ? Access::source(*members_[member - 1]).index() : index_;
+    const Index& owner = member ? source_of(*members_[member - 1]).index() : index_;
     return row < owner.count<Row>();
   }
 

@@ -3,7 +3,7 @@
 #ifndef KERNEL_EMBED_INTERNAL_PACK_VERSION1_H_
 #define KERNEL_EMBED_INTERNAL_PACK_VERSION1_H_
 
-#include "kernel_embed/internal/cache.h"
+#include "kernel_embed/internal/memory.h"
 
 KERNEL_EMBED_BEGIN_INTERNAL
 namespace version1 {

@@ -9,10 +9,10 @@
 #if defined(__APPLE__)
   .section __TEXT,__const
   .private_extern SYMBOL
-  .balign 4096
+  .balign %{page}
 #elif defined(_WIN32) || defined(__CYGWIN__)
   .section .rdata,"dr"
-  .balign 4096
+  .balign %{page}
 #elif defined(__ELF__)
   .section .rodata.%{symbol},"a",%progbits
   .hidden SYMBOL

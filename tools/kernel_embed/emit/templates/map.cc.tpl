@@ -10,6 +10,7 @@
 #include <wchar.h>
 
 #include "kernel_embed/internal/accessor.h"
+#include "kernel_embed/internal/state.h"
 
 #if KERNEL_EMBED_ABI_VERSION != %{abi}
 #error "This map is from another release than the runtime. Generate it again."

@@ -41,7 +41,9 @@ inline namespace %{unique} {
 
 // Hidden, so that no other library's build of this map takes its place.
 struct KERNEL_EMBED_LOCAL Entries {
-  static const ::kernel_embed::Map& map() noexcept { return ::%{namespace}::%{unique}::kernels(); }
+  static const ::kernel_embed::internal::Source& source() noexcept {
+    return ::kernel_embed::internal::source_of(::%{namespace}::%{unique}::kernels());
+  }
 };
 
 KERNEL_EMBED_LOCAL inline constexpr ::kernel_embed::AiterMap<Entries> embedded_hsa_map{};

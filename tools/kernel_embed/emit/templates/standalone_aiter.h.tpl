@@ -21,7 +21,7 @@ __asm__(
     ".weak %{unique}_pack, %{unique}_size\n"
     ".hidden %{unique}_pack, %{unique}_size\n"
     ".type %{unique}_pack,%object\n"
-    ".balign 4096\n"
+    ".balign %{page}\n"
     "%{unique}_pack:\n"
     ".L%{unique}_start:\n"
     ".incbin " %{file} "\n"
@@ -40,22 +40,21 @@ inline namespace %{unique} {
 
 struct KERNEL_EMBED_LOCAL Entries {
   // Empty if the assembler took in another pack than the one that was written with this header.
-  static const ::kernel_embed::Map& map() noexcept {
+  __attribute__((noinline)) static const ::kernel_embed::internal::Source& source() noexcept {
     using namespace ::kernel_embed::internal;
-    static State state;
 #if %{zstd}
-    static const ::kernel_embed::Map ours({%{unique}_pack, %{index_offset}, shard, nullptr, load_blob, unzstd, &state});
+    static State state;
+    static const Source ours = {%{unique}_pack, %{index_offset}, shard, nullptr, load_blob, unzstd, &state};
 #else
-    static const ::kernel_embed::Map ours({%{unique}_pack, %{index_offset}, shard, nullptr, nullptr, nullptr, &state});
+    static const Source ours = {%{unique}_pack, %{index_offset}, shard, nullptr, nullptr, nullptr, nullptr};
 #endif
-    static const ::kernel_embed::Map none(kBlankSource);
-    if (%{unique}_size[0] == %{size} && Access::source(ours).index().header.id == %{id}ull) return ours;
-    static std::atomic<bool> said;
-    if (!said.exchange(true)) {
+    if (%{unique}_size[0] == %{size} && ours.index().header.id == %{id}ull) return ours;
+    static bool said;
+    if (!__atomic_exchange_n(&said, true, __ATOMIC_RELAXED)) {
       std::fputs("kernel_embed: " %{path} ": was not the pack of its header when this program was built. "
                  "Run `kernel-embed aiter`, and build again.\n", stderr);
     }
-    return none;
+    return kBlankSource;
   }
 
  private:
@@ -68,7 +67,7 @@ KERNEL_EMBED_LOCAL inline constexpr ::kernel_embed::AiterMap<Entries> embedded_h
 
 #if %{zstd}
 KERNEL_EMBED_AT_UNLOAD static void at_unload() {
-  if (::kernel_embed::internal::is_unloading()) ::kernel_embed::internal::release(::kernel_embed::internal::Access::source(Entries::map()));
+  if (::kernel_embed::internal::is_unloading()) ::kernel_embed::internal::release(Entries::source());
 }
 #endif
 

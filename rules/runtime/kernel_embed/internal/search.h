@@ -1,0 +1,124 @@
+// Chooses among the kernels of one name, for Map::resolve and Map::explain. Not for direct use.
+#ifndef KERNEL_EMBED_INTERNAL_SEARCH_H_
+#define KERNEL_EMBED_INTERNAL_SEARCH_H_
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "kernel_embed/internal/lookup.h"
+#include "kernel_embed/internal/target.h"
+
+KERNEL_EMBED_BEGIN_INTERNAL
+
+// The kernels of one name, in key order, each ranked for a device.
+class Search {
+ public:
+  Search(const Source& source, std::string_view name, std::string_view device,
+         std::string_view key_prefix) noexcept
+      : source_(source),
+        name_(name),
+        device_name_(device),
+        device_(device),
+        key_prefix_(key_prefix) {
+    find_name();
+    for (const NameRow* row = begin_; row < end_; ++row) {
+      const int score = rank_of(kernel_of(*row)).score;
+      if (score > best_score_) {
+        best_score_ = score;
+        best_ = row;
+        is_tied_ = false;
+      } else if (score && score == best_score_) {
+        is_tied_ = true;
+      }
+    }
+  }
+
+  // The one best kernel. Its source is null if there is none.
+  Place chosen() const noexcept { return best_ && !is_tied_ ? kernel_of(*best_) : Place{}; }
+
+  std::string explain() const {
+    std::string text;
+    const auto say = [&text](std::initializer_list<std::string_view> pieces) {
+      for (std::string_view piece : pieces) text.append(piece.data(), piece.size());
+    };
+    if (is_stale_) {
+      say({kStale});
+    } else if (begin_ == end_) {
+      say({"no kernel is named '", name_, "'"});
+    } else {
+      say({"'", name_, "' on '", device_name_, "' ", outcome()});
+    }
+    for (const NameRow* row = begin_; row < end_; ++row) {
+      const Place kernel = kernel_of(*row);
+      say({"\n  ", key_of(kernel), " (", target_of(kernel), "): ", verdict_on(kernel)});
+    }
+    return text;
+  }
+
+ private:
+  // Sets the range of rows that have the name. It is empty if a map that holds one is stale.
+  void find_name() noexcept {
+    const Index& index = source_.index();
+    const NameRow* const last = index.rows<NameRow>() + index.count<NameRow>();
+    begin_ = index.rows<NameRow>();
+    for (const NameRow* high = last; begin_ < high;) {
+      const NameRow* middle = begin_ + (high - begin_) / 2;
+      if (index[middle->name] < name_) {
+        begin_ = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    for (end_ = begin_; end_ < last && index[end_->name] == name_; ++end_) {
+      if (!kernel_of(*end_).source) is_stale_ = true;
+    }
+    if (is_stale_) end_ = begin_;
+  }
+
+  Place kernel_of(const NameRow& row) const noexcept {
+    const Index& index = source_.index();
+    if (index.count<OwnerRow>() == 0) return {&source_, row.kernel};
+    const u32 member = index.rows<OwnerRow>()[&row - index.rows<NameRow>()].member;
+    return {member_source(source_, member), row.kernel};
+  }
+
+  static std::string_view key_of(Place kernel) noexcept {
+    const Index& index = kernel.source->index();
+    return index[index[index.rows<KernelRow>()[kernel.row].entry].key];
+  }
+
+  static std::string_view target_of(Place kernel) noexcept {
+    const Index& index = kernel.source->index();
+    return index[index[index.rows<KernelRow>()[kernel.row].traits].target];
+  }
+
+  Rank rank_of(Place kernel) const noexcept {
+    if (key_of(kernel).rfind(key_prefix_, 0) != 0) return {0, "outside the key prefix"};
+    return rank(Target(target_of(kernel)), device_);
+  }
+
+  const char* outcome() const noexcept {
+    if (!best_) return "has no code that runs there:";
+    return is_tied_ ? "is ambiguous:" : "resolves:";
+  }
+
+  const char* verdict_on(Place kernel) const noexcept {
+    const Rank ranked = rank_of(kernel);
+    if (!ranked.score) return ranked.reason;
+    if (ranked.score < best_score_) return "runs, but another suits the device better";
+    return is_tied_ ? "ties with another; a key prefix picks one" : "chosen";
+  }
+
+  const Source& source_;
+  const std::string_view name_, device_name_;
+  const Target device_;
+  const std::string_view key_prefix_;
+  const NameRow *begin_ = nullptr, *end_ = nullptr, *best_ = nullptr;
+  int best_score_ = 0;
+  bool is_tied_ = false, is_stale_ = false;
+};
+
+KERNEL_EMBED_END_INTERNAL
+
+#endif  // KERNEL_EMBED_INTERNAL_SEARCH_H_
