@@ -102,7 +102,7 @@ def test_bad_input(check, tmp_path):
     for flags, message in {
         "--baseline=new": "new: is a baseline of version 2",
         "--baseline=conflict": "conflict: is no valid baseline",
-        "--baseline=mistyped": "1 stands where a str should",
+        "--baseline=mistyped": "must be a string, but is 1",
         "--devices=gfx924": "the nearest is",
         "--devices=gfx942 --waive=add@gfx924": "is for none of the devices",
         "--baseline=new --update --name=add": "give the devices",

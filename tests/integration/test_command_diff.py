@@ -121,7 +121,10 @@ def test_every_kind_of_side_gives_the_same(tmp_path):
         ({"side": "a,b"}, "name a kernel file"),
         ({"side": '{"manifest_version": 7}'}, "manifest of version 7"),
         ({"side": '{"manifest_version": 1, "maps": ["k"]}'}, "lacks the field 'entries'"),
-        ({"side": '{"manifest_version": 1, "maps": ["k"], "entries": [3]}'}, "3 stands where"),
+        (
+            {"side": '{"manifest_version": 1, "maps": ["k"], "entries": [3]}'},
+            "must be a JSON object, but is 3",
+        ),
         ({"side": '{"baseline_version": 1}'}, "is JSON, but no manifest"),
         ({"side": '{"a": ' * 100000}, "no valid manifest"),
     ],

@@ -9,11 +9,11 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from kernel_embed import __version__
-from kernel_embed.build.link import link
-from kernel_embed.build.listing import Listing
-from kernel_embed.build.spec import MAX_EMBEDDED, MapSpec
 from kernel_embed.errors import InputErrors, Reporter
 from kernel_embed.model import Index, Shard
+from kernel_embed.pipeline.link import link
+from kernel_embed.pipeline.listing import Listing
+from kernel_embed.pipeline.spec import MAX_EMBEDDED, MapSpec
 from tests.support import (
     ADD_942,
     DATA,

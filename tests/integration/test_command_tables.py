@@ -107,7 +107,7 @@ def test_one_run_lists_every_error(tmp_path):
         f"{OLD}:9": "hsa/gfx942/ops/MI308/mixed.co has no kernel 'scale'",
         f"{OLD}:10": "has 'l' in 'n', a column of ints",
         f"{OLD}:11": "names no kernel",
-        "hsa/elsewhere/t.csv:2": "there is no file 'add.co', and none at all in the table's folder; the nearest key",
+        "hsa/elsewhere/t.csv:2": "there is no file 'add.co', and none at all in the table's folder; the nearest is",
         f"{NEW}:1": "has no column 'co_name'; the nearest is 'co_nam'",
     }
     assert sorted(places(output)) == sorted(expected)

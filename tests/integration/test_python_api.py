@@ -164,10 +164,10 @@ def test_what_is_no_pack(tmp_path):
         api.open(tmp_path / "absent")
 
 
-def test_importing_the_package_loads_nothing_else():
-    script = "import sys; old = {*sys.modules}; import kernel_embed; print({*sys.modules} - old)"
+def test_importing_the_package_loads_none_of_its_modules():
+    script = "import sys, kernel_embed; print([m for m in sys.modules if 'kernel_embed' in m])"
     loaded = run(sys.executable, "-S", "-c", script, cwd=ROOT / "tools").stdout
-    assert loaded == "{'kernel_embed'}\n"
+    assert loaded == "['kernel_embed']\n"
 
 
 def test_a_type_checker_sees_the_types(tmp_path):

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from kernel_embed.arch import parse_devices
-from kernel_embed.build.spec import MapSpec
+from kernel_embed.pipeline.spec import MapSpec
 from tests.support import (
     EXAMPLES,
     HSA,
@@ -131,7 +131,7 @@ def test_a_later_run_takes_away_the_files_of_archs_that_are_gone(tmp_path):
 
 @pytest.mark.parametrize(("archs", "name"), [("", "any"), ("new:gfx1399", "gfx1399")])
 def test_a_new_processor_has_a_file_only_where_bazel_has_a_group_for_it(archs, name):
-    spec = MapSpec(label="k", sidecar="k", sidecar_per_arch=True, devices=parse_devices(archs))
+    spec = MapSpec(label="k", sidecar="k", sidecar_per_arch=True, archs=parse_devices(archs))
     assert spec.sidecar_for(("gfx1399:xnack-",)) == f"k.{name}.kpack"
 
 

@@ -5,9 +5,10 @@ import struct
 
 import pytest
 
-from kernel_embed import formats, manifest
+from kernel_embed import formats
+from kernel_embed.documents.kernels import describe
 from kernel_embed.errors import InputError
-from kernel_embed.formats import tvm
+from kernel_embed.formats.containers import tvm
 from tests.support import DATA, compilers, kernel_embed, run, write_files
 from tests.support.metallib import metallib_double
 
@@ -17,7 +18,7 @@ METAL_MODULE = DSL / "tvm/shift.metal.bin"
 
 
 def summary(codes):
-    return [(c.format, c.data, list(map(manifest.describe_kernel, c.kernels))) for c in codes]
+    return [(c.format, c.data, list(map(describe, c.kernels))) for c in codes]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from kernel_embed import arch, formats
 from kernel_embed.arch.table import AMD
 from kernel_embed.codec import PackageZstd
 from kernel_embed.errors import HostBinary, InputError, Truncated
-from kernel_embed.formats import msgpack
+from kernel_embed.formats.amd import hsa, msgpack
+from kernel_embed.formats.inner import read_inner
 from tests.support import DATA, LFS_POINTER, compilers, run
 from tests.support.readelf import assert_agrees_with_llvm
 
@@ -174,7 +175,7 @@ def test_a_host_binary_has_an_error_type_of_its_own(command):
 )
 def test_an_error_keeps_its_type_through_a_container(data, kind):
     with pytest.raises(kind, match=r"^inside: "):
-        formats.read_inner(data, "hsa", "inside")
+        read_inner(data, {"hsa": hsa.read}, "inside")
 
 
 def test_portable_code_in_a_bundle_serves_any_amd_device():

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from kernel_embed.build import info
 from kernel_embed.errors import InputError
 from kernel_embed.model import Entry, Kernel
+from kernel_embed.pipeline import info
 
 GOOD = """{"kernels": [
   {"name": "_Z1f", "key": "gfx942/*.co", "aliases": ["f"], "workgroup_size": [64]},

@@ -4,7 +4,7 @@ import zlib
 
 import pytest
 
-from kernel_embed import manifest
+from kernel_embed.documents import manifest
 from kernel_embed.errors import InputError, InputErrors
 from kernel_embed.model import Arg, Entry, Kernel
 from kernel_embed.pack import layout, schema

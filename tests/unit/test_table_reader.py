@@ -6,8 +6,8 @@ import random
 
 import pytest
 
+from kernel_embed import suggest
 from kernel_embed.tables import columns, reader
-from kernel_embed.tables.nearest import Nearest
 
 REQUIRED = ["name", "file"]
 PIECES = ["a", "Z9", "é", "-1", " ", ",", ";", "\t", '"', "#", "//", "/*", "*/", "\n", "\\", ":"]
@@ -173,8 +173,7 @@ def test_the_nearest_of_many_like_names_is_the_one_that_was_mistyped():
         for n in range(32, 513, 32)
         for mode in ("causal", "group")
     ]
-    nearest = Nearest(names)
     for name in rng.sample(names, 30):
         at = rng.choice([i for i, character in enumerate(name) if character.isalpha()])
-        assert nearest.to(name[:at] + "q" + name[at:]) == name
-    assert Nearest([]).to("a") == ""
+        assert suggest.hint(name[:at] + "q" + name[at:], names) == f"; the nearest is '{name}'"
+    assert suggest.hint("a", []) == ""

@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from kernel_embed import formats, manifest
+from kernel_embed import formats
 from kernel_embed.codec import PackageZstd
+from kernel_embed.documents.kernels import describe
 from kernel_embed.errors import InputError, Truncated
 from tests.support import ROOT, compilers, cost, run
 from tests.support.samples import ALL, BINARY, DELIMITED
@@ -16,9 +17,7 @@ LARGE = 64 << 20
 
 
 def summary(codes):
-    return [
-        (c.format, c.archs, list(map(manifest.describe_kernel, c.kernels)), c.notes) for c in codes
-    ]
+    return [(c.format, c.archs, list(map(describe, c.kernels)), c.notes) for c in codes]
 
 
 def read(data):

@@ -4,15 +4,14 @@ As a library it looks kernels up, as the C++ runtime does. docs/python.md is the
 
     kernels = kernel_embed.open("libmine.so")
     code = kernels.resolve("gemm", "gfx942:sramecc+:xnack-").blob.data
-
-Every Bazel action starts a fresh interpreter, often with no cached bytecode. So the modules on that
-path import neither `typing` nor `re` at run time, and readers load only when their format turns up.
 """
+
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 __all__ = ["Arg", "Blob", "InputError", "Kernel", "Map", "open", "open_all"]
 
-TYPE_CHECKING = False
+# The library loads on first use. Bazel's actions import this package too, and have no need of it.
 if TYPE_CHECKING:
     from .library import Arg, Blob, InputError, Kernel, Map, open, open_all
 else:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import struct
+import subprocess
+from typing import TYPE_CHECKING
 
 from .errors import InputError, malformed
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import subprocess
-
+if TYPE_CHECKING:  # The package may be absent, so each function that uses it imports it.
     import zstandard
 
 HOW_TO_READ = "To have it read, set read_compressed = True, or install kernel-embed[zstd]"
@@ -54,8 +54,6 @@ class HelperZstd(Zstd):
         return self._ask(operation, data, number)
 
     def _ask(self, operation: bytes, data: bytes, number: int) -> bytes:
-        import subprocess
-
         if self._process is None:
             self._process = subprocess.Popen(
                 [self._path], stdin=subprocess.PIPE, stdout=subprocess.PIPE
@@ -123,8 +121,6 @@ def _refused(reason: str) -> InputError:
 
 def find_codec() -> Zstd | None:
     """Under Bazel, the helper in the runfiles beside this package. Otherwise zstandard, if any."""
-    import importlib.util
-
     beside = os.path.join(os.path.dirname(__file__), os.pardir, "zstd_helper")
     helper = os.environ.get("KERNEL_EMBED_ZSTD_HELPER") or os.path.abspath(beside)
     if os.path.isfile(helper):

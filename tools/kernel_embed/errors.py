@@ -43,6 +43,14 @@ class HostBinary(InputError):
     """A program, library or archive for a CPU, where a kernel should be."""
 
 
+class Misplaced(InputError):
+    """A sound kernel that lies in the folder of another arch."""
+
+
+class Unreadable(InputError):
+    """The system refused to read or write the file."""
+
+
 def truncated(what: str, end: int, size: int) -> Truncated:
     return Truncated(
         f"truncated: {what} ends at byte {end}, but there are only {size}",
@@ -100,8 +108,8 @@ class Reporter:
         print(printable(f"{self._subject}: {level}: {message}"), file=sys.stderr)
 
 
-def from_os_error(error: OSError) -> InputError:
-    return InputError(
+def from_os_error(error: OSError) -> Unreadable:
+    return Unreadable(
         error.strerror or str(error),
         "check the path, its permissions and the free space",
         str(error.filename or ""),

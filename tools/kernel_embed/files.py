@@ -13,7 +13,8 @@ from typing import Any, BinaryIO, Union
 
 from .errors import InputError
 
-Contents = Union[bytes, memoryview, mmap.mmap, "Unread"]
+# A blob's bytes, in memory or not.
+Payload = Union[bytes, memoryview, mmap.mmap, "Unread"]
 
 _PIECE = 4 << 20
 
@@ -28,6 +29,11 @@ def read_start(path: str, size: int) -> bytes:
         return file.read(size)
 
 
+def refuse_lfs_pointer(data: bytes) -> None:
+    if data.startswith((b"version https://git-lfs", b"\xef\xbb\xbfversion https://git-lfs")):
+        raise InputError("is a Git LFS pointer, not the file itself", "run `git lfs pull`")
+
+
 class Unread:
     """A file that is read a piece at a time, each time that its bytes are needed."""
 
@@ -39,7 +45,7 @@ class Unread:
         return self.size
 
 
-def pieces(data: Contents) -> Iterator[bytes]:
+def pieces(data: Payload) -> Iterator[bytes]:
     """The bytes, with no more than a few MiB in memory for it."""
     if isinstance(data, bytes):
         yield from (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
@@ -56,14 +62,14 @@ def pieces(data: Contents) -> Iterator[bytes]:
                 mapping.madvise(mmap.MADV_DONTNEED)
 
 
-def write(out: BinaryIO, data: Contents) -> None:
+def write(out: BinaryIO, data: Payload) -> None:
     if isinstance(data, bytes):
         out.write(data)
     else:
         out.writelines(pieces(data))
 
 
-def crc32(data: Contents) -> int:
+def crc32(data: Payload) -> int:
     if isinstance(data, bytes):
         return zlib.crc32(data)
     crc = 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import NamedTuple
@@ -143,6 +144,23 @@ class Entry:
     extent: Extent = field(init=False, repr=False)
 
 
+class KeyRule(NamedTuple):
+    """A file's key is `prefix`, and then its path within `root`, less the folders `strip_prefix`."""
+
+    root: str = ""
+    strip_prefix: str = ""
+    prefix: str = ""
+
+    def start(self, folder: str) -> str | None:
+        """What the keys of a folder's files start with, or None if the rule does not cover it."""
+        below = posixpath.relpath(
+            folder or ".", posixpath.join(self.root, self.strip_prefix) or "."
+        )
+        if below.partition("/")[0] == "..":
+            return None
+        return self.prefix if below == "." else f"{self.prefix}{below}/"
+
+
 @dataclass(eq=False)
 class Index:
     """A map's own entries and shards.
@@ -156,6 +174,7 @@ class Index:
     namespace: str = ""
     id: int = 0
     members: list[int] = field(default_factory=list)
+    key_rules: list[KeyRule] = field(default_factory=list)
 
 
 def encode(text: str) -> bytes:

@@ -22,30 +22,39 @@ OUTRANKED = "runs, but another suits the device better"
 OUTSIDE = "outside the key prefix"
 
 
-def by_name(entries: list[Entry]) -> dict[str, list[tuple[Entry, Kernel]]]:
-    """The kernels that have each name or alias, in the entries' order."""
-    named: dict[str, list[tuple[Entry, Kernel]]] = {}
-    for entry in entries:
-        for kernel in entry.kernels:
-            for name in (kernel.name, *kernel.aliases):
-                named.setdefault(name, []).append((entry, kernel))
-    return named
+class KernelsByName:
+    """The kernels of a map's entries, under each of their names and aliases."""
 
+    def __init__(self, entries: list[Entry]) -> None:
+        self._named: dict[str, list[tuple[Entry, Kernel]]] = {}
+        for entry in entries:
+            for kernel in entry.kernels:
+                for name in (kernel.name, *kernel.aliases):
+                    self._named.setdefault(name, []).append((entry, kernel))
 
-def judge(kernels: list[tuple[Entry, Kernel]], device: str, key_prefix: str) -> list[Candidate]:
-    """The verdict on each of the kernels of one name."""
-    target = Target(device)
-    ranks = [
-        rank(Target(kernel.target), target) if entry.key.startswith(key_prefix) else (0, OUTSIDE)
-        for entry, kernel in kernels
-    ]
-    scores = [score for score, _ in ranks]
-    best = max(scores, default=0)
-    top = CHOSEN if scores.count(best) == 1 else TIED
-    return [
-        Candidate(entry, kernel, reason or (top if score == best else OUTRANKED))
-        for (entry, kernel), (score, reason) in zip(kernels, ranks)
-    ]
+    def names(self, key_prefix: str) -> list[str]:
+        return sorted(
+            name
+            for name, kernels in self._named.items()
+            if any(entry.key.startswith(key_prefix) for entry, _ in kernels)
+        )
+
+    def judge(self, name: str, device: str, key_prefix: str) -> list[Candidate]:
+        """The verdict on each of the kernels of one name, in the entries' order."""
+        kernels, target = self._named.get(name, []), Target(device)
+        ranks = [
+            rank(Target(kernel.target), target)
+            if entry.key.startswith(key_prefix)
+            else (0, OUTSIDE)
+            for entry, kernel in kernels
+        ]
+        scores = [score for score, _ in ranks]
+        best = max(scores, default=0)
+        top = CHOSEN if scores.count(best) == 1 else TIED
+        return [
+            Candidate(entry, kernel, reason or (top if score == best else OUTRANKED))
+            for (entry, kernel), (score, reason) in zip(kernels, ranks)
+        ]
 
 
 def explain(name: str, device: str, candidates: list[Candidate]) -> str:

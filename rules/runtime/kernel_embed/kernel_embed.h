@@ -201,7 +201,7 @@ class Map {
   iterator begin() const noexcept { return {Ref{this}, 0}; }
   iterator end() const noexcept { return {Ref{this}, size()}; }
   Blob operator[](std::size_t position) const noexcept {
-    const internal::Place entry = internal::entry_at(source_, position);
+    const internal::OwnedRow entry = internal::entry_at(source_, position);
     return internal::Access::make<Blob>(*entry.source, entry.row);
   }
 
@@ -220,7 +220,7 @@ class Map {
   // Nothing if none runs there, or if several suit it equally, since the wrong one can hang a GPU.
   std::optional<Kernel> resolve(std::string_view name, std::string_view device,
                                 std::string_view key_prefix = {}) const noexcept {
-    const internal::Place kernel = internal::Search(source_, name, device, key_prefix).chosen();
+    const internal::OwnedRow kernel = internal::Search(source_, name, device, key_prefix).chosen();
     if (!kernel.source) return std::nullopt;
     return internal::Access::make<Kernel>(*kernel.source, kernel.row);
   }

@@ -5,13 +5,12 @@ from __future__ import annotations
 from .. import files
 from ..errors import Reporter
 from ..tables import aiter
-from ..tables import params as table_params
-from . import Params
+from . import Params, table_params
 
 
 def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
     sources, indexes = table_params.read(params)
-    spec = aiter.Spec(
+    spec = aiter.ConfigsSpec(
         module=params.one("module"),
         variants=params.all("variant"),
         waivers=params.all("waiver"),

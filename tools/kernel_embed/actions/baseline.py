@@ -6,7 +6,7 @@ import shlex
 
 from .. import files
 from ..errors import Reporter
-from ..library.contents import only_outermost
+from ..merge import only_outermost
 from ..model import encode
 from ..pack.index_reader import read_index
 from ..review import baseline, gate

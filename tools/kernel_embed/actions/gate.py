@@ -6,7 +6,7 @@ import shlex
 
 from .. import files
 from ..errors import InputError, Reporter, printable
-from ..library.contents import only_outermost
+from ..merge import only_outermost
 from ..pack.index_reader import read_index
 from ..review import gate
 from . import Params
@@ -14,7 +14,7 @@ from . import Params
 
 def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
     indexes = [read_index(files.read(path)) for path in params.all("index")]
-    terms = gate.Terms(
+    spec = gate.GateSpec(
         devices=params.all("device"),
         names=params.all("name"),
         waivers=params.all("waiver"),
@@ -25,7 +25,7 @@ def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
         archs=params.all("arch"),
     )
     try:
-        report = gate.judge(only_outermost(indexes, params.one("map")), terms)
+        report = gate.judge(only_outermost(indexes, params.one("map")), spec)
         text, passed = str(report), report.passed
     except InputError as error:
         text, passed = f"error: {error}", False

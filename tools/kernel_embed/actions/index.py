@@ -9,15 +9,15 @@ from __future__ import annotations
 import shutil
 
 from .. import files
-from ..build.link import link
-from ..build.listing import Listing, loads
-from ..build.spec import MapSpec
 from ..emit import accessor_object, elf_object, names
 from ..emit.elf_object import ElfObject
 from ..errors import Reporter
 from ..model import Index
 from ..pack import layout
 from ..pack.index_reader import read_index
+from ..pipeline.link import link
+from ..pipeline.listing import Listing, loads
+from ..pipeline.spec import MapSpec
 from . import Params, spec
 from .pack import pack_sources
 

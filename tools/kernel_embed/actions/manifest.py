@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .. import files, manifest
+from .. import files
+from ..documents import manifest
 from ..errors import Reporter
 from ..pack.index_reader import read_index
 from . import Params

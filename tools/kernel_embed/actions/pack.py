@@ -7,12 +7,12 @@ from contextlib import closing
 from typing import BinaryIO
 
 from .. import files
-from ..build.collect import Collector
-from ..build.listing import Listing, dumps
-from ..build.pack import pack
 from ..codec import HelperZstd
 from ..emit import elf_object
 from ..errors import Reporter
+from ..pipeline.collect import Collector
+from ..pipeline.listing import Listing, dumps
+from ..pipeline.pack import pack
 from . import Params, spec
 
 

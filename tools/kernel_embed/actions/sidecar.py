@@ -6,9 +6,9 @@ import os
 import shutil
 
 from .. import files
-from ..build.pack import end_sidecar
 from ..errors import Reporter
 from ..pack.shard_writer import ShardWriter
+from ..pipeline.pack import end_sidecar
 from . import Params
 
 

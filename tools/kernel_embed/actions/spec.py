@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..build.spec import MapSpec
 from ..codec import Zstd
+from ..pipeline.spec import MapSpec
 from . import Params
 
 
@@ -19,7 +19,7 @@ def read(params: Params, codec: Zstd | None = None) -> MapSpec:
         include=params.all("include"),
         stated_formats=dict(zip(params.all("format_glob"), params.all("format"))),
         info=params.all("info"),
-        devices=params.all("device"),
+        archs=params.all("device"),
         alignment=number("alignment"),
         amd_only=bool(params.one("amd_only")),
         allow_empty=bool(params.one("allow_empty")),

@@ -5,14 +5,13 @@ from __future__ import annotations
 from .. import files
 from ..emit import names
 from ..errors import Reporter
-from ..tables import library
-from ..tables import params as table_params
-from . import Params
+from ..tables import cpp
+from . import Params, table_params
 
 
 def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
     sources, indexes = table_params.read(params)
-    spec = library.Spec(
+    spec = cpp.TableSpec(
         label=params.one("identity"),
         namespace=params.one("namespace") or names.identifier(params.one("name")),
         header=params.one("include"),
@@ -25,7 +24,7 @@ def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
         waivers=params.all("waiver"),
         devices=params.all("device"),
     )
-    generated = library.generate(spec, sources, reporter)
+    generated = cpp.generate(spec, sources, reporter)
     outputs.write(params.one("header"), generated.header)
     outputs.write(params.one("source"), generated.source)
     outputs.write(params.one("unused"), table_params.unused(indexes, generated.used))

@@ -58,7 +58,10 @@ def _nvidia_spelling(word: str) -> str:
 
 
 def _nearest(word: str) -> str:
-    """Of equally near names, the one with most of the same characters, and then the newest."""
+    """Of equally near names, the one with most of the same characters, and then the newest.
+
+    difflib will not do here. Starlark must give the same answer, and gfx924 must lead to gfx942.
+    """
     nvidia = [f"{kind}_{sm}" for kind in ("compute", "sm") for sm in NVIDIA]
     word = word[:40]
     return min(

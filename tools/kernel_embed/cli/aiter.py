@@ -10,13 +10,14 @@ import argparse
 import os
 
 from .. import arch, files
-from ..build.collect import Collector
-from ..build.link import link
-from ..build.pack import pack
-from ..build.spec import MapSpec
 from ..codec import find_codec
 from ..emit import standalone_aiter
 from ..errors import InputError, InputErrors, Reporter
+from ..pipeline.collect import Collector
+from ..pipeline.link import link
+from ..pipeline.pack import pack
+from ..pipeline.spec import MapSpec
+from ..pipeline.walk import walk
 from . import common
 
 _DEFAULT_SUBDIRS = ["gfx942/fmha_v3_bwd", "gfx950/fmha_v3_bwd"]
@@ -46,7 +47,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     spec = MapSpec(
         label="aiter",
         prefix="hsa/",
-        devices=arch.parse_devices(arguments.archs),
+        archs=arch.parse_devices(arguments.archs),
         amd_only=True,
         allow_empty=True,
         compress=arguments.compression == "zstd",
@@ -93,13 +94,12 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
 
 def _code_objects(root: str, subdir: str, recursive: bool) -> list[str]:
     """Paths within `root`. As in Python's recursive globs, links to folders are not followed."""
-    names = []
-    for folder, folders, others in os.walk(os.path.join(root, subdir)):
-        within = os.path.relpath(folder, root)
-        names += [os.path.normpath(f"{within}/{n}") for n in folders + others if n.endswith(".co")]
-        if not recursive:
-            break
-    return sorted(names)
+    folder = os.path.join(root, subdir)
+    if not os.path.isdir(folder):
+        return []
+    children = walk(folder, enter=lambda subfolder: recursive and not subfolder.is_symlink())
+    within = os.path.relpath(folder, root)
+    return sorted(os.path.normpath(f"{within}/{n}") for n, _ in children if n.endswith(".co"))
 
 
 def _candidates(root: str, subdir: str, recursive: bool, skipped: list[InputError]) -> list[str]:

@@ -15,7 +15,7 @@ import re
 from .. import arch, files
 from ..codec import find_codec
 from ..errors import InputError, Reporter
-from ..tables import aiter
+from ..tables import aiter, aiter_folder
 from ..tables.catalog import list_unused
 from .common import show
 
@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
         fix = "check --hsa-dir, and that the AITER submodule is checked out"
         raise InputError("is no folder", fix, arguments.hsa_dir)
     output = os.path.join(arguments.output_dir, f"asm_{arguments.module}_configs.hpp")
-    spec = aiter.Spec(
+    spec = aiter.ConfigsSpec(
         module=arguments.module,
         variants=arguments.variant or aiter.VARIANTS,
         waivers=arguments.waive,
@@ -63,7 +63,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
         strict=arguments.strict,
         has_map=False,
     )
-    sources, catalog = aiter.find(arguments.hsa_dir, spec.module, find_codec())
+    sources, catalog = aiter_folder.find(arguments.hsa_dir, spec.module, find_codec())
     header, used = aiter.generate(spec, sources, reporter)
     with files.Outputs(source.path for source in sources) as outputs:
         outputs.write(output, header, keep_if_same=True)

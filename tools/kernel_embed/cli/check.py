@@ -16,7 +16,7 @@ import shlex
 
 from .. import arch, files
 from ..errors import InputError, Reporter
-from ..library.contents import only_outermost
+from ..merge import only_outermost
 from ..review import baseline, gate
 from . import opening
 from .common import show
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     indexes = only_outermost(contents.indexes, arguments.file)
     choice = ["--map", arguments.map] if arguments.map else []
     update = ["kernel-embed", "check", arguments.file, *choice, "--baseline", path, "--update"]
-    terms = gate.Terms(
+    spec = gate.GateSpec(
         devices=arch.parse_devices(" ".join(arguments.devices)),
         names=arguments.name,
         waivers=arguments.waive,
@@ -57,26 +57,26 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
         archs=arch.parse_devices(" ".join(arguments.archs)),
     )
     if arguments.update:
-        _check_update(terms, arguments.file)
-        # Judged first, so that bad terms leave the baseline as it was.
-        others = terms._replace(baseline="", update="")
+        _check_update(spec, arguments.file)
+        # Judged first, so that bad flags leave the baseline as it was.
+        others = spec._replace(baseline="", update="")
         report = gate.judge(indexes, others) if any(others) else gate.Report()
         with files.Outputs() as outputs:
             outputs.write(path, baseline.dumps(gate.baseline_of(indexes)).encode())
         report.note(f"wrote {path}")
     else:
-        report = gate.judge(indexes, terms)
+        report = gate.judge(indexes, spec)
     show(str(report))
     return int(not report.passed)
 
 
-def _check_update(terms: gate.Terms, file: str) -> None:
-    if not terms.update:
+def _check_update(spec: gate.GateSpec, file: str) -> None:
+    if not spec.update:
         raise InputError("--update writes the baseline", "name it with --baseline")
-    if terms.archs:
+    if spec.archs:
         raise InputError("a baseline is of every arch", "update it from a build with no --archs")
-    if terms.baseline and os.path.samefile(terms.baseline, file):
+    if spec.baseline and os.path.samefile(spec.baseline, file):
         raise InputError("is what is being checked", "name another file as the baseline", file)
-    if terms.baseline and not baseline.may_replace(terms.baseline):
+    if spec.baseline and not baseline.may_replace(spec.baseline):
         fix = "name another file as the baseline, or delete this one"
-        raise InputError("is no baseline, and --update would replace it", fix, terms.baseline)
+        raise InputError("is no baseline, and --update would replace it", fix, spec.baseline)

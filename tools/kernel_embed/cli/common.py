@@ -6,8 +6,8 @@ import argparse
 import os
 import sys
 
-from ..build.spec import DEFAULT_LEVEL, MAX_LEVEL
 from ..errors import printable
+from ..pipeline.spec import DEFAULT_LEVEL, MAX_LEVEL
 
 
 def add_packing_arguments(parser: argparse.ArgumentParser) -> None:

@@ -16,7 +16,7 @@ import os
 from collections.abc import Iterator
 
 from ..errors import Reporter
-from ..library.contents import Contents
+from ..library.maps_at_path import MapsAtPath
 from ..review import compare
 from ..review.demangle import demangled
 from . import opening
@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     return int(bool(changes))
 
 
-def _open(path: str, name: str, arguments: argparse.Namespace, reporter: Reporter) -> Contents:
+def _open(path: str, name: str, arguments: argparse.Namespace, reporter: Reporter) -> MapsAtPath:
     key = arguments.prefix + ("" if os.path.isdir(path) else os.path.basename(name))
     contents = opening.open_contents(path, arguments.map, reporter, key=key)
     contents.check(sidecars=False)

@@ -17,16 +17,19 @@ from collections.abc import Callable
 from typing import BinaryIO
 
 from .. import arch, files
-from ..build.collect import Collector
-from ..build.link import link
-from ..build.pack import pack
-from ..build.spec import ANY_ARCH, MapSpec
 from ..codec import find_codec, required
-from ..emit import NOTICE, cpp, elf_object, names
+from ..documents import manifest
+from ..emit import NOTICE, cpp, depfile, elf_object, names, portable
 from ..emit.cpus import CPUS
 from ..errors import InputError, Reporter
+from ..formats.text import lines
 from ..model import Index
 from ..pack import layout
+from ..pack.index_reader import read_indexes
+from ..pipeline.collect import Collector
+from ..pipeline.link import link
+from ..pipeline.pack import pack
+from ..pipeline.spec import ANY_ARCH, MapSpec
 from . import common
 
 _SUFFIXES = (".h", ".cc", ".o", ".S", ".data.cc", ".pack", ".index", ".kpack")
@@ -84,7 +87,8 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     form, cpu = _form(arguments)
     names.check(namespace, arguments.c_function, is_linux=bool(cpu))
     spec = _spec(arguments, namespace)
-    collector = _collect(arguments, spec)
+    collector, used_roots = _collect(arguments, spec)
+    spec.roots = sorted(set(map(_within_current_folder, used_roots))) or spec.roots
     members = _members(arguments.dep)
     stem = os.path.join(arguments.output_dir, arguments.name)
     lists = [arguments.srcs_from] if arguments.srcs_from else []
@@ -110,19 +114,13 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
         if form == "assembly":
             outputs.write(f"{stem}.S", code.assembly(f"{stem}.pack").encode())
         elif form == "source":
-            from ..emit import portable
-
             linked.seek(0)
             portable.write(outputs.open(f"{stem}.data.cc"), symbol, linked)
         outputs.write(f"{stem}.cc", code.accessor().encode())
         outputs.write(_header_path(arguments), code.header().encode(), keep_if_same=True)
         if arguments.depfile:
-            from ..emit import depfile
-
             outputs.write(arguments.depfile, depfile.rule(f"{stem}.cc", inputs))
         if arguments.manifest:
-            from .. import manifest
-
             text = manifest.dumps(manifest.describe([index, *members]))
             outputs.write(arguments.manifest, text.encode())
         for path in _sidecars_by_arch(stem) if spec.sidecar_per_arch else ():
@@ -141,7 +139,7 @@ def _spec(arguments: argparse.Namespace, namespace: str) -> MapSpec:
         include=arguments.include,
         stated_formats=dict(map(_stated_format, arguments.format)),
         info=arguments.info,
-        devices=arch.parse_devices(arguments.archs),
+        archs=arch.parse_devices(arguments.archs),
         alignment=arguments.alignment,
         allow_empty=arguments.allow_empty,
         compress=compress,
@@ -170,15 +168,15 @@ def _read_list(path: str) -> bytes:
     return files.read(path)
 
 
-def _collect(arguments: argparse.Namespace, spec: MapSpec) -> Collector:
+def _collect(arguments: argparse.Namespace, spec: MapSpec) -> tuple[Collector, set[str]]:
+    """Also returns the roots that a source lay in."""
     srcs = arguments.srcs
     if arguments.srcs_from:
-        from ..formats.text import lines
-
         srcs = srcs + lines(_read_list(arguments.srcs_from))
     collector = Collector(spec, _stale_output_test(arguments))
     roots = [os.path.join(os.path.abspath(root), "") for root in arguments.root or ["."]]
     roots.sort(key=len, reverse=True)
+    used_roots = set()
     for paths, is_data in ((srcs, False), (arguments.data, True)):
         for absolute, path in {os.path.abspath(path): path for path in paths}.items():
             root = next((r for r in roots if os.path.join(absolute, "").startswith(r)), None)
@@ -187,7 +185,14 @@ def _collect(arguments: argparse.Namespace, spec: MapSpec) -> Collector:
                 collector.errors.append(InputError("lies outside the root folder", fix, path))
             else:
                 collector.add(absolute[len(root) :].replace(os.sep, "/"), path, path, is_data)
-    return collector
+                used_roots.add(root)
+    return collector, used_roots
+
+
+def _within_current_folder(root: str) -> str:
+    """Empty for a root elsewhere, since no path of this machine may reach a binary."""
+    here = os.path.join(os.getcwd(), "")
+    return root[len(here) :].replace(os.sep, "/").rstrip("/") if root.startswith(here) else ""
 
 
 def _stale_output_test(arguments: argparse.Namespace) -> Callable[[str], bool]:
@@ -221,10 +226,6 @@ def _sidecars_by_arch(stem: str) -> list[str]:
 
 
 def _members(paths: list[str]) -> dict[Index, bytes]:
-    if not paths:
-        return {}
-    from ..pack.index_reader import read_indexes
-
     return dict(sorted(read_indexes(paths).items(), key=lambda m: (m[0].label, m[0].namespace)))
 
 

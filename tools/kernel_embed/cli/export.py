@@ -10,7 +10,7 @@ import argparse
 
 from .. import files
 from ..errors import InputError, Reporter
-from ..formats import tvm
+from ..formats.containers import tvm
 from ..library import Blob, Kernel
 from . import opening
 from .common import show

@@ -8,10 +8,9 @@ examples:
 from __future__ import annotations
 
 import argparse
-import difflib
 import os
 
-from .. import files
+from .. import files, suggest
 from ..errors import InputError, InputErrors, Reporter
 from ..library import Blob
 from . import opening
@@ -49,8 +48,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
 def _chosen(blobs: list[Blob], wanted: set[str], path: str) -> list[Blob]:
     keys = [blob.key for blob in blobs]
     for key in sorted(wanted.difference(keys)):
-        near = [k for k in keys if k.endswith(key)] or difflib.get_close_matches(key[:200], keys, 1)
-        hint = f"; the nearest is '{near[0]}'" if near else ""
+        hint = suggest.hint(key, [each for each in keys if each.endswith(key)] or keys)
         raise InputError(
             f"has no key '{key}'{hint}", "see its keys with `kernel-embed inspect`", path
         )

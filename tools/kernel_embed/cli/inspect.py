@@ -10,9 +10,10 @@ from __future__ import annotations
 
 import argparse
 
-from .. import arch, library, manifest, resolver
+from .. import arch, library, resolver, sizes
+from ..documents import manifest
 from ..errors import InputError, Reporter
-from ..library.contents import Contents
+from ..library.maps_at_path import MapsAtPath
 from ..model import Entry, Index, Kernel
 from ..review.arguments import passed
 from ..review.demangle import demangled
@@ -58,7 +59,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     return 0
 
 
-def _resolve(contents: Contents, arguments: argparse.Namespace, reporter: Reporter) -> _Resolved:
+def _resolve(contents: MapsAtPath, arguments: argparse.Namespace, reporter: Reporter) -> _Resolved:
     try:
         exact = arch.canonical(arguments.device.lower())
         if sorted(exact.split(":")) != sorted(arguments.device.split(":")):
@@ -107,7 +108,7 @@ def _show_contents(indexes: list[Index], demangle: bool) -> None:
             for kernel in entry.kernels:
                 facts = _facts(kernel, with_target=len(entry.archs) > 1)
                 show("    " + "  ".join([plain.get(kernel.name, kernel.name), *facts]))
-    totals = manifest.size_by_arch(entries)
+    totals = sizes.size_by_arch(entries)
     width = max([len("(none)"), *map(len, totals)])
     show(f"\n{'arch':{width}} {'files':>7} {'bytes':>14} {'stored':>14}")
     for name, total in totals.items():

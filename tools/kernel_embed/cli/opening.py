@@ -7,8 +7,8 @@ import os
 from collections.abc import Sequence
 
 from ..errors import InputError, Reporter
-from ..library.contents import Contents
 from ..library.loose import no_pack
+from ..library.maps_at_path import MapsAtPath
 
 ANYTHING = "a binary, a pack, a manifest, a kernel file or a folder of them"
 _PACKED = "a pack, or an object, executable or library that holds one"
@@ -28,14 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser, takes: str = _PACKED) -> None
 
 def open_contents(
     path: str, map: str | None, reporter: Reporter, sidecar_dirs: Sequence[str] = (), key: str = ""
-) -> Contents:
-    contents = Contents(path, map, sidecar_dirs, key)
+) -> MapsAtPath:
+    contents = MapsAtPath(path, map, sidecar_dirs, key)
     for note in contents.notes:
         reporter.warn(note)
     return contents
 
 
-def open_packs(arguments: argparse.Namespace, reporter: Reporter) -> Contents:
+def open_packs(arguments: argparse.Namespace, reporter: Reporter) -> MapsAtPath:
     """For the subcommands that have no use for anything but a pack."""
     path = arguments.file
     if os.path.isdir(path):

@@ -5,7 +5,7 @@ those with the map. docs/tables.md has more.
 
 examples:
   kernel-embed table --name rows --map gen/fmha.index --output-dir gen hsa/*/fmha/*.csv
-  kernel-embed table --name rows --map gen/fmha.index --keys hsa=amd/ --variant MI300 hsa/rows.csv
+  kernel-embed table --name rows --map gen/fmha.index --variant MI300 hsa/rows.csv
 """
 
 from __future__ import annotations
@@ -17,10 +17,11 @@ import sys
 from .. import arch, files
 from ..emit import depfile, names
 from ..errors import InputError, Reporter
+from ..model import Index, KeyRule
 from ..pack.index_reader import read_indexes
-from ..tables import library
-from ..tables.catalog import Catalog, Keying, list_unused
-from ..tables.check import Source
+from ..tables import cpp
+from ..tables.catalog import Catalog, KeyedCatalog, list_unused
+from ..tables.table_file import TableFile
 from .common import show
 
 
@@ -36,7 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--name-column", default="knl_name", metavar="NAME", help="(default: %(default)s)")
     add("--file-column", default="co_name", metavar="NAME", help="(default: %(default)s)")
     repeated = [
-        ("--keys", "DIR[=PREFIX]", "a key is PREFIX and a file's path within DIR (default: .)"),
+        ("--root", "DIR", "the map's --root, if that lay outside the current folder"),
+        ("--keys", "DIR[=PREFIX]", "overrides the map: a key is PREFIX and a path within DIR"),
         ("--column", "NAME=TYPE", "declares a column as int, float or string"),
         ("--variant", "FOLDER", "a folder that holds another build of a row's file"),
         ("--waive", "FILE", "accepts the broken rows whose file's path ends like this"),
@@ -51,11 +53,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     indexes = list(read_indexes([arguments.map]))
     catalog = Catalog.of(indexes)
-    keyings = tuple(_keying(text, catalog) for text in arguments.keys or ["."])
+    catalogs = tuple(KeyedCatalog(rule, catalog) for rule in _key_rules(arguments, indexes))
     paths = {_relative(path): path for path in arguments.srcs}
     stem = os.path.join(arguments.output_dir, arguments.name)
     map_stem = os.path.splitext(os.path.basename(arguments.map))[0]
-    spec = library.Spec(
+    spec = cpp.TableSpec(
         label=arguments.label or arguments.name,
         namespace=arguments.namespace or names.identifier(arguments.name),
         header=os.path.basename(f"{stem}.h"),
@@ -70,9 +72,9 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     )
     if arguments.name == map_stem or spec.header == spec.map_header:
         raise InputError("the table's files would have the names of the map's", "change --name")
-    sources = [Source(path, name, path, keyings) for name, path in paths.items()]
+    sources = [TableFile(path, name, path, catalogs) for name, path in paths.items()]
     names.check(spec.namespace, is_linux=sys.platform == "linux")
-    generated = library.generate(spec, sources, reporter)
+    generated = cpp.generate(spec, sources, reporter)
     inputs = [arguments.map, *paths.values()]
     with files.Outputs(inputs) as outputs:
         outputs.write(f"{stem}.h", generated.header, keep_if_same=True)
@@ -88,6 +90,17 @@ def _relative(path: str) -> str:
     return os.path.relpath(path or ".").replace(os.sep, "/")
 
 
-def _keying(text: str, catalog: Catalog) -> Keying:
-    folder, prefix = text.rsplit("=", 1) if "=" in text else (text, "")
-    return Keying(_relative(folder), prefix, catalog)
+def _key_rules(arguments: argparse.Namespace, indexes: list[Index]) -> list[KeyRule]:
+    """The ways in which a file's path may have become its key, the likeliest first."""
+    if arguments.keys:
+        pairs = (text.rsplit("=", 1) if "=" in text else (text, "") for text in arguments.keys)
+        return [KeyRule(root=_relative(folder), prefix=prefix) for folder, prefix in pairs]
+    rules = []
+    for index in indexes:
+        own = index.key_rules or [KeyRule()]  # An older index does not say.
+        roots = [_relative(root) for root in arguments.root] or [rule.root for rule in own]
+        # The nearest root makes a file's key.
+        roots.sort(key=lambda root: len(os.path.abspath(root)), reverse=True)
+        rules += [own[0]._replace(root=root) for root in roots]
+    # The command may also run in the map's root itself.
+    return [*rules, KeyRule()]

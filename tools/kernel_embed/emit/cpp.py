@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from ..build.spec import MapSpec
 from ..model import Index
 from ..pack.layout import PAGE
+from ..pipeline.spec import MapSpec
 from . import names, quoted, template
 
 

@@ -86,7 +86,7 @@ class Budget:
             raise malformed("its parts add up to more than the whole")
 
 
-class Allowance:
+class ArgumentLimit:
     """Bounds the arguments of a file's kernels, which can all share one long declaration."""
 
     def __init__(self) -> None:

@@ -7,8 +7,8 @@ import warnings
 from collections.abc import Sequence
 
 from ..errors import InputError
-from .contents import Contents
 from .maps import Arg, Blob, Kernel, Map
+from .maps_at_path import MapsAtPath
 
 __all__ = ["Arg", "Blob", "InputError", "Kernel", "Map", "open", "open_all"]
 
@@ -48,10 +48,10 @@ def _contents(
     path: str | os.PathLike[str],
     map: str | None,
     folders: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
-) -> Contents:
+) -> MapsAtPath:
     folders = [folders] if isinstance(folders, (str, os.PathLike)) else folders
     # Absolute, since bytes are read later and the caller may have changed folder by then.
-    contents = Contents(os.path.abspath(path), map, [os.path.abspath(each) for each in folders])
+    contents = MapsAtPath(os.path.abspath(path), map, [os.path.abspath(each) for each in folders])
     for note in contents.notes:
         warnings.warn(note, stacklevel=3)
     return contents

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
-import zlib
 from collections.abc import Iterator
 
-from .. import files, formats
-from ..build.collect import Collector
-from ..build.info import Statements
-from ..build.spec import MapSpec
+from .. import files
 from ..codec import Zstd
-from ..errors import HostBinary, InputError, Truncated
+from ..errors import HostBinary, InputError, Misplaced, Truncated, Unreadable
 from ..model import Entry, Extent, Shard
+from ..pipeline.collect import Collector, SourceFile
+from ..pipeline.read import Findings, SourceReader, distinct_warnings
+from ..pipeline.spec import MapSpec
 
 # A file so named that we cannot read is a damaged kernel. Any other is a stray.
 _KERNEL_SUFFIXES = (".co", ".cubin", ".fatbin", ".hsaco", ".metallib", ".ptx", ".spv", ".vmfb")
@@ -27,73 +26,76 @@ def no_pack(path: str) -> InputError:
 
 
 class LooseFiles:
-    """Keeps no file's bytes: `pieces` reads them again. What is left unread goes into `notes`."""
+    """The entries of a kernel file or a folder, read and checked as they would be for packing.
 
-    def __init__(self, codec: Zstd | None, notes: list[str]) -> None:
-        self._codec = codec
-        self._notes = notes
-        self._ordinals: dict[Entry, int] = {}
+    `key` stands for a file's name, or goes before the keys of a folder. `notes` are the warnings.
+    No file's bytes are kept: `pieces` reads them again.
+    """
 
-    def file(self, path: str, key: str) -> list[Entry]:
+    def __init__(self, path: str, key: str, codec: Zstd | None) -> None:
+        is_folder = os.path.isdir(path)
+        spec = MapSpec(label=path, prefix=key if is_folder else "", alignment=1, codec=codec)
+        collected = Collector(spec)
+        collected.add("" if is_folder else key or os.path.basename(path), path, path)
+        self.notes: list[str] = []
+        self._reader = SourceReader(spec, collected.info_by_folder)
+        self._findings = Findings()
+        self._sources: dict[Entry, SourceFile] = {}
+        if is_folder:
+            self._read_folder(path, key, collected)
+        else:
+            self._read_file(path, collected)
+        self.entries = self._findings.listing.entries
+        unmatched = self._reader.unmatched_statements(self._findings.listing)
+        self.notes += distinct_warnings(self._findings.warnings + unmatched, set())
+
+    def pieces(self, entry: Entry) -> Iterator[bytes]:
+        for again, data in self._reader.read(self._sources[entry], Findings()):
+            if again.key == entry.key and files.crc32(data) == entry.extent.crc:
+                return files.pieces(data)
+        raise InputError("has changed since it was opened", "open it again", entry.origin)
+
+    def _read(self, source: SourceFile) -> None:
+        for entry, data in self._reader.read(source, self._findings):
+            entry.extent = Extent(Shard(), 0, len(data), files.crc32(data))
+            self._sources[entry] = source
+
+    def _read_file(self, path: str, collected: Collector) -> None:
+        if collected.errors:
+            raise collected.errors[0]
         try:
-            return self._read(path, key or os.path.basename(path))
+            self._read(collected.sources[0])
         except HostBinary:
             raise no_pack(path) from None
         except InputError as error:
-            if _is_damaged_kernel(path, error):
-                raise error.in_file(path) from None
+            if _is_faulty_kernel(error):
+                raise
             fix = "name a kernel file, a folder of them, a manifest, a pack or a binary"
             raise InputError(error.cause, f"{fix}. As a map's source: {error.fix}", path) from None
 
-    def folder(self, path: str, prefix: str) -> list[Entry]:
-        collector = Collector(MapSpec(label=path, prefix=prefix))
-        collector.add("", path, path)
-        info = {folder: Statements(paths) for folder, paths in collector.info_by_folder.items()}
-        entries, errors = [], list(collector.errors)
+    def _read_folder(self, path: str, prefix: str, collected: Collector) -> None:
+        errors = list(collected.errors)
         strays: dict[str, list[str]] = {}
-        for source in collector.sources:
+        for source in collected.sources:
             try:
-                found = self._read(source.path, source.key)
+                self._read(source)
             except InputError as error:
-                if _is_damaged_kernel(source.path, error):
-                    errors.append(error.in_file(source.path))
+                if _is_faulty_kernel(error):
+                    errors.append(error)
                 else:
                     strays.setdefault(error.cause, []).append(source.key.removeprefix(prefix))
-                continue
-            for entry in found if source.folder in info else ():
-                info[source.folder].apply(entry)
-            entries += found
         if errors:
             first, *rest = errors
             more = "".join(f"\n  and {error.file}: {error.cause}" for error in rest)
             raise InputError(first.cause + more, first.fix, first.file)
         for cause, (key, *others) in strays.items():
             more = f" and {len(others)} like it" if others else ""
-            self._notes.append(f"{path}: left out {key}{more}: it {cause}")
-        if not entries:
+            self.notes.append(f"{path}: left out {key}{more}: it {cause}")
+        if not self._sources:
             fix = "name a folder of kernels, or the one pack or binary that holds the map"
             raise InputError("is a folder with no kernel file in it", fix, path)
-        return entries
-
-    def pieces(self, entry: Entry) -> Iterator[bytes]:
-        codes = formats.read_file(entry.origin, self._codec)
-        data = b"".join(code.data for code in codes[self._ordinals[entry] :][:1])
-        if zlib.crc32(data) != entry.extent.crc:
-            raise InputError("has changed since it was opened", "open it again", entry.origin)
-        yield data
-
-    def _read(self, path: str, key: str) -> list[Entry]:
-        codes = formats.read_file(path, self._codec)
-        entries = []
-        for ordinal, code in enumerate(codes):
-            self._notes += [f"{path}: {note}" for note in code.notes]
-            code_key = code.key(key, ordinal, len(codes))
-            entry = Entry(code_key, code.format, code.archs, code.kernels, 1, path)
-            entry.extent = Extent(Shard(), 0, len(code.data), files.crc32(code.data))
-            self._ordinals[entry] = ordinal
-            entries.append(entry)
-        return entries
 
 
-def _is_damaged_kernel(path: str, error: InputError) -> bool:
-    return isinstance(error, Truncated) or path.lower().endswith(_KERNEL_SUFFIXES)
+def _is_faulty_kernel(error: InputError) -> bool:
+    is_named_so = error.file.lower().endswith(_KERNEL_SUFFIXES)
+    return is_named_so or isinstance(error, (Misplaced, Truncated, Unreadable))

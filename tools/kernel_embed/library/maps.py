@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from .. import arch, manifest, model, resolver
+from .. import arch, merge, model, resolver
 from ..errors import InputError
 
 Pieces = Callable[[model.Entry], Iterable[bytes]]
@@ -99,7 +99,7 @@ class Map:
     def __init__(self, indexes: list[model.Index], pieces: Pieces) -> None:
         """`indexes` are the map's own, and then those of its deps."""
         self.label: str = indexes[0].label
-        self._entries = [entry for _, entry in manifest.offered(indexes)]
+        self._entries = merge.entries(indexes)
         self._blobs = [Blob(entry, pieces) for entry in self._entries]
         self._by_key = {blob.key: blob for blob in self._blobs}
 
@@ -122,18 +122,14 @@ class Map:
 
     def names(self, key_prefix: str = "") -> list[str]:
         """Every kernel name and alias, sorted."""
-        return sorted(
-            name
-            for name, rows in self._by_name.items()
-            if any(entry.key.startswith(key_prefix) for entry, _ in rows)
-        )
+        return self._kernels.names(key_prefix)
 
     def resolve(self, name: str, device: str, key_prefix: str = "") -> Kernel | None:
         """The one best kernel of this name for a device: HIP's gcnArchName, "sm_90" or "metal".
 
         None if none runs there, or if several suit it equally, since the wrong one can hang a GPU.
         """
-        candidates = self._judge(name, device, key_prefix)
+        candidates = self._kernels.judge(name, device, key_prefix)
         return next((self._kernel(c) for c in candidates if c.verdict == resolver.CHOSEN), None)
 
     def explain(self, name: str, device: str, key_prefix: str = "") -> str:
@@ -145,22 +141,19 @@ class Map:
             arch.canonical(device)
         except InputError as error:
             warnings.warn(error.cause, stacklevel=2)
-        return resolver.explain(name, device, self._judge(name, device, key_prefix))
+        return resolver.explain(name, device, self._kernels.judge(name, device, key_prefix))
 
     def verdicts(self, name: str, device: str, key_prefix: str = "") -> list[tuple[Kernel, str]]:
         """The lines of `explain` as values: each kernel of that name, with "chosen" or why not."""
-        return [(self._kernel(c), c.verdict) for c in self._judge(name, device, key_prefix)]
+        return [(self._kernel(c), c.verdict) for c in self._kernels.judge(name, device, key_prefix)]
 
     def _kernel(self, candidate: resolver.Candidate) -> Kernel:
         entry = candidate.entry
         return self._by_key[entry.key].kernels[entry.kernels.index(candidate.kernel)]
 
-    def _judge(self, name: str, device: str, key_prefix: str) -> list[resolver.Candidate]:
-        return resolver.judge(self._by_name.get(name, []), device, key_prefix)
-
     @cached_property
-    def _by_name(self) -> dict[str, list[tuple[model.Entry, model.Kernel]]]:
-        return resolver.by_name(self._entries)
+    def _kernels(self) -> resolver.KernelsByName:
+        return resolver.KernelsByName(self._entries)
 
     def __repr__(self) -> str:
         return f"<Map {self.label!r}: {len(self)} blobs>"

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import struct
 import zlib
-from typing import Any, TypeVar
+from typing import Any
 
 from .. import files
 from ..errors import InputError
-from ..model import KERNEL_NUMBERS, Arg, Entry, Extent, Index, Kernel, Shard, decode
-from . import layout, schema
-
-T = TypeVar("T")
+from ..model import Entry, Extent, Index, KeyRule, Shard
+from . import layout, schema, version1
+from .rows import Strings, Traits, cut_out, items, to_arg
 
 
 def read_index(data: bytes) -> Index:
@@ -23,12 +22,7 @@ def read_index(data: bytes) -> Index:
     if header.kind != layout.INDEX or zlib.crc32(data[layout.HEADER_SIZE :]) != header.body_crc:
         raise layout.corrupt("its index fails its checksum")
     try:
-        if header.version == 1:
-            from .version1 import read
-
-            index = read(data)
-        else:
-            index = _read(data)
+        index = version1.read(data) if header.version == 1 else _read(data)
         for entry in index.entries:
             _check(entry.extent)
     except (LookupError, ValueError, struct.error):
@@ -64,58 +58,6 @@ def read_indexes(paths: list[str]) -> dict[Index, bytes]:
         except InputError as error:
             raise error.in_file(path) from None
     return dict(found.values())
-
-
-class Strings(dict[int, str]):
-    """A table of strings, each decoded when first asked for."""
-
-    def __init__(self, table: bytes) -> None:
-        self._table = table
-
-    def __missing__(self, place: int) -> str:
-        start = place + 4
-        size = self._table[start - 1] or int.from_bytes(self._table[place:start], "little")
-        if self._table[start + size]:
-            raise ValueError
-        text = self[place] = decode(self._table[start : start + size])
-        return text
-
-
-def cut_out(data: bytes, offset: int, size: int) -> bytes:
-    if offset + size > len(data):
-        raise ValueError
-    return data[offset : offset + size]
-
-
-def items(rows: list[T], numbers: range) -> tuple[T, ...]:
-    if not numbers.start <= numbers.stop <= len(rows):
-        raise ValueError
-    return tuple(rows[numbers.start : numbers.stop])
-
-
-def to_arg(row: Any, strings: Strings) -> Arg:
-    texts = strings[row.name], strings[row.kind], strings[row.type]
-    return Arg(*texts, offset=row.offset, size=row.size, set=row.set, binding=row.binding)
-
-
-class Traits:
-    """Function information, from which kernels are made."""
-
-    def __init__(self, row: Any, strings: Strings, args: list[Arg], texts: list[str]) -> None:
-        self._target = strings[row.target]
-        self._facts = {
-            "args": items(args, schema.span(row.params)),
-            "aliases": items(texts, schema.span(row.aliases)),
-            "launch_tags": items(texts, schema.span(row.launch_tags)),
-            "workgroup_size": (row.workgroup_x, row.workgroup_y, row.workgroup_z),
-            **{name: getattr(row, name) for name in KERNEL_NUMBERS},
-        }
-
-    def kernel(self, name: str) -> Kernel:
-        kernel = Kernel(name, self._target)
-        for field, value in self._facts.items():
-            setattr(kernel, field, value)
-        return kernel
 
 
 def _read(data: bytes) -> Index:
@@ -160,6 +102,7 @@ def _read(data: bytes) -> Index:
             extent.stored_size, extent.stored_crc = row.size, row.crc
     index = Index(strings[head.label], entries, shards, strings[head.accessor])
     index.members = [row.id for row in rows(schema.MEMBERS)]
+    index.key_rules = [KeyRule(*(strings[text] for text in row)) for row in rows(schema.KEY_RULES)]
     return index
 
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Sequence
+from itertools import accumulate
 
+from .. import merge
 from ..errors import InputError
 from ..model import (
     ARG_NUMBERS,
@@ -77,6 +79,8 @@ class _Writer:
             self._add(schema.SHARDS, id=shard.id, size=shard.size, file=self.string(shard.file))
         for member in index.members:
             self._add(schema.MEMBERS, id=member)
+        for rule in index.key_rules:
+            self._add(schema.KEY_RULES, **{k: self.string(v) for k, v in rule._asdict().items()})
         self._add_entries()
         if any(entry.extent.codec for entry in index.entries):
             self._add_frames()
@@ -193,12 +197,14 @@ class _Writer:
 
     def add_lookup(self, members: Sequence[Index]) -> int:
         """Returns how many keys are offered."""
-        offered = _offered([self._index, *members])
+        maps = [self._index, *members]
+        offered = merge.offers(maps)
+        first_kernels = [[0, *accumulate(len(e.kernels) for e in each.entries)] for each in maps]
         # At most half full, so that probes are short and always end.
         mask = (1 << (2 * len(offered)).bit_length()) - 1
         size, taken, names = schema.SLOTS.size, bytearray(mask + 1), []
         slots = self.tables[schema.SLOTS] = bytearray(size * (mask + 1))
-        for position, (entry, member, number, first_kernel) in enumerate(offered, 1):
+        for position, (entry, member, number) in enumerate(offered, 1):
             slot = layout.key_hash(encode(entry.key)) & mask
             while taken[slot]:
                 slot = slot + 1 & mask
@@ -207,7 +213,7 @@ class _Writer:
             slots[slot * size : (slot + 1) * size] = schema.SLOTS.pack(key=key, position=position)
             if members:
                 self._add(schema.ORDER, member=member, entry=number)
-            for row, kernel in enumerate(entry.kernels, first_kernel):
+            for row, kernel in enumerate(entry.kernels, first_kernels[member][number]):
                 names += [(name, member, row) for name in (kernel.name, *kernel.aliases)]
         names.sort(key=lambda name: byte_order(name[0]))
         for name, member, row in names:
@@ -215,18 +221,3 @@ class _Writer:
             if members:
                 self._add(schema.OWNERS, member=member)
         return len(offered)
-
-
-def _offered(maps: list[Index]) -> list[tuple[Entry, int, int, int]]:
-    """In key order: each entry, its map, its number there and its first kernel's.
-
-    Of entries with one key, that with the stricter alignment is offered, and then the first map's.
-    """
-    best: dict[str, tuple[Entry, int, int, int]] = {}
-    for member, index in enumerate(maps):
-        first_kernel = 0
-        for number, entry in enumerate(index.entries):
-            if entry.key not in best or entry.alignment > best[entry.key][0].alignment:
-                best[entry.key] = (entry, member, number, first_kernel)
-            first_kernel += len(entry.kernels)
-    return [best[key] for key in sorted(best, key=byte_order)]

@@ -27,9 +27,9 @@ class Row:
         codes = ["Q" if type.startswith(("u64", "Run")) else "I" for _, type, _ in self.fields]
         # C++ pads a struct to the alignment of its widest number.
         is_wide = any(type == "u64" for _, type, _ in self.fields)
-        self._struct = struct.Struct(
-            "<" + "".join(codes) + "4x" * (is_wide and codes.count("I") % 2)
-        )
+        if is_wide and codes.count("I") % 2:
+            codes.append("4x")
+        self._struct = struct.Struct("<" + "".join(codes))
         self.size = self._struct.size
         self._values = itemgetter(*self._names)
 
@@ -256,13 +256,25 @@ DIGESTS = Table(
     """,
 )
 
+KEY_RULES = Table(
+    "KEYS",
+    "key_rules",
+    "KeyRule",
+    "How the map's own keys were made from paths, so that a table can find a file's key. It may be absent.",
+    """
+    root          String  Where paths start, from the command's folder; empty for that, and for a Bazel package
+    strip_prefix  String  Whole folders that were taken off a path
+    prefix        String  What was put before the rest
+    """,
+)
+
 # The directory starts with STRS and then these, in this order. C++ reads them in place.
 TABLES = (
     *(TEXTS, SHARDS, KINDS, ENTRIES, FRAMES, BASES, KERNELS, TRAITS, PARAMS, ARGS),
     *(MEMBERS, ORDER, SLOTS, NAMES, OWNERS),
 )
 # These follow. A reader finds them by their tags, and does without. A new table goes here.
-OPTIONAL_TABLES = (DIGESTS,)
+OPTIONAL_TABLES = (DIGESTS, KEY_RULES)
 ALL_TABLES = (*TABLES, *OPTIONAL_TABLES)
 
 # With its bases and theirs, a compressed blob is at most this many blobs.

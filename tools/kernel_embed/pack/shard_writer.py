@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from .. import files
 from ..codec import Zstd
-from ..files import Contents
+from ..files import Payload
 from ..model import U32_MAX, Entry, Extent, Shard
 from . import chains, layout
 
@@ -20,22 +20,22 @@ class Run:
         self.size = 0
         self.alignment = 1
         self._shard = shard
-        self._parts: list[Contents] = []
+        self._parts: list[Payload] = []
 
-    def add(self, entry: Entry, data: Contents) -> None:
+    def add(self, entry: Entry, data: Payload) -> None:
         """Stores the bytes as they are."""
         self._pad(entry.alignment)
         self._start(entry, data)
         self._parts += (data, b"\0")
         self.size += len(data) + 1
 
-    def add_pages(self, entry: Entry, data: Contents) -> None:
+    def add_pages(self, entry: Entry, data: Payload) -> None:
         """Stores the bytes in whole pages, for direct reads."""
         entry.alignment = max(entry.alignment, layout.PAGE)
         self.add(entry, data)
         self._pad(layout.PAGE)
 
-    def add_compressed(self, blobs: list[tuple[Entry, Contents]], codec: Zstd, level: int) -> None:
+    def add_compressed(self, blobs: list[tuple[Entry, Payload]], codec: Zstd, level: int) -> None:
         planner = chains.Planner(level)
         planned: list[tuple[Entry, bytes]] = []
         # Larger blobs first: they tend to hold what the smaller ones need.
@@ -50,7 +50,7 @@ class Run:
             self._add_smaller(entry, data, [frame], tuple(base.extent for base, _ in bases))
 
     def _add_smaller(
-        self, entry: Entry, data: Contents, frames: list[bytes], bases: tuple[Extent, ...]
+        self, entry: Entry, data: Payload, frames: list[bytes], bases: tuple[Extent, ...]
     ) -> None:
         stored_size = sum(map(len, frames))
         if not 0 < stored_size < len(data):
@@ -64,7 +64,7 @@ class Run:
         self._parts += frames
         self.size += stored_size
 
-    def _start(self, entry: Entry, data: Contents) -> Extent:
+    def _start(self, entry: Entry, data: Payload) -> Extent:
         entry.extent = Extent(self._shard, self.size, len(data), files.crc32(data))
         if entry.format == "data":
             entry.extent.digest = layout.content_id(b"", files.pieces(data))
@@ -82,7 +82,7 @@ class Run:
                 files.write(out, part)
 
 
-def _in_pieces(data: Contents, codec: Zstd, level: int) -> list[bytes]:
+def _in_pieces(data: Payload, codec: Zstd, level: int) -> list[bytes]:
     """A large blob as several frames, so that it is never in memory whole. Empty if they do not pay."""
     frames, saved = [], 0
     for piece in files.pieces(data) if len(data) <= U32_MAX else ():

@@ -6,7 +6,7 @@ import struct
 
 from ..model import Entry, Extent, Index, Shard
 from . import layout
-from .index_reader import Strings, Traits, cut_out, items, to_arg
+from .rows import Strings, Traits, cut_out, items, to_arg
 from .schema import Row, span
 
 _NO_DICTIONARY = 0xFFFFFFFF
@@ -14,7 +14,9 @@ _NO_DICTIONARY = 0xFFFFFFFF
 
 def _row(fields: str) -> Row:
     """Fields are u32 but where marked `name:type`."""
-    lines = (field.replace(":", " ") + " u32" * (":" not in field) for field in fields.split())
+    lines = (
+        field.replace(":", " ") if ":" in field else f"{field} u32" for field in fields.split()
+    )
     return Row("", "\n".join(lines))
 
 

@@ -6,8 +6,10 @@ import json
 from collections.abc import Callable
 
 from .. import files
+from ..documents.kernels import read_all
+from ..documents.reading import reading
+from ..documents.values import typed
 from ..formats.text import as_text
-from ..library import documents
 from ..model import ARG_NUMBERS, ARG_TEXTS, Entry, Kernel
 from . import arguments, compare
 
@@ -64,13 +66,11 @@ def _stated(value: object, names: tuple[str, ...]) -> dict[str, str]:
 
 def read(path: str, update: str) -> Baseline | None:
     """None for a blank file. `update` is the command that writes it."""
-    with documents.reading(
-        path, "baseline", VERSION, f"write it again with `{update}`"
-    ) as document:
+    with reading(path, "baseline", VERSION, f"write it again with `{update}`") as document:
         if not document:
             return None
-        by_key = documents.typed(document["kernels"], dict)
-        return {key: documents.read_kernels(kernels) for key, kernels in by_key.items()}
+        by_key = typed(document["kernels"], dict, "kernels")
+        return {key: read_all(kernels, key) for key, kernels in by_key.items()}
 
 
 def may_replace(path: str) -> bool:

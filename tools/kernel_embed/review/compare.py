@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
-from .. import manifest
+from .. import merge
 from ..model import KERNEL_NUMBERS, Entry, Index, Kernel
 from . import arguments
 
@@ -58,7 +58,7 @@ def builds(old: list[Index], new: list[Index]) -> Iterator[EntryChange]:
 def _by_key(indexes: list[Index]) -> dict[str, list[Entry]]:
     """Separate maps of one binary can use one key."""
     entries: dict[str, list[Entry]] = {}
-    for _, entry in manifest.offered(indexes):
+    for entry in merge.entries(indexes):
         entries.setdefault(entry.key, []).append(entry)
     return entries
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from fnmatch import fnmatchcase
 
 from ..errors import InputError
-from ..library.maps import Map
+from ..resolver import CHOSEN, KernelsByName, explain
 
 
 class Waiver:
@@ -36,9 +36,9 @@ def _spellings(device: str) -> list[str]:
     return [device, ":".join([processor, *reversed(features)]), processor]
 
 
-def chosen_names(map: Map, patterns: list[str], key_prefix: str) -> list[str]:
+def chosen_names(kernels: KernelsByName, patterns: list[str], key_prefix: str) -> list[str]:
     """A pattern that matches nothing stands for itself, so that it fails and never passes idly."""
-    names = map.names(key_prefix)
+    names = kernels.names(key_prefix)
     chosen: set[str] = set()
     for pattern in patterns or ["*"]:
         chosen.update([name for name in names if fnmatchcase(name, pattern)] or [pattern])
@@ -46,15 +46,16 @@ def chosen_names(map: Map, patterns: list[str], key_prefix: str) -> list[str]:
 
 
 def gaps(
-    map: Map, names: list[str], device: str, key_prefix: str, waivers: list[Waiver]
+    kernels: KernelsByName, names: list[str], device: str, key_prefix: str, waivers: list[Waiver]
 ) -> tuple[list[str], int]:
     """The reasons for each name that does not resolve, and how many more were waived."""
     reasons, waived = [], 0
     for name in names:
-        if map.resolve(name, device, key_prefix):
+        candidates = kernels.judge(name, device, key_prefix)
+        if any(candidate.verdict == CHOSEN for candidate in candidates):
             continue
         if sum(waiver.excuses(name, device) for waiver in waivers):
             waived += 1
         else:
-            reasons.append(map.explain(name, device, key_prefix))
+            reasons.append(explain(name, device, candidates))
     return reasons, waived

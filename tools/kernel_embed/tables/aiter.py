@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import glob
-import os
-import posixpath
 from string import Template
 from typing import NamedTuple
 
-from .. import files, formats
-from ..codec import Zstd
 from ..emit import names, quoted
-from ..errors import InputError, InputErrors, Reporter, from_os_error
-from ..model import Kernel, encode
+from ..errors import InputError, InputErrors, Reporter
+from ..model import encode
 from . import columns
-from .catalog import Catalog, Keying
-from .check import Checker, Source
+from .check import RowChecker
 from .columns import STRING, Column
 from .reader import Row
+from .table_file import TableFile
 
 VARIANTS = ["MI300", "MI308"]
 
@@ -65,7 +60,7 @@ static CFG cfg_$table = asm_${module}_rows::make(asm_${module}_rows::of_$table, 
 """)
 
 
-class Spec(NamedTuple):
+class ConfigsSpec(NamedTuple):
     """With `has_map`, rows are checked against a map, which `devices` has narrowed."""
 
     module: str
@@ -76,30 +71,9 @@ class Spec(NamedTuple):
     has_map: bool
 
 
-def find(root: str, module: str, codec: Zstd | None) -> tuple[list[Source], Catalog]:
-    """A module's tables in AITER's hsa folder, and the files there, which are read on demand."""
-
-    def matches(pattern: str) -> dict[str, str]:
-        start = os.path.join(root, "")
-        paths = glob.glob(glob.escape(start) + pattern, recursive=True)
-        return {p[len(start) :].replace(os.sep, "/"): p for p in paths if os.path.isfile(p)}
-
-    def kernels(key: str) -> list[Kernel]:
-        try:
-            codes = formats.read(files.read(paths[key]), codec)
-        except OSError as error:
-            raise from_os_error(error) from None
-        return [kernel for code in codes for kernel in code.kernels]
-
-    paths = matches("*/**/*")
-    sizes = {key: os.path.getsize(path) for key, path in paths.items() if not key.endswith(".csv")}
-    catalog = Catalog(sizes, kernels)
-    keyings = (Keying("", "", catalog),)
-    tables = matches(f"*/{glob.escape(module)}/**/*.csv")
-    return [Source(path, name, path, keyings) for name, path in tables.items()], catalog
-
-
-def generate(spec: Spec, sources: list[Source], reporter: Reporter) -> tuple[bytes, set[str]]:
+def generate(
+    spec: ConfigsSpec, sources: list[TableFile], reporter: Reporter
+) -> tuple[bytes, set[str]]:
     """The header, and the keys that its rows name.
 
     Tables of unwanted archs give no rows, but they give columns and names that AITER's sources use.
@@ -108,7 +82,7 @@ def generate(spec: Spec, sources: list[Source], reporter: Reporter) -> tuple[byt
         cause = f"the module '{spec.module}' is no C++ name"
         raise InputError(cause, "give the name of its folder, such as mla")
     errors: list[InputError] = []
-    checker = Checker(spec.variants, spec.waivers, spec.devices, spec.has_map)
+    checker = RowChecker(spec.variants, spec.waivers, spec.devices, spec.has_map)
     problems = checker.problems
     # codegen.py takes the file system's order, which differs from one checkout to the next.
     sources = sorted(sources, key=lambda source: source.name)
@@ -130,7 +104,7 @@ def generate(spec: Spec, sources: list[Source], reporter: Reporter) -> tuple[byt
             errors.append(error)
             continue
         group = groups.setdefault(source.stem, [])
-        for row in table.rows if checker.wants(f"{arch}/") else ():
+        for row in table.rows if checker.wants_folder(arch) else ():
             name, file = row.cells[_NAME], row.cells[_FILE]
             if not checker.check(source, row.where, file, name, ""):
                 continue
@@ -141,7 +115,7 @@ def generate(spec: Spec, sources: list[Source], reporter: Reporter) -> tuple[byt
             row.cells.update({_FILE: f"{folder}/{file}", _ARCH: arch})
             group.append(", ".join(_cell(column, row, problems, errors) for column in shared))
 
-    problems += [] if errors else checker.stale_waivers()
+    problems += [] if errors else checker.waivers.stale()
     for warning in [*checker.warnings, *([] if spec.strict else problems)]:
         reporter.warn(str(warning))
     if errors or (spec.strict and problems):
@@ -149,11 +123,11 @@ def generate(spec: Spec, sources: list[Source], reporter: Reporter) -> tuple[byt
     return encode(_header(spec.module, shared, groups)), checker.used
 
 
-def _place(source: Source, module: str) -> tuple[str, str]:
+def _place(source: TableFile, module: str) -> tuple[str, str]:
     """A table's arch folder, and its own folder within that."""
-    folder = posixpath.dirname(source.name)
+    folder = source.folder
     # In a package below the arch folder, only the keys tell.
-    for path in (folder, *(keying.start(folder) or "" for keying in source.keyings)):
+    for path in (folder, *(rule.start(folder) or "" for rule, _ in source.catalogs)):
         parts = path.rstrip("/").split("/")
         if module in parts[1:]:
             break

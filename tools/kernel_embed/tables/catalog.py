@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import posixpath
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from ..model import Index, Kernel
-from .nearest import Nearest
+from ..model import Index, Kernel, KeyRule
 
 
 class Catalog:
@@ -19,8 +17,6 @@ class Catalog:
         self.sizes = sizes
         self._kernels = kernels
         self._named: dict[str, dict[str, list[tuple[int, Kernel]]]] = {}
-        self._names: dict[str, Nearest] = {}
-        self._files: dict[str, Nearest] = {}
 
     @classmethod
     def of(cls, indexes: Iterable[Index]) -> Catalog:
@@ -38,17 +34,14 @@ class Catalog:
             self._named[key] = named
         return self._named[key]
 
-    def nearest_name(self, key: str, name: str) -> str:
-        if key not in self._names:
-            self._names[key] = Nearest(self.named(key))
-        return self._names[key].to(name)
+    def files_under(self, start: str) -> list[str]:
+        """Of each key that has this start, the rest."""
+        first, last = (bisect_left(self._keys, start + end) for end in ("", "\U0010ffff"))
+        return [key[len(start) :] for key in self._keys[first:last]]
 
-    def nearest_file(self, start: str, rest: str) -> str:
-        """Of the keys with this start, the remainder that is most like `rest`."""
-        if start not in self._files:
-            first, last = (bisect_left(self._keys, start + end) for end in ("", "\U0010ffff"))
-            self._files[start] = Nearest(key[len(start) :] for key in self._keys[first:last])
-        return self._files[start].to(rest)
+    def has_files_under(self, start: str) -> bool:
+        first = bisect_left(self._keys, start)
+        return first < len(self._keys) and self._keys[first].startswith(start)
 
     def subfolders_with(self, key: str) -> list[str]:
         """The folders beside a missing file that hold one of its name."""
@@ -68,19 +61,11 @@ class Catalog:
         return found
 
 
-class Keying(NamedTuple):
-    """A file under `folder` has the key `prefix` and its path from there, in `catalog`."""
+class KeyedCatalog(NamedTuple):
+    """A catalog, and the rule by which a file's path became its key there."""
 
-    folder: str
-    prefix: str
+    rule: KeyRule
     catalog: Catalog
-
-    def start(self, folder: str) -> str | None:
-        """What the keys of a folder's files start with, or None if it is not under ours."""
-        below = posixpath.relpath(folder or ".", self.folder or ".")
-        if below.partition("/")[0] == "..":
-            return None
-        return self.prefix if below == "." else f"{self.prefix}{below}/"
 
 
 def list_unused(sizes: dict[str, int], used: set[str]) -> str:

@@ -3,29 +3,19 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
-from .. import arch
+from .. import arch, suggest
 from ..errors import InputError
-from . import reader
-from .catalog import Catalog, Keying
+from ..model import Kernel
+from .catalog import Catalog, KeyedCatalog
+from .table_file import TableFile
+from .waivers import Waivers
 
-
-class Source(NamedTuple):
-    """A table's file. `name` is its path as `keyings` know it, and `origin` as messages do."""
-
-    path: str
-    name: str
-    origin: str
-    keyings: tuple[Keying, ...]
-
-    def read(self, required: list[str], errors: list[InputError]) -> reader.Table:
-        with open(self.path, "rb") as file:
-            return reader.read(file.read(reader.MAX_FILE + 1), self.origin, required, errors)
-
-    @property
-    def stem(self) -> str:
-        return posixpath.basename(self.name).partition(".")[0]
+# A hint looks at every name, so a table that is all wrong gets one only for its first mistakes.
+_MOST_HINTS = 50
 
 
 class Link(NamedTuple):
@@ -37,19 +27,26 @@ class Link(NamedTuple):
     symbol: str
 
 
-class Checked(NamedTuple):
+class CheckedRow(NamedTuple):
     arch: str
     links: list[Link]
 
 
-class _Place(NamedTuple):
+class _Folder(NamedTuple):
     """Where a folder's files may be: in `catalog`, under keys that begin with `start`."""
 
     catalog: Catalog
     start: str
 
 
-class Checker:
+class _FoundFile(NamedTuple):
+    """`keys` has the file's key in each variant that has it, and under "" the plain one."""
+
+    folder: _Folder
+    keys: dict[str, str]
+
+
+class RowChecker:
     """Gathers `problems` from the rows that it is shown, and the keys that they have `used`.
 
     `devices` is the arch list. With `files_may_be_dropped`, it has narrowed the catalogs too.
@@ -66,141 +63,162 @@ class Checker:
         self.warnings: list[str] = []
         self.used: set[str] = set()
         self._variants = list(dict.fromkeys(variant.strip("/") for variant in variants))
-        # For each waiver, whether a row needed it, or None while none has matched.
-        self._waivers: dict[str, bool | None] = dict.fromkeys(waivers)
         self._devices = devices
         self._targets = [arch.Target(device) for device in devices]
+        self.waivers = Waivers(waivers, self._targets)
         self._narrowed = files_may_be_dropped and bool(devices)
-        self._places: dict[tuple[tuple[Keying, ...], str], list[_Place]] = {}
+        self._folders: dict[tuple[tuple[KeyedCatalog, ...], str], list[_Folder]] = {}
+        self._hints_left = _MOST_HINTS
 
-    def wants(self, path: str) -> bool:
-        """Whether the arch list wants every arch folder that a file lies in."""
-        return self._wants(arch.arch_folders(posixpath.dirname(path)))
-
-    def _wants(self, archs: list[str]) -> bool:
-        return all(arch.is_wanted((name,), self._targets) for name in archs)
+    def wants_folder(self, folder: str) -> bool:
+        return arch.is_folder_wanted(folder, self._targets)
 
     def check(
-        self, source: Source, where: str, file: str, name: str, stated: str
-    ) -> Checked | None:
-        """None if the arch list leaves the row out. `stated` is its own word for its arch."""
-        path = posixpath.normpath(posixpath.join(posixpath.dirname(source.name), file))
-        folder, base = posixpath.split(path)
-        places = self._places_of(source, folder)
-        found, files = self._find(places, base)
-        # Only a row with no arch of its own takes that of its file's folder.
-        archs = [stated] * bool(stated) + arch.arch_folders(posixpath.dirname(source.name))
-        start = (found or places[0]).start if found or len(places) == 1 else ""
-        archs = list(dict.fromkeys(archs or arch.arch_folders(f"{folder}/{start}")))
-        if not self._wants(archs):
-            return None
-        self.used.update(files.values())
+        self, table: TableFile, where: str, file: str, name: str, stated_arch: str
+    ) -> CheckedRow | None:
+        """Checks the row at `where`, which names the kernel `name` in `file`.
 
-        problems, links, built_for = [], [], ""
+        Returns None if the arch list leaves the row out.
+        """
+        path = posixpath.normpath(posixpath.join(table.folder, file))
+        found = self._find(table, path)
+        archs = self._archs_of_row(table, path, found, stated_arch)
+        if not all(arch.is_wanted((each,), self._targets) for each in archs):
+            return None
+        if found:
+            self.used.update(found.keys.values())
+
+        problems: list[InputError] = []
+        checked = CheckedRow(archs[0] if archs else "", [])
         if not (file and name):
             problems.append(InputError(f"names no {'kernel' if file else 'file'}", "fill it in"))
-        elif not found:
-            # A map drops a file by its content too, unless the list has the very arch of the row.
-            if self._narrowed and not any(each in self._devices for each in archs):
-                self.warnings.append(
-                    f"{where}: left out, as the arch list leaves no '{file}' in the map"
-                )
-                return None
-            problems.append(self._missing(source, file, places, base))
+        elif found:
+            problems += self._absent_variants(file, found)
+            checked = self._link(found, name, archs, problems)
+        elif self._may_have_been_dropped(archs):
+            self.warnings.append(
+                f"{where}: left out, as the arch list leaves no '{file}' in the map"
+            )
+            return None
         else:
-            for variant in filter(None, self._variants if any(files) else ()):
-                if variant not in files:
-                    cause = f"'{file}' is in {next(filter(None, files))}/, but not in {variant}/"
-                    problems.append(InputError(cause, "add it there"))
-            for variant, key in files.items():
-                try:
-                    ordinal, symbol, built_for = _kernel(found.catalog, key, name, archs)
-                    links.append(Link(variant, key, ordinal, symbol))
-                except InputError as error:
-                    problems.append(error)
-        if not self._waive(path, bool(problems)):
+            problems.append(self._missing_file(table, file, path))
+
+        if not self.waivers.cover(path, bool(problems)):
             waive = f", or waive '{path}'" if file else ""
             self.problems += [InputError(p.cause, p.fix + waive, where) for p in problems]
-        return Checked(archs[0] if archs else built_for, links)
+        return checked
 
-    def _places_of(self, source: Source, folder: str) -> list[_Place]:
-        if (source.keyings, folder) not in self._places:
-            starts = [(keying.catalog, keying.start(folder)) for keying in source.keyings]
-            places = [_Place(catalog, start) for catalog, start in starts if start is not None]
-            self._places[source.keyings, folder] = places
-        return self._places[source.keyings, folder]
+    def _folders_for(self, table: TableFile, folder: str) -> list[_Folder]:
+        if (table.catalogs, folder) not in self._folders:
+            starts = [(catalog, rule.start(folder)) for rule, catalog in table.catalogs]
+            folders = [_Folder(catalog, start) for catalog, start in starts if start is not None]
+            self._folders[table.catalogs, folder] = list(dict.fromkeys(folders))
+        return self._folders[table.catalogs, folder]
 
-    def _find(self, places: list[_Place], base: str) -> tuple[_Place | None, dict[str, str]]:
-        """The first place that has the file, and its key there for each variant that does."""
-        for place in places:
-            keys = {variant: f"{place.start}{variant}/{base}" for variant in self._variants}
-            keys[""] = place.start + base
-            if there := {v: key for v, key in keys.items() if key in place.catalog.sizes}:
-                return place, there
-        return None, {}
+    def _find(self, table: TableFile, path: str) -> _FoundFile | None:
+        """Looks in the first catalog that has the file, or a variant of it."""
+        parent, base = posixpath.split(path)
+        for folder in self._folders_for(table, parent):
+            keys = {variant: f"{folder.start}{variant}/{base}" for variant in self._variants}
+            keys[""] = folder.start + base
+            if there := {v: key for v, key in keys.items() if key in folder.catalog.sizes}:
+                return _FoundFile(folder, there)
+        return None
 
-    def _missing(self, source: Source, file: str, places: list[_Place], base: str) -> InputError:
-        for catalog, start in places:
-            if folders := catalog.subfolders_with(start + base):
-                cause = f"there is no file '{file}', but there is one in {'/ and '.join(folders)}/"
+    def _archs_of_row(
+        self, table: TableFile, path: str, found: _FoundFile | None, stated_arch: str
+    ) -> list[str]:
+        """The one that it states and those of its table's folder, or else those of its file's."""
+        archs = arch.arch_folders(table.folder)
+        if stated_arch:
+            archs.insert(0, stated_arch)
+        if not archs:
+            parent = posixpath.dirname(path)
+            folders = [found.folder] if found else self._folders_for(table, parent)
+            archs = arch.arch_folders(parent)
+            if len(folders) == 1:  # A key's prefix can name an arch too.
+                archs += arch.arch_folders(folders[0].start)
+        return list(dict.fromkeys(archs))
+
+    def _may_have_been_dropped(self, archs: list[str]) -> bool:
+        """A map drops a file by its content too, unless the list has the very arch of the row."""
+        return self._narrowed and not any(each in self._devices for each in archs)
+
+    def _absent_variants(self, file: str, found: _FoundFile) -> list[InputError]:
+        """A file that is in one variant's folder must be in all."""
+        present = [variant for variant in found.keys if variant]
+        return [
+            InputError(f"'{file}' is in {present[0]}/, but not in {variant}/", "add it there")
+            for variant in self._variants
+            if present and variant and variant not in present
+        ]
+
+    def _link(
+        self, found: _FoundFile, name: str, archs: list[str], problems: list[InputError]
+    ) -> CheckedRow:
+        """Finds the kernel in each variant of the file. A row with no arch takes its kernel's."""
+        links, built_for = [], ""
+        for variant, key in found.keys.items():
+            try:
+                fitting = self._fitting_kernels(found.folder.catalog, key, name, archs)
+            except InputError as error:
+                problems.append(error)
+                continue
+            ordinal, kernel = _best(fitting, archs)
+            links.append(Link(variant, key, ordinal, kernel.name))
+            built_for = kernel.target if len(fitting) == 1 else ""
+        return CheckedRow(archs[0] if archs else built_for, links)
+
+    def _fitting_kernels(
+        self, catalog: Catalog, key: str, name: str, archs: list[str]
+    ) -> list[tuple[int, Kernel]]:
+        """The file's kernels of that name that run on the row's archs. With none, an InputError."""
+        try:
+            named = catalog.named(key)
+        except InputError as error:
+            raise InputError(f"{key}: {error.cause}", error.fix) from None
+        if not named:
+            fix = "state its kernels in an info file"
+            raise InputError(f"{key} has no kernel that we can name", fix)
+        if name not in named:
+            hint = self._hint(name, named.keys)
+            raise InputError(f"{key} has no kernel '{name}'{hint}", "correct the row")
+        fitting = [each for each in named[name] if all(_fits(each[1].target, a) for a in archs)]
+        if not fitting:
+            targets = ", ".join(kernel.target for _, kernel in named[name])
+            cause = f"'{name}' in {key} is built for {targets}, but the row is for {' and '.join(archs)}"
+            raise InputError(cause, "correct the row, build the file again")
+        return fitting
+
+    def _missing_file(self, table: TableFile, file: str, path: str) -> InputError:
+        parent, base = posixpath.split(path)
+        folders = self._folders_for(table, parent)
+        for catalog, start in folders:
+            if below := catalog.subfolders_with(start + base):
+                cause = f"there is no file '{file}', but there is one in {'/ and '.join(below)}/"
                 return InputError(cause, "declare such folders as variants, or correct the row")
-        for catalog, start in self._places_of(source, posixpath.dirname(source.name)):
-            if nearest := catalog.nearest_file(start, file):
-                cause = f"there is no file '{file}'; the nearest is '{nearest}'"
-                return InputError(cause, "correct the row, add the file")
-        key = places[0].start + base if places else file
-        nearest = next(filter(None, (k.catalog.nearest_file("", key) for k in source.keyings)), "")
+        for catalog, start in self._folders_for(table, table.folder):
+            if catalog.has_files_under(start):
+                hint = self._hint(file, partial(catalog.files_under, start))
+                return InputError(
+                    f"there is no file '{file}'{hint}", "correct the row, add the file"
+                )
+        key = folders[0].start + base if folders else file
+        hint = self._hint(key, lambda: {k for _, catalog in table.catalogs for k in catalog.sizes})
         return InputError(
-            f"there is no file '{file}', and none at all in the table's folder"
-            + (f"; the nearest key is '{nearest}'" if nearest else ""),
+            f"there is no file '{file}', and none at all in the table's folder{hint}",
             "embed the files beside the table, check how their keys are made",
         )
 
-    def _waive(self, path: str, is_broken: bool) -> bool:
-        parts = path.split("/")
-        endings = ("/".join(parts[first:]) for first in range(len(parts)))
-        matched = [ending for ending in endings if ending in self._waivers]
-        for waiver in matched:
-            self._waivers[waiver] = self._waivers[waiver] or is_broken
-        return bool(matched)
-
-    def stale_waivers(self) -> list[InputError]:
-        """Under an arch list, only a waiver with a wanted arch folder has met all its rows."""
-        return [
-            InputError(
-                f"the waiver '{waiver}' is not needed: "
-                + ("no row names such a file" if needed is None else "its rows are sound"),
-                "delete it",
-            )
-            for waiver, needed in self._waivers.items()
-            if not needed
-            and (not self._devices or (arch.arch_folders(waiver) and self.wants(waiver)))
-        ]
+    def _hint(self, wrong: str, names: Callable[[], Iterable[str]]) -> str:
+        self._hints_left -= 1
+        return suggest.hint(wrong, names()) if self._hints_left >= 0 else ""
 
 
-def _kernel(catalog: Catalog, key: str, name: str, archs: list[str]) -> tuple[int, str, str]:
-    """The place of a kernel in its file, its symbol, and its target if it has only one."""
-    try:
-        named = catalog.named(key)
-    except InputError as error:
-        raise InputError(f"{key}: {error.cause}", error.fix) from None
-    if not named:
-        raise InputError(
-            f"{key} has no kernel that we can name", "state its kernels in an info file"
-        )
-    if name not in named:
-        cause = f"{key} has no kernel '{name}'; the nearest is '{catalog.nearest_name(key, name)}'"
-        raise InputError(cause, "correct the row")
-    fitting = [each for each in named[name] if all(_fits(each[1].target, a) for a in archs)]
-    if not fitting:
-        targets = ", ".join(kernel.target for _, kernel in named[name])
-        cause = (
-            f"'{name}' in {key} is built for {targets}, but the row is for {' and '.join(archs)}"
-        )
-        raise InputError(cause, "correct the row, build the file again")
+def _best(kernels: list[tuple[int, Kernel]], archs: list[str]) -> tuple[int, Kernel]:
+    """Of a bundle's kernels, the one that the row's device would choose."""
     device = arch.Target(archs[0] if archs else "")
-    ordinal, kernel = max(fitting, key=lambda k: arch.rank(arch.Target(k[1].target), device)[0])
-    return ordinal, kernel.name, kernel.target if len(fitting) == 1 else ""
+    return max(kernels, key=lambda each: arch.rank(arch.Target(each[1].target), device)[0])
 
 
 def _fits(target: str, row_arch: str) -> bool:

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from .. import suggest
 from ..errors import InputError
-from .nearest import Nearest
 
 # In bytes. The longest string literal that every C++ compiler takes is a little longer.
 MAX_CELL = 16000
@@ -73,33 +73,42 @@ def _fit(text: str, separator: str, origin: str, required: list[str]) -> tuple[i
     return sum(name in names for name in required), len(names)
 
 
-def _records(text: str, separator: str, origin: str) -> Iterator[tuple[str, str]]:
-    """The place and the text of each row, without its comments."""
+def _marks(separator: str) -> re.Pattern[str]:
+    """Matches what decides where a row's text ends: a quoted cell, a comment or a line's end."""
     blank = "[ ]" if separator == "\t" else "[ \t]"
+    cell_start = rf"(?:^|(?<={separator})|(?<=\*/)){blank}*"
+    quoted_cell = r'(?P<quoted>"[^"]*(?:""[^"]*)*(?P<quote_closed>")?)'
+    block_comment = r"(?P<block>/\*.*?(?:(?P<block_closed>\*/)|\Z))"
+    slashes = r"(?<!:)//"  # After a colon they are part of an address.
     # Where ; separates and a line has more of them, only the count of cells tells. _cells does that.
     semicolon = r"^[ \t]*;(?=[^\n;]*$)" if separator == ";" else r"(?<![^ \t\n]);"
-    marks = re.compile(
-        rf'(?:^|(?<={separator})|(?<=\*/)){blank}*(?P<quoted>"[^"]*(?:""[^"]*)*(?P<closed>")?)'
-        r"|(?P<block>/\*.*?(?:(?P<ended>\*/)|\Z))"
-        rf"|(?:{_HASH}|(?<!:)//|{semicolon}|\Asep=(?=.$))[^\n]*"
-        r"|(?P<end>\n|\Z)",
-        re.M | re.S,
-    )
+    excel_hint = r"\Asep=(?=.$)"
+    line_comment = rf"(?:{_HASH}|{slashes}|{semicolon}|{excel_hint})[^\n]*"
+    line_end = r"(?P<end>\n|\Z)"
+    choices = [cell_start + quoted_cell, block_comment, line_comment, line_end]
+    return re.compile("|".join(choices), re.MULTILINE | re.DOTALL)
+
+
+def _records(text: str, separator: str, origin: str) -> Iterator[tuple[str, str]]:
+    """The place and the text of each row, without its comments."""
     pieces: list[str] = []
     line = first_line = 1
     position = 0
-    for mark in marks.finditer(text):
-        pieces += [text[position : mark.start()], mark["quoted"] or ""]
+    for mark in _marks(separator).finditer(text):
+        if mark["quoted"] and not mark["quote_closed"]:
+            raise InputError("has a quote that never ends", "close it", f"{origin}:{line}")
+        if mark["block"] and not mark["block_closed"]:
+            raise InputError("has a /* comment that never ends", "close it", f"{origin}:{line}")
+        before = text[position : mark.start()]
+        starts_the_row = not pieces and not before.strip()
+        pieces += [before, mark["quoted"] or ""]
         position = mark.end()
-        if (mark["quoted"] and not mark["closed"]) or (mark["block"] and not mark["ended"]):
-            what = "quote" if mark["quoted"] else "/* comment"
-            raise InputError(f"has a {what} that never ends", "close it", f"{origin}:{line}")
         line += mark[0].count("\n")
         if mark["end"] is not None:
             yield f"{origin}:{first_line}", "".join(pieces)
             pieces, first_line = [], line
-        elif mark["block"] and len(pieces) == 2 and not pieces[0].strip():
-            first_line = line
+        elif mark["block"] and starts_the_row:
+            first_line = line  # The row itself begins where the comment ends.
 
 
 def _cells(record: str, separator: str, where: str, count: int) -> list[str]:
@@ -137,9 +146,8 @@ def _header(
             raise InputError(f"has the column '{name}' twice", "rename one", where)
         seen.add(name)
     if missing := [name for name in required if name not in seen]:
-        nearest = Nearest(seen).to(missing[0])
         raise InputError(
-            f"has no column {' or '.join(map(repr, missing))}; the nearest is '{nearest}'",
+            f"has no column {' or '.join(map(repr, missing))}{suggest.hint(missing[0], seen)}",
             "name the columns in the first row, and start any line above it with #",
             where,
         )

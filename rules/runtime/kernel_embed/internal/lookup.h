@@ -73,17 +73,17 @@ inline std::size_t position_after(const Source& source, std::string_view key) no
 }
 
 // A row of one of a map's tables. The map is either the one that was asked, or one of its deps.
-struct Place {
+struct OwnedRow {
   const Source* source;
   u32 row;
 };
 
-inline Place entry_at(const Source& source, std::size_t position) noexcept {
+inline OwnedRow entry_at(const Source& source, std::size_t position) noexcept {
   // With no deps the entries are the order, which saves a lookup one cache miss.
   if (source.index().count<MemberRow>() == 0) return {&source, static_cast<u32>(position)};
   const OrderRow& row = source.index().rows<OrderRow>()[position];
   const Source* owner = member_source(source, row.member);
-  return owner ? Place{owner, row.entry} : Place{&kBlankSource, 0};
+  return owner ? OwnedRow{owner, row.entry} : OwnedRow{&kBlankSource, 0};
 }
 
 // An entry's bytes, or null where they cannot be had.

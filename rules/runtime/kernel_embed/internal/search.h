@@ -35,7 +35,7 @@ class Search {
   }
 
   // The one best kernel. Its source is null if there is none.
-  Place chosen() const noexcept { return best_ && !is_tied_ ? kernel_of(*best_) : Place{}; }
+  OwnedRow chosen() const noexcept { return best_ && !is_tied_ ? kernel_of(*best_) : OwnedRow{}; }
 
   std::string explain() const {
     std::string text;
@@ -50,7 +50,7 @@ class Search {
       say({"'", name_, "' on '", device_name_, "' ", outcome()});
     }
     for (const NameRow* row = begin_; row < end_; ++row) {
-      const Place kernel = kernel_of(*row);
+      const OwnedRow kernel = kernel_of(*row);
       say({"\n  ", key_of(kernel), " (", target_of(kernel), "): ", verdict_on(kernel)});
     }
     return text;
@@ -76,24 +76,24 @@ class Search {
     if (is_stale_) end_ = begin_;
   }
 
-  Place kernel_of(const NameRow& row) const noexcept {
+  OwnedRow kernel_of(const NameRow& row) const noexcept {
     const Index& index = source_.index();
     if (index.count<OwnerRow>() == 0) return {&source_, row.kernel};
     const u32 member = index.rows<OwnerRow>()[&row - index.rows<NameRow>()].member;
     return {member_source(source_, member), row.kernel};
   }
 
-  static std::string_view key_of(Place kernel) noexcept {
+  static std::string_view key_of(OwnedRow kernel) noexcept {
     const Index& index = kernel.source->index();
     return index[index[index.rows<KernelRow>()[kernel.row].entry].key];
   }
 
-  static std::string_view target_of(Place kernel) noexcept {
+  static std::string_view target_of(OwnedRow kernel) noexcept {
     const Index& index = kernel.source->index();
     return index[index[index.rows<KernelRow>()[kernel.row].traits].target];
   }
 
-  Rank rank_of(Place kernel) const noexcept {
+  Rank rank_of(OwnedRow kernel) const noexcept {
     if (key_of(kernel).rfind(key_prefix_, 0) != 0) return {0, "outside the key prefix"};
     return rank(Target(target_of(kernel)), device_);
   }
@@ -103,7 +103,7 @@ class Search {
     return is_tied_ ? "is ambiguous:" : "resolves:";
   }
 
-  const char* verdict_on(Place kernel) const noexcept {
+  const char* verdict_on(OwnedRow kernel) const noexcept {
     const Rank ranked = rank_of(kernel);
     if (!ranked.score) return ranked.reason;
     if (ranked.score < best_score_) return "runs, but another suits the device better";

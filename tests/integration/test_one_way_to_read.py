@@ -1,0 +1,82 @@
+"""Packing, loose files and tables read a kernel file alike, and so agree on it."""
+
+import json
+
+import pytest
+
+from tests.support import ADD_942, ADD_950, compilers, kernel_embed, read_files, write_files
+
+ROWS = "knl_name,co_name\nadd,add.co\n"
+CONFIGS = ["aiter-configs", "--hsa-dir=hsa", "--module=ops", "--output-dir=out", "--strict"]
+
+
+@pytest.mark.parametrize("name", ["add.co", "add.bin"])
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        (["embed", "--name=k", "--include=add.*", "hsa"], 1),
+        (["check", "hsa", "--devices=gfx950"], 2),
+        (["inspect", "hsa"], 1),
+        (["diff", "hsa", "hsa"], 2),
+        (CONFIGS, 1),
+    ],
+)
+def test_a_file_in_another_archs_folder_fails_everywhere(tmp_path, name, command, status):
+    rows = ROWS.replace("add.co", name)
+    write_files(tmp_path, {f"hsa/gfx942/ops/{name}": ADD_950, "hsa/gfx942/ops/t.csv": rows})
+    error = kernel_embed(*command, cwd=tmp_path, status=status).stderr
+    assert f"{name}: is built for gfx950, but lies in the folder gfx942/" in error
+
+
+@pytest.fixture
+def new_processor(tmp_path):
+    """Its code holds only a number, so its folder gives the name."""
+    code = compilers.with_machine(compilers.code_object("gfx1100"), 0x7E)
+    write_files(tmp_path, {"hsa/gfx1300/k.co": code})
+    kernel_embed("embed", "--name=k", "--root=hsa", "hsa", cwd=tmp_path)
+    return tmp_path
+
+
+def test_a_map_does_not_differ_from_its_own_folder(new_processor):
+    result = kernel_embed("diff", "k.o", "hsa", cwd=new_processor)
+    assert result.stdout == "0 added, 0 removed, 0 changed\n"
+    described = json.loads(kernel_embed("inspect", "--json", "hsa", cwd=new_processor).stdout)
+    assert described["entries"][0]["archs"] == ["gfx1300"]
+
+
+def test_the_gate_takes_a_new_processor_without_a_warning_from_python(new_processor):
+    assert kernel_embed("check", "k.o", "--devices=new:gfx1300", cwd=new_processor).stderr == ""
+    result = kernel_embed("check", "k.o", "--devices=new:gfx1400", cwd=new_processor, status=1)
+    assert "on 'gfx1400' has no code" in result.stdout and result.stderr == ""
+
+
+@pytest.mark.parametrize("command", [["embed", "--name=k", "hsa"], ["inspect", "hsa"], CONFIGS])
+def test_a_loop_of_links_is_refused(tmp_path, command):
+    write_files(tmp_path, {"hsa/gfx942/ops/add.co": ADD_942, "hsa/gfx942/ops/t.csv": ROWS})
+    (tmp_path / "hsa/gfx942/ops/up").symlink_to("..")
+    error = kernel_embed(*command, cwd=tmp_path, status=1).stderr
+    assert "hsa/gfx942/ops/up: is a link to a folder that holds it" in error
+
+
+def test_a_table_learns_from_the_index_how_the_keys_of_a_map_and_its_deps_were_made(tmp_path):
+    folders = ["src/hsa/gfx942", "other/gfx942"]
+    for folder in folders:
+        write_files(tmp_path, {f"{folder}/add.co": ADD_942, f"{folder}/t.csv": ROWS})
+    embed = ["embed", "--include=*.co"]
+    kernel_embed(*embed, "--name=dep", "--root=other", "--prefix=v2-", "other", cwd=tmp_path)
+    keys = [f"--root={tmp_path}/src", "--strip-prefix=hsa", "--prefix=amd/"]
+    kernel_embed(*embed, "--name=k", *keys, "--dep=dep.index", "src", cwd=tmp_path)
+    tables = [f"{folder}/t.csv" for folder in folders]
+    kernel_embed("table", "--name=t", "--map=k.index", *tables, cwd=tmp_path)
+    source = (tmp_path / "t.cc").read_text()
+    assert "amd/gfx942/add.co" in source and "v2-gfx942/add.co" in source
+
+
+def test_a_root_elsewhere_stays_out_of_the_map_and_is_given_to_the_table(tmp_path):
+    write_files(tmp_path, {"far_away/hsa/add.co": ADD_942, "far_away/hsa/t.csv": ROWS, "out/x": ""})
+    root, folder = f"--root={tmp_path}/far_away", tmp_path / "out"
+    kernel_embed("embed", "--name=k", root, "--prefix=amd/", "../far_away/hsa/add.co", cwd=folder)
+    assert not any(b"far_away" in data for data in read_files(folder).values())
+    table = ["table", "--name=t", "--map=k.index", "../far_away/hsa/t.csv"]
+    kernel_embed(*table, cwd=folder, status=1)
+    kernel_embed(*table, root, cwd=folder)

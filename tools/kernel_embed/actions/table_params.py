@@ -1,0 +1,33 @@
+"""What both of Bazel's table actions are told: the tables, and the maps that may hold their files."""
+
+from __future__ import annotations
+
+from .. import files
+from ..model import Index, encode
+from ..pack.index_reader import read_index
+from ..tables.catalog import Catalog, KeyedCatalog, list_unused
+from ..tables.table_file import TableFile
+from . import Params
+
+
+def read(params: Params) -> tuple[list[TableFile], list[Index]]:
+    """The first index is that of the map which offers the others."""
+    indexes = [read_index(files.read(path)) for path in params.all("index")]
+    by_package: dict[str, list[KeyedCatalog]] = {}
+    for index, package in zip(indexes, params.all("index_package")):
+        if index.entries or not index.members:
+            (rule,) = index.key_rules
+            by_package.setdefault(package, []).append(KeyedCatalog(rule, Catalog.of([index])))
+    # Packages may have files of the same path, so a table looks in its own package's maps, if any.
+    everywhere = [each for catalogs in by_package.values() for each in catalogs]
+    tables = [
+        TableFile(path, name, origin, tuple(by_package.get(package, everywhere)))
+        for path, name, origin, package in zip(
+            *map(params.all, ("src", "src_name", "src_origin", "src_package"))
+        )
+    ]
+    return tables, indexes
+
+
+def unused(indexes: list[Index], used: set[str]) -> bytes:
+    return encode(list_unused(Catalog.of(indexes).sizes, used))

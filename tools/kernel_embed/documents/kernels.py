@@ -1,0 +1,50 @@
+"""A kernel as JSON. Its fields are those of the model, and docs/formats.md lists them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..model import ARG_TEXTS, KERNEL_FIELDS, KERNEL_NUMBERS, Arg, Kernel
+from .values import count, items, typed
+
+
+def describe(kernel: Kernel) -> dict[str, object]:
+    fields = {name: getattr(kernel, name) for name in KERNEL_FIELDS}
+    return {**fields, "args": [arg._asdict() for arg in kernel.args]}
+
+
+def read_all(value: object, name: str) -> list[Kernel]:
+    """The reverse of `describe`, for a list. A field that is left out is zero or empty."""
+    return [
+        Kernel(**read_fields({"name": None, "target": None, **fields}))
+        for fields in items(value, dict, name)
+    ]
+
+
+def read_fields(fields: dict[str, object]) -> dict[str, Any]:
+    """Those of the fields that a Kernel has, as its values. Raises ValueError for a wrong one."""
+    return {name: _value(name, fields[name]) for name in KERNEL_FIELDS if name in fields}
+
+
+def _value(name: str, value: object) -> object:
+    if name in KERNEL_NUMBERS:
+        return count(value, name)
+    if name == "args":
+        return tuple(_arg(fields) for fields in items(value, dict, name))
+    if name in ("aliases", "launch_tags"):
+        return items(value, str, name)
+    if name == "workgroup_size":
+        sizes = [count(size, name) for size in typed(value, list, name)]
+        if not 1 <= len(sizes) <= 3:
+            raise ValueError("'workgroup_size' must have one to three numbers")
+        return (*sizes, 1, 1)[:3]
+    return typed(value, str, name)
+
+
+def _arg(fields: dict[str, object]) -> Arg:
+    values: dict[str, Any] = {
+        name: typed(value, str, name) if name in ARG_TEXTS else count(value, name)
+        for name, value in fields.items()
+        if name in Arg._fields
+    }
+    return Arg(**values)

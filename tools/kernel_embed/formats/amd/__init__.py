@@ -1,0 +1,1 @@
+"""AMD's code objects and offload bundles."""

@@ -1,0 +1,133 @@
+"""AMD HSA code objects, versions 4 to 6, as LLVM's AMDGPUUsage defines them."""
+
+from __future__ import annotations
+
+import struct
+
+from ...arch import UNNAMED, Target
+from ...arch.table import AMD
+from ...errors import InputError, malformed
+from ...model import Code, Kernel, decode
+from ..binary import Bytes, overrun_notes
+from ..elf import ET_DYN, SHT_SYMTAB, Elf, Header
+from . import metadata
+
+_OS_ABI_HSA = 64
+_OLDEST, _NEWEST = 4, 6
+_NT_AMDGPU_METADATA = 32
+_PROCESSORS = {row[0]: name for name, row in AMD.items()}
+# A feature's two bits: unsupported, any, off, on.
+_SRAMECC = ("", "", ":sramecc-", ":sramecc+")
+_XNACK = ("", "", ":xnack-", ":xnack+")
+# Of a kernel descriptor: the distance to its code, COMPUTE_PGM_RSRC3 and COMPUTE_PGM_RSRC1.
+_DESCRIPTOR = struct.Struct("<16xq20xII12x")
+# On these, VGPRs and AGPRs come from one register file.
+_UNIFIED_REGISTERS = frozenset(("gfx90a", "gfx940", "gfx941", "gfx942", "gfx950", "gfx9-4-generic"))
+
+
+def read(data: Bytes, codec: object) -> list[Code]:
+    elf = Elf(data)
+    version = elf.header.abi_version + 2
+    _check_loadable(elf.header, version)
+    elf.symbols(SHT_SYMTAB)  # Checks them.
+    exported = _exported(elf)
+    descriptors = [name for name in exported if name.endswith(b".kd")]
+    only = descriptors[0] if len(descriptors) == 1 else b""
+    notes = [metadata.read(each, only) for each in elf.notes(b"AMDGPU\0", _NT_AMDGPU_METADATA)]
+    target = _target(elf.header.flags, notes)
+    code = Code("hsa", data[: elf.end], (target,), [])
+    for note in notes:
+        for stated in note.kernels:
+            kernel = _kernel(elf, stated, exported, target)
+            code.kernels.append(kernel)
+            if stated.resources.arguments.end > kernel.args_size:
+                code.notes += overrun_notes(kernel)
+    if version > _NEWEST:
+        code.notes.append(f"code object version {version} is newer than we know; read as version 6")
+    if not notes:
+        code.notes.append("has no kernel metadata, so it is found by key only")
+    return [code]
+
+
+def _exported(elf: Elf) -> dict[bytes, int]:
+    """The address of each symbol that the file exports."""
+    rows, names = elf.dynamic_symbols()
+    return {names[at : names.index(0, at)]: value for at, _, section, value in rows if section}
+
+
+def _target(flags: int, notes: list[metadata.Metadata]) -> str:
+    processor = _PROCESSORS.get(flags & 0xFF) or _new_processor(flags, notes)
+    if not flags >> 24 and processor.endswith("-generic"):
+        raise InputError(
+            f"is for {processor} of generic version 0, which no runtime loads",
+            "build it with -mcode-object-version=6",
+        )
+    return processor + _SRAMECC[flags >> 10 & 3] + _XNACK[flags >> 8 & 3]
+
+
+def _kernel(
+    elf: Elf, stated: metadata.StatedKernel, exported: dict[bytes, int], target: str
+) -> Kernel:
+    name, resources = decode(stated.name), stated.resources
+    if stated.symbol not in exported:
+        raise malformed(f"the kernel {name[:200]} has no descriptor symbol")
+    address = exported[stated.symbol]
+    at = elf.offset_of(address, _DESCRIPTOR.size, "a kernel descriptor")
+    to_code, rsrc3, rsrc1 = _DESCRIPTOR.unpack_from(elf.data, at)
+    elf.offset_of(address + to_code, 0, "a kernel's code")
+    if target.partition(":")[0] in _UNIFIED_REGISTERS:
+        vector_registers = _with_agprs(resources.vgprs, resources.agprs, rsrc1, rsrc3)
+    else:
+        vector_registers = max(resources.vgprs, resources.agprs or 0)
+    return Kernel(
+        name,
+        target,
+        workgroup_size=resources.workgroup_size,
+        args_size=resources.args_size,
+        max_workgroup_size=resources.max_workgroup_size,
+        shared_bytes=resources.shared_bytes,
+        private_bytes=resources.private_bytes,
+        wavefront_size=resources.wavefront_size,
+        scalar_registers=resources.sgprs,
+        vector_registers=vector_registers,
+        args=resources.arguments.args,
+    )
+
+
+def _check_loadable(header: Header, version: int) -> None:
+    if header.os_abi != _OS_ABI_HSA:
+        raise InputError(
+            f"is an AMD GPU object for another runtime than HSA (OS ABI {header.os_abi})",
+            "build it for the triple amdgcn-amd-amdhsa",
+        )
+    if version < _OLDEST:
+        raise InputError(
+            f"is a code object of version {version}, and we read versions 4 to 6",
+            "build it with -mcode-object-version=5",
+        )
+    if header.type != ET_DYN:
+        raise InputError(
+            "is a relocatable AMD GPU object, which HIP cannot load", "link it with ld.lld -shared"
+        )
+    if not header.flags & 0xFF:
+        raise InputError("names no processor", "build it with -mcpu or --offload-arch")
+
+
+def _new_processor(flags: int, notes: list[metadata.Metadata]) -> str:
+    for triple, _ in notes:
+        target = Target(triple[max(triple.find("gfx"), 0) :])
+        if target.is_processor and not target.is_known:
+            return target.processor
+    # Only generic code has a version in the top byte.
+    return f"{UNNAMED}{flags & 0xFF:#x}" + ("-generic" if flags >> 24 else "")
+
+
+def _with_agprs(vgprs: int, agprs: int | None, rsrc1: int, rsrc3: int) -> int:
+    """LLVM's .vgpr_count takes in the AGPRs. Metadata written by hand may stop where they start."""
+    first_agpr = (rsrc3 & 63) * 4 + 4
+    if vgprs > first_agpr or agprs == 0:
+        return vgprs
+    if agprs:
+        return first_agpr + agprs
+    allocated = (rsrc1 & 63) * 8 + 8
+    return allocated if allocated - first_agpr >= 8 else vgprs

@@ -1,0 +1,1 @@
+"""Files in which a compiler wraps kernels of the other families."""

@@ -1,0 +1,1 @@
+"""Host binaries that hold kernels."""

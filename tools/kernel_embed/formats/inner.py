@@ -1,0 +1,34 @@
+"""Reads what a container holds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Optional
+
+from ..codec import Zstd
+from ..errors import InputError
+from ..model import Code
+from .binary import Bytes, note_rest
+from .recognise import recognise
+from .strays import refusal
+
+Reader = Callable[[Bytes, Optional[Zstd]], list[Code]]
+
+
+def read_inner(
+    data: Bytes, readers: Mapping[str, Reader], where: str, codec: Zstd | None = None
+) -> Code:
+    """`readers` are those of the formats that the container may hold, which keeps it from nesting."""
+    try:
+        found = recognise(data)
+        if found == "tvm_library":
+            raise refusal(bytes(data[:64]))
+        if found not in readers:
+            raise InputError(f"is {found}, not {' or '.join(readers)}", "build the file again")
+        code = readers[found](data, codec)[0]
+    except InputError as error:
+        raise type(error)(f"{where}: {error.cause}", error.fix) from None
+    note_rest(code, data, len(code.data))
+    code.data = data
+    code.notes = [f"{where}: {note}" for note in code.notes]
+    return code

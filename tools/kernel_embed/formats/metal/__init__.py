@@ -1,0 +1,1 @@
+"""Apple's Metal sources and libraries."""

@@ -1,0 +1,54 @@
+"""Apple's compiled Metal libraries. Apple does not document them; this reads only the names."""
+
+from __future__ import annotations
+
+import hashlib
+
+from ...errors import InputError, malformed, truncated
+from ...model import Code, Kernel
+from ..binary import Bytes, Cursor, c_string, span, unpack
+
+_HEADER_SIZE = 88
+
+
+def read(data: Bytes, codec: object) -> list[Code]:
+    size, *ranges = unpack("<16x9Q", data, 0, "the metallib's header")
+    if size > len(data):
+        raise truncated("the metallib", size, len(data))
+    if size < _HEADER_SIZE:
+        raise malformed("a metallib that is smaller than its header")
+    library = memoryview(data)[:size]
+    *_, bitcode = [span(library, *r, "a metallib section") for r in zip(ranges[::2], ranges[1::2])]
+    code = Code("metallib", data[:size], (), [])
+    last: tuple[int, int, bytes] = (0, 0, b"")
+    cursor = Cursor(library, ranges[0])
+    try:
+        for _ in range(cursor.count("<I", 8, "the function list")):
+            tags = _function(cursor)
+            if b"NAME" in tags:
+                code.kernels.append(Kernel(c_string(tags[b"NAME"], 0), "metal"))
+            if tags.keys() >= {b"OFFT", b"MDSZ", b"HASH"}:
+                place = unpack("<16xQQ", tags[b"OFFT"] + tags[b"MDSZ"], 0, "a function's place")
+                last = max(last, (place[0], place[1], tags[b"HASH"]))
+    except InputError:
+        code.kernels = []
+        code.notes.append(
+            "has a function list that we cannot read; name its kernels in an info file"
+        )
+    # The hash alone is no proof, since Apple may come to compute it in another way.
+    module = span(bitcode, last[0], last[1], "a function's bitcode")
+    is_zeroed = module[-32:] == bytes(32) and hashlib.sha256(module).digest() != last[2]
+    if is_zeroed or (library[-32:] == bytes(32) and not code.kernels):
+        raise malformed("a metallib with zeros where its last function should be")
+    return [code]
+
+
+def _function(cursor: Cursor) -> dict[bytes, bytes]:
+    """A size, and tagged fields up to ENDT."""
+    cursor.take(4, "a function")
+    tags = {}
+    while (tag := cursor.take(4, "a tag")) != b"ENDT":
+        if not tag[0]:
+            raise malformed("a tag with no name")
+        tags[tag] = cursor.take(cursor.unpack("<H", "a tag")[0], "a tag")
+    return tags

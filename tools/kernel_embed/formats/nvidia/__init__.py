@@ -1,0 +1,1 @@
+"""NVIDIA's cubins, PTX, fatbins and LTO-IR."""

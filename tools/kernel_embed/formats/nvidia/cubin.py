@@ -1,0 +1,119 @@
+"""NVIDIA cubins. NVIDIA documents little of them, so tests hold this reader to ptxas's own reports."""
+
+from __future__ import annotations
+
+import struct
+
+from ...errors import InputError, malformed, truncated
+from ...model import Arg, Code, Kernel, decode
+from ..binary import Bytes, overrun_notes, u32, unpack
+from ..elf import ET_REL, SHT_NOBITS, SHT_SYMTAB, Elf
+
+_STO_CUDA_ENTRY = 0x10
+# NVIDIA's own section types for global, local and shared memory, which take no room in the file.
+_UNSTORED = (SHT_NOBITS, 0x70000007, 0x70000009, 0x7000000A, 0x70000015)
+# From sm_90 on, a kernel's shared section starts with bytes that the system keeps.
+_RESERVED_SHARED = 1024
+
+# Attributes in .nv.info sections, and in .nv.compat.
+_MAX_THREADS, _REQUIRED_THREADS, _FRAME_SIZE, _STACK_SIZE = 0x05, 0x10, 0x11, 0x12
+_PARAMETER, _PARAMETERS_SIZE, _REGISTERS, _LARGE_PARAMETER = 0x17, 0x19, 0x2F, 0x45
+_COMPAT_ARCH_SPECIFIC = 0x09
+_OF_MODULE = frozenset((_REGISTERS, _FRAME_SIZE, _STACK_SIZE))
+_OF_KERNEL = frozenset(
+    (_PARAMETER, _LARGE_PARAMETER, _PARAMETERS_SIZE, _MAX_THREADS, _REQUIRED_THREADS)
+)
+_RECORD = struct.Struct("<BBH")
+_UNBOUNDED_STACK = 0xFFFFFFFF
+
+
+def read(data: Bytes, codec: object) -> list[Code]:
+    elf = Elf(data, _UNSTORED)
+    if elf.header.type == ET_REL:
+        raise InputError(
+            "is relocatable device code, which the driver cannot load",
+            "link it with nvcc -dlink -cubin, or build it without -rdc",
+        )
+    sections = elf.sections_by_name()
+
+    def contents(name: bytes) -> bytes:
+        return bytes(elf.contents(sections[name])) if name in sections else b""
+
+    sm, target = _target(elf, contents(b".nv.compat"), contents(b".note.nv.tkinfo"))
+    by_symbol = {}
+    for attribute, value in _attributes(contents(b".nv.info"), _OF_MODULE):
+        symbol, amount = unpack("<II", value, 0, "a kernel attribute")
+        by_symbol[attribute, symbol] = amount
+    rows, names = elf.symbols(SHT_SYMTAB)
+    if not rows:
+        raise malformed("a cubin with no symbol table")
+    code = Code("cubin", data[: elf.end], (target,), [])
+    entries = {
+        names[at : names.index(0, at)]: symbol
+        for symbol, (at, other, section, _) in enumerate(rows)
+        if other & _STO_CUDA_ENTRY and section
+    }
+    for name, symbol in entries.items():
+        if b".nv.info." + name not in sections:
+            raise malformed(f"the kernel {decode(name[:200])} has no .nv.info section")
+        kernel = _kernel(decode(name), target, contents(b".nv.info." + name))
+        kernel.vector_registers = by_symbol.get((_REGISTERS, symbol), 0)
+        # The stack takes in the frames of all that the kernel calls.
+        stack = by_symbol.get((_STACK_SIZE, symbol), 0)
+        if stack == _UNBOUNDED_STACK:
+            stack = 0
+            code.notes.append(f"{kernel.name} recurses, so its private_bytes is its own frame only")
+        kernel.private_bytes = max(stack, by_symbol.get((_FRAME_SIZE, symbol), 0))
+        if shared := sections.get(b".nv.shared." + name):
+            reserved = _RESERVED_SHARED if sm >= 90 and shared.size >= _RESERVED_SHARED else 0
+            kernel.shared_bytes = u32(shared.size - reserved, "a kernel's shared memory")
+        code.notes += overrun_notes(kernel)
+        code.kernels.append(kernel)
+    return [code]
+
+
+def _target(elf: Elf, compat: bytes, tool_note: bytes) -> tuple[int, str]:
+    if elf.header.abi_version < 8:
+        sm, specific = elf.header.flags & 0xFF, bool(elf.header.flags & 0x800)
+    else:
+        sm = elf.header.flags >> 8 & 0xFF
+        stated = _attributes(compat, frozenset((_COMPAT_ARCH_SPECIFIC,)))
+        specific = bool(elf.header.flags & 0x8) or (_COMPAT_ARCH_SPECIFIC, b"\1\0") in stated
+    if sm < 10:
+        raise malformed("a cubin that names no architecture")
+    # Family code differs from plain code only in the options that ptxas recorded.
+    family = b"sm_%df" % sm in tool_note
+    return sm, f"sm_{sm}" + ("a" if specific else "f" if family else "")
+
+
+def _attributes(section: bytes, wanted: frozenset[int]) -> list[tuple[int, bytes]]:
+    """Each record is a form, an attribute and two bytes: the value, or in form 4 its length."""
+    records, at, last = [], 0, len(section) - _RECORD.size
+    while at <= last:
+        form, attribute, size = _RECORD.unpack_from(section, at)
+        start, at = (at + 4, at + 4 + size) if form == 4 else (at + 2, at + 4)
+        if attribute in wanted:
+            records.append((attribute, section[start:at]))
+    if at != len(section):
+        raise truncated("a kernel attribute", max(at, len(section) + 1), len(section))
+    return records
+
+
+def _kernel(name: str, target: str, info: bytes) -> Kernel:
+    kernel = Kernel(name, target)
+    kernel.wavefront_size = 32
+    args = {}
+    for attribute, value in _attributes(info, _OF_KERNEL):
+        if attribute in (_PARAMETER, _LARGE_PARAMETER):
+            ordinal, offset, bits = unpack("<4xHHI", value, 0, "a kernel parameter")
+            size = bits >> 18 if attribute == _PARAMETER else bits & 0xFFFF
+            args[ordinal] = Arg("", "by_value", "", offset, size)
+        elif attribute == _PARAMETERS_SIZE:
+            (kernel.args_size,) = unpack("<H", value, 0, "the parameters' size")
+        else:
+            x, y, z = unpack("<III", value, 0, "a thread limit")
+            kernel.max_workgroup_size = u32(x * y * z, "a thread limit")
+            if attribute == _REQUIRED_THREADS:
+                kernel.workgroup_size = (x, y, z)
+    kernel.args = tuple([args[ordinal] for ordinal in sorted(args)])
+    return kernel

@@ -1,0 +1,41 @@
+"""The LZ4 block format, which nvcc uses within fatbins."""
+
+from __future__ import annotations
+
+from ...errors import malformed
+
+
+def decompress(block: bytes, size: int) -> bytes:
+    out = bytearray()
+    at = 0
+    try:
+        while at < len(block):
+            token = block[at]
+            literals, at = _length(block, at + 1, token >> 4)
+            out += block[at : at + literals]
+            at += literals
+            if at >= len(block):
+                break
+            distance = block[at] | block[at + 1] << 8
+            length, at = _length(block, at + 2, token & 15)
+            length += 4
+            if not 0 < distance <= len(out) or len(out) + length > size:
+                raise IndexError
+            # A match that overlaps its own output repeats.
+            start = len(out) - distance
+            pattern = out[start : start + length]
+            out += (pattern * (length // len(pattern) + 1))[:length]
+    except IndexError:
+        raise malformed("LZ4 data that refers outside itself") from None
+    if len(out) != size:
+        raise malformed(f"LZ4 data that gives {len(out)} bytes, not {size}")
+    return bytes(out)
+
+
+def _length(block: bytes, at: int, length: int) -> tuple[int, int]:
+    more = length == 15
+    while more:
+        length += block[at]
+        more = block[at] == 255
+        at += 1
+    return length, at

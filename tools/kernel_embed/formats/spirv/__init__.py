@@ -1,0 +1,1 @@
+"""SPIR-V modules, for Vulkan and OpenCL."""

@@ -1,0 +1,157 @@
+"""SPIR-V modules, as the Khronos specification defines them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...errors import malformed
+from ...model import Arg, Code, Kernel
+from .. import call_graph
+from ..binary import ArgumentLimit, Bytes, u32
+from . import types
+from .module import Module, string
+
+_BLOCK, _BUFFER_BLOCK, _BUILT_IN, _BINDING, _SET, _ALIGNMENT = 2, 3, 11, 33, 34, 44
+_LOCAL_SIZE, _LOCAL_SIZE_ID, _WORKGROUP_SIZE = 17, 38, 25
+_UNIFORM, _WORKGROUP, _PUSH_CONSTANT, _STORAGE_BUFFER = 2, 4, 9, 12
+_OPENCL_KERNEL = 6
+_VERSION_1_4 = 0x10400
+_HEAPS = {5122: "sampler_heap", 5123: "resource_heap"}
+_OPAQUE_KINDS = {
+    types.IMAGE: "image",
+    types.SAMPLER: "sampler",
+    types.SAMPLED_IMAGE: "sampled_image",
+    types.PIPE: "pipe",
+    types.QUEUE: "queue",
+    types.ACCELERATION_STRUCTURE: "acceleration_structure",
+}
+
+
+def read(data: Bytes, codec: object) -> list[Code]:
+    try:
+        module = Module(data)
+        code = Code("spirv", data[: module.end], (), [])
+        reader = _Kernels(module)
+        code.kernels = [reader.kernel(entry) for entry in module.entry_points]
+    except (IndexError, KeyError, ValueError):
+        raise malformed("a SPIR-V instruction with missing or undefined operands") from None
+    code.notes += sorted(reader.notes)
+    if not code.kernels:
+        code.notes.append("is a SPIR-V library with no entry point, so it is found by key only")
+    return [code]
+
+
+class _Kernels:
+    def __init__(self, module: Module) -> None:
+        self._module, self._types = module, module.types
+        self._limit = ArgumentLimit()
+        self.notes: set[str] = set()
+        self._reached = None
+        if len(module.entry_points) > 1:
+            functions = [entry[1] for entry in module.entry_points]
+            self._reached = call_graph.reached(functions, module.calls, module.uses)
+            self.notes.update([call_graph.TOO_MANY] if self._reached is None else ())
+        self._built_in_size = next(
+            (
+                parts
+                for id, parts in self._types.composites.items()
+                if self._types.decoration(_BUILT_IN, id) == _WORKGROUP_SIZE
+            ),
+            None,
+        )
+
+    def kernel(self, entry: Sequence[int]) -> Kernel:
+        module = self._module
+        is_opencl, function = entry[0] == _OPENCL_KERNEL, entry[1]
+        name, interface = string(entry[2:])
+        kernel = Kernel(name, "opencl" if is_opencl else "vulkan")
+        # Before 1.4 an entry point lists no resources, and clang lists all of the module's.
+        if module.version >= _VERSION_1_4 and not is_opencl:
+            ids = interface
+        else:
+            ids = self._reached[function] if self._reached else list(module.variables)
+        self._limit.spend(len(ids) + len(module.parameters[function]))
+        variables = [(id, *module.variables[id]) for id in ids if id in module.variables]
+        pushed = [
+            a for _, space, t in variables if space == _PUSH_CONSTANT for a in self._members(t)
+        ]
+        bound = [arg for variable in variables if (arg := self._resource(*variable))]
+        parameters = [self._parameter(*p) for p in module.parameters[function]]
+        kernel.args = (*parameters, *sorted(bound, key=lambda a: (a.set, a.binding)), *pushed)
+        kernel.args_size = u32(
+            max((a.offset + a.size for a in pushed), default=0), "a block's size"
+        )
+        shared = [(id, type) for id, space, type in variables if space == _WORKGROUP]
+        kernel.shared_bytes = u32(self._lay_out(shared), "the workgroup memory's size")
+        if size := self._workgroup_size(function):
+            x, y, z = size
+            kernel.workgroup_size = (u32(x, "a size"), u32(y, "a size"), u32(z, "a size"))
+            kernel.max_workgroup_size = u32(x * y * z, "the workgroup size")
+        return kernel
+
+    def _size(self, type: int) -> int:
+        if type not in self._types.sizes:
+            self.notes.add("has a type whose size we cannot compute; it counts as 0")
+        return u32(self._types.sizes.get(type, 0), "a type's size")
+
+    def _lay_out(self, variables: list[tuple[int, int]]) -> int:
+        """Blocks with a stated layout all start at 0."""
+        end = 0
+        for id, type in variables:
+            if self._types.decoration(_BLOCK, type) is not None:
+                end = max(end, self._size(type))
+            else:
+                stated = self._types.decoration(_ALIGNMENT, id)
+                end += -end % (stated or self._types.alignments.get(type, 1)) + self._size(type)
+        return end
+
+    def _workgroup_size(self, function: int) -> Sequence[int]:
+        modes = self._module.modes
+        if ids := self._built_in_size or modes.get((function, _LOCAL_SIZE_ID)):
+            return [self._types.values.get(id, 0) for id in ids]
+        return modes.get((function, _LOCAL_SIZE), ())
+
+    def _resource(self, id: int, space: int, type: int) -> Arg | None:
+        decoration, names = self._types.decoration, self._module.names
+        if heap := _HEAPS.get(decoration(_BUILT_IN, id) or 0):
+            return Arg(names.get((id,), ""), heap)
+        binding = decoration(_BINDING, id)
+        if binding is None:
+            return None
+        declared = self._types.declaration(type)
+        if declared[0] in (types.ARRAY, types.RUNTIME_ARRAY):
+            type = declared[1]
+        if space == _STORAGE_BUFFER or decoration(_BUFFER_BLOCK, type) is not None:
+            kind = "storage_buffer"
+        elif space == _UNIFORM:
+            kind = "uniform_buffer"
+        else:
+            kind = _OPAQUE_KINDS.get(self._types.declaration(type)[0], "resource")
+        name = names.get((id,)) or names.get((type,), "")
+        return Arg(name, kind, set=decoration(_SET, id) or 0, binding=binding)
+
+    def _members(self, block: int) -> list[Arg]:
+        op, *members = self._types.declaration(block)
+        self._limit.spend(len(members))
+        return [
+            Arg(
+                self._module.names.get((block, member), ""),
+                "push_constant",
+                offset=self._types.decoration(types.OFFSET, block, member) or 0,
+                size=self._size(type)
+                and u32(self._types.member_size(block, member, type), "a push constant's size"),
+            )
+            for member, type in enumerate(members if op == types.STRUCT else ())
+        ]
+
+    def _parameter(self, id: int, type: int) -> Arg:
+        """The kinds are those of AMD's metadata."""
+        name, declared = self._module.names.get((id,), ""), self._types.declaration(type)
+        if declared[0] in _OPAQUE_KINDS:
+            return Arg(name, _OPAQUE_KINDS[declared[0]], size=self._types.pointer_size)
+        if id in self._module.by_value:  # A struct, which SPIR-V passes by pointer.
+            return Arg(name, "by_value", size=self._size(self._types.pointee(type)))
+        kind = "by_value"
+        if declared[0] in (types.POINTER, types.UNTYPED_POINTER):
+            kind = "dynamic_shared_pointer" if declared[1] == _WORKGROUP else "global_buffer"
+        return Arg(name, kind, size=self._size(type))

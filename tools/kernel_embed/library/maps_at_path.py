@@ -1,0 +1,92 @@
+"""Finds the maps in whatever a user names: a binary, a pack, a manifest, a folder or a kernel file."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+from collections.abc import Iterator, Sequence
+
+from .. import merge
+from ..codec import find_codec
+from ..documents import manifest
+from ..documents.reading import is_json
+from ..errors import InputError
+from ..model import Entry, Index
+from ..pack.finder import Packs
+from .loose import LooseFiles
+from .maps import Blob, Map, Pieces
+
+
+class MapsAtPath:
+    """The maps at a path, or only the one called `map` and its deps.
+
+    `packs` is None unless the path holds packs. `notes` say what was left unread.
+    `key`, if given, stands for a kernel file's name, or goes before the keys of a folder.
+    """
+
+    def __init__(
+        self, path: str, map: str | None = None, sidecar_dirs: Sequence[str] = (), key: str = ""
+    ) -> None:
+        self.path = path
+        self.notes: list[str] = []
+        self.packs: Packs | None = None
+        self.is_kernel_file = False
+        self.pieces: Pieces
+        mode = os.stat(path).st_mode
+        if not (stat.S_ISDIR(mode) or stat.S_ISREG(mode)):
+            raise OSError(errno.EINVAL, "is neither a regular file nor a folder", path)
+        if stat.S_ISREG(mode) and (packs := Packs(path, find_codec(), sidecar_dirs)).indexes:
+            self.packs, self.pieces = packs, packs.pieces
+            self.indexes = packs.indexes = self._choose(packs.indexes, map)
+        elif stat.S_ISREG(mode) and is_json(path):
+            self.pieces = self._no_bytes
+            self.indexes = self._choose(manifest.read(path), map)
+        else:
+            loose = LooseFiles(path, key, find_codec())
+            self.is_kernel_file = stat.S_ISREG(mode)
+            self.indexes, self.pieces = [Index(path, loose.entries, [])], loose.pieces
+            self.notes += loose.notes
+        held = {index.id for index in self.indexes}
+        for index in self.indexes:
+            if missing := sum(id not in held for id in index.members):
+                self.notes.append(
+                    f"{index.label} also offers {missing} map(s) that other files hold"
+                )
+
+    def _choose(self, indexes: list[Index], map: str | None) -> list[Index]:
+        if not map:
+            return indexes
+        chosen = [index for index in indexes if index.label == map][:1] or [
+            index
+            for index in indexes
+            if map in (index.label.rpartition(":")[2], index.namespace.rpartition("::")[0])
+        ]
+        if len(chosen) != 1:
+            labels = ", ".join(index.label for index in chosen or indexes)
+            cause = f"has several maps called {map}" if chosen else f"has no map {map}"
+            raise InputError(cause, f"choose from {labels}", self.path)
+        return merge.with_members(chosen[0], indexes)
+
+    def _no_bytes(self, entry: Entry) -> Iterator[bytes]:
+        raise InputError("is a manifest, which holds no bytes", "open the binary", self.path)
+
+    def check(self, sidecars: bool) -> None:
+        """Checks the checksums of all the stored bytes, and on request of the side-cars too."""
+        if self.packs:
+            self.packs.check(sidecars)
+
+    def inputs(self) -> list[str]:
+        """What no output may replace."""
+        return self.packs.paths() if self.packs else [self.path]
+
+    def maps(self) -> list[Map]:
+        """A program looks up within one map, so these are the outermost ones, each by itself."""
+        return [Map(indexes, self.pieces) for indexes in merge.outermost(self.indexes)]
+
+    def only_map(self) -> Map:
+        return Map(merge.only_outermost(self.indexes, self.path), self.pieces)
+
+    def blobs(self) -> list[Blob]:
+        """Those of all the maps, in key order. Separate maps can use one key."""
+        return [Blob(entry, self.pieces) for entry in merge.entries(self.indexes)]

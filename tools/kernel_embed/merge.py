@@ -1,0 +1,56 @@
+"""Says which entries a map offers once it is joined with its deps, which are its members."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .errors import InputError
+from .model import Entry, Index, byte_order
+
+
+class Offer(NamedTuple):
+    """An entry, the position of its map among those that were merged, and its own in that map."""
+
+    entry: Entry
+    member: int
+    number: int
+
+
+def offers(indexes: Sequence[Index]) -> list[Offer]:
+    """The entries of some maps, in the byte order of their keys.
+
+    A file that several maps have is offered once: with the strictest alignment, and then from the
+    first map. Only maps that are not joined can have different files under one key, and both stay.
+    """
+    best: dict[tuple[str, int, int], Offer] = {}
+    for member, index in enumerate(indexes):
+        for number, entry in enumerate(index.entries):
+            file = (byte_order(entry.key), entry.extent.size, entry.extent.crc)
+            if file not in best or entry.alignment > best[file].entry.alignment:
+                best[file] = Offer(entry, member, number)
+    return [best[file] for file in sorted(best)]
+
+
+def entries(indexes: Sequence[Index]) -> list[Entry]:
+    return [offer.entry for offer in offers(indexes)]
+
+
+def with_members(index: Index, indexes: list[Index]) -> list[Index]:
+    """A map, followed by those of its members that are among `indexes`."""
+    by_id = {each.id: each for each in indexes}
+    return [index, *(by_id[id] for id in index.members if id in by_id)]
+
+
+def outermost(indexes: list[Index]) -> list[list[Index]]:
+    """Each map that no other offers, with its members."""
+    members = {id for index in indexes for id in index.members}
+    return [with_members(index, indexes) for index in indexes if index.id not in members]
+
+
+def only_outermost(indexes: list[Index], path: str) -> list[Index]:
+    maps = outermost(indexes)
+    if len(maps) > 1:
+        labels = ", ".join(each[0].label for each in maps)
+        raise InputError("holds several maps", f"name one as the map: {labels}", path)
+    return maps[0]

@@ -1,0 +1,102 @@
+"""Joins the listings of shards and the indexes of deps into one index, with the checks that need all."""
+
+from __future__ import annotations
+
+import posixpath
+
+from ..errors import InputError, InputErrors, Reporter
+from ..model import Entry, Index, KeyRule, traits_of
+from ..pack.index_writer import write_index
+from .info import Statements
+from .listing import Listing
+from .spec import MAX_EMBEDDED, MapSpec, too_large
+
+
+def link(
+    spec: MapSpec, listings: list[Listing], members: list[Index], reporter: Reporter
+) -> tuple[Index, bytearray]:
+    """The index and its bytes. `members` are the transitive deps, in the order of their labels."""
+    entries = [entry for listing in listings for entry in listing.entries]
+    shards = [shard for listing in listings for shard in listing.shards]
+    index = Index(spec.label, entries, shards, spec.accessor)
+    index.key_rules = [
+        KeyRule(root, spec.strip_prefix.strip("/"), spec.prefix) for root in spec.roots
+    ]
+    errors = _own_clashes(entries) + (_clashes([index, *members]) if members else [])
+    # An arch list drops entries, so with one no particular entry is required to be there.
+    if spec.info and not spec.devices:
+        matched = {statement for listing in listings for statement in listing.matched}
+        errors += [each.matches_nothing() for each in Statements(spec.info).unmatched(matched)]
+    had_input = spec.is_narrowed or members or any(listing.had_sources for listing in listings)
+    is_empty = not any(map.entries for map in (index, *members))
+    if is_empty and not spec.allow_empty and not (spec.devices and had_input):
+        errors.append(InputError("the map is empty", "check srcs and include, or set allow_empty"))
+    size = sum(s.size for map in (index, *members) for s in map.shards if not s.file)
+    if size > MAX_EMBEDDED:
+        errors.append(too_large(size))
+    if errors:
+        raise InputErrors(errors)
+    if includes := sorted(each for listing in listings for each in listing.includes):
+        _warn_of_missing(includes, [index, *members], reporter)
+    _warn_of_like_names([index, *members], reporter)
+    return index, write_index(index, members)
+
+
+def _own_clashes(entries: list[Entry]) -> list[InputError]:
+    if len({entry.key for entry in entries}) == len(entries):
+        return []
+    errors, origins = [], dict[str, str]()
+    for key, origin in sorted((entry.key, entry.origin) for entry in entries):
+        if key in origins:
+            cause = f"has the key '{key}', and so has {origins[key]}"
+            errors.append(InputError(cause, "rename one, or put it in a map with a prefix", origin))
+        origins.setdefault(key, origin)
+    return errors
+
+
+def _clashes(maps: list[Index]) -> list[InputError]:
+    errors = []
+    firsts: dict[str, tuple[Index, Entry]] = {}
+    for map in maps:
+        for entry in map.entries:
+            owner, first = firsts.setdefault(entry.key, (map, entry))
+            if owner is map:
+                continue
+            both = f"{owner.label} and {map.label}"
+            if not first.extent.has_bytes_of(entry.extent):
+                cause = f"{both} have different files under the key '{entry.key}'"
+                errors.append(InputError(cause, "give one of the two a prefix"))
+            elif _information(first) != _information(entry):
+                cause = f"{both} say different things of '{entry.key}'"
+                errors.append(InputError(cause, "keep the file in one of them, with its info"))
+    return errors
+
+
+def _information(entry: Entry) -> object:
+    return [(kernel.name, traits_of(kernel)) for kernel in entry.kernels]
+
+
+def _warn_of_like_names(maps: list[Index], reporter: Reporter) -> None:
+    owners: dict[str, Index] = {}
+    for map in maps:
+        for name in [shard.file.rpartition("/")[2] for shard in map.shards if shard.file]:
+            if owners.setdefault(name, map) is not map:
+                reporter.warn(
+                    f"{owners[name].label} and {map.label} both have a side-car called {name}; "
+                    "rename one map, or install them in separate folders"
+                )
+                break
+
+
+def _warn_of_missing(
+    includes: list[tuple[str, str, str]], maps: list[Index], reporter: Reporter
+) -> None:
+    """An include counts as embedded if it lies beside its source, or is the end of any key."""
+    keys = [entry.key.split("/") for map in maps for entry in map.entries]
+    ends = {"/".join(parts[start:]) for parts in keys for start in range(len(parts))}
+    for origin, key, name in includes:
+        beside = posixpath.normpath(posixpath.join(posixpath.dirname(key), name))
+        if name not in ends and beside not in ends:
+            reporter.warn(
+                f'{origin}: includes "{name}", which is not embedded; put it in data_srcs (--data)'
+            )

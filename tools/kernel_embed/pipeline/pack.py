@@ -1,0 +1,195 @@
+"""Checks sources and writes their shards, a batch at a time."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Generator
+from contextlib import closing
+from functools import partial
+from typing import BinaryIO, NamedTuple
+
+from .. import arch
+from ..errors import InputError, InputErrors, Reporter
+from ..files import Payload
+from ..model import Entry, Index, Shard, byte_order
+from ..pack.index_writer import write_index
+from ..pack.shard_writer import Run, ShardWriter
+from .collect import Collector, SourceFile
+from .listing import Listing
+from .read import Findings, SourceReader, distinct_warnings
+from .spec import MAX_EMBEDDED, MapSpec, too_large
+
+
+class _Batching(NamedTuple):
+    """The most bytes and files of a batch, and the fewest batches that are worth a process."""
+
+    most_bytes: int
+    most_files: int
+    per_process: int
+
+
+# A batch is in memory at once, and its blobs are compressed against each other.
+_PLAIN = _Batching(2 << 20, 256, 8)
+_COMPRESSED = _Batching(40 << 20, 2048, 1)
+
+
+class _Batch(NamedTuple):
+    """Some sources that were read and laid out, with a run of blobs for each shard that they go in."""
+
+    findings: Findings
+    errors: list[InputError]
+    runs: list[tuple[str, int, int]]
+    """For each run, its side-car's name, its size and its alignment."""
+
+
+# Writes a batch's runs, given a file's path and a position for each.
+_Write = Callable[[list[tuple[str, int]]], None]
+
+
+def pack(
+    spec: MapSpec,
+    collected: Collector,
+    open_shard: Callable[[str], BinaryIO],
+    reporter: Reporter,
+    cores: int = 1,
+) -> Listing:
+    """Returns what was written, or raises InputErrors with every bad file.
+
+    `open_shard` takes a side-car's name, or an empty one, and gives a file of `files.Outputs`.
+    """
+    if spec.compress and not spec.codec:
+        raise InputError("compression needs zstd", "install kernel-embed[zstd]")
+    reader = SourceReader(spec, collected.info_by_folder)
+    shards = _Shards(spec, open_shard)
+    batches = _batches(spec, collected.sources)
+    errors = list(collected.errors)
+    said: set[str] = set()
+    with closing(_prepare_all(spec, reader, batches, cores)) as prepared:
+        for done, (batch, write) in enumerate(prepared):
+            reporter.progress("packing", done, len(batches))
+            for warning in distinct_warnings(batch.findings.warnings, said):
+                reporter.warn(warning)
+            errors += batch.errors
+            write([] if errors else shards.place(batch))
+            del write  # It holds the batch's bytes.
+    if errors:
+        raise InputErrors(errors)
+    for warning in distinct_warnings(reader.unmatched_statements(shards.listing), said):
+        reporter.warn(warning)
+    shards.listing.had_sources = bool(collected.sources)
+    return shards.finish()
+
+
+def _batches(spec: MapSpec, sources: list[SourceFile]) -> list[list[SourceFile]]:
+    """Leaves out the sources in unwanted arch folders."""
+
+    def order(source: SourceFile) -> tuple[str, ...]:
+        # Variants of a kernel have like names, in whatever folder.
+        name = source.key.rpartition("/")[2] if spec.compress else ""
+        return byte_order(name), byte_order(source.key), source.origin
+
+    most_bytes, most_files, _ = _COMPRESSED if spec.compress else _PLAIN
+    batches: list[list[SourceFile]] = []
+    size = 0
+    for source in sorted(sources, key=order):
+        if not arch.is_folder_wanted(source.key.rpartition("/")[0], spec.devices):
+            continue
+        if not batches or size + source.size > most_bytes or len(batches[-1]) == most_files:
+            batches.append([])
+            size = 0
+        batches[-1].append(source)
+        size += source.size
+    return batches
+
+
+def _prepare_all(
+    spec: MapSpec, reader: SourceReader, batches: list[list[SourceFile]], cores: int
+) -> Generator[tuple[_Batch, _Write], None, None]:
+    """The results come in order, so that nothing depends on the number of cores."""
+    processes = min(cores, len(batches) // (_COMPRESSED if spec.compress else _PLAIN).per_process)
+    if processes < 2:
+        return (_prepare(spec, reader, batch) for batch in batches)
+    # Importing multiprocessing would add a tenth to the time of a small run.
+    from . import pool
+
+    return pool.run(partial(_prepare, spec, reader), batches, processes)
+
+
+def _prepare(
+    spec: MapSpec, reader: SourceReader, sources: list[SourceFile]
+) -> tuple[_Batch, _Write]:
+    findings, errors = Findings(), []
+    by_shard: dict[str, list[tuple[Entry, Payload]]] = defaultdict(list)
+    for source in sources:
+        try:
+            for entry, data in reader.read(source, findings):
+                by_shard[spec.sidecar_for(entry.archs)].append((entry, data))
+        except InputError as error:
+            errors.append(error)
+    runs = {} if errors else {name: _lay_out(spec, name, blobs) for name, blobs in by_shard.items()}
+
+    def write(places: list[tuple[str, int]]) -> None:
+        for run, (path, position) in zip(runs.values(), places):
+            run.write(path, position)
+
+    sizes = [(name, run.size, run.alignment) for name, run in runs.items()]
+    return _Batch(findings, errors, sizes), write
+
+
+def _lay_out(spec: MapSpec, sidecar: str, blobs: list[tuple[Entry, Payload]]) -> Run:
+    run, compressible = Run(Shard(sidecar)), []
+    for entry, data in blobs:
+        if sidecar and entry.format == "data":
+            run.add_pages(entry, data)
+        elif spec.compress:
+            compressible.append((entry, data))
+        else:
+            run.add(entry, data)
+    if compressible and spec.codec:
+        run.add_compressed(compressible, spec.codec, spec.level)
+    return run
+
+
+class _Shards:
+    """The shards being written, by their side-cars' names."""
+
+    def __init__(self, spec: MapSpec, open_shard: Callable[[str], BinaryIO]) -> None:
+        self.listing = Listing()
+        self._spec = spec
+        self._open_shard = open_shard
+        self._writers: dict[str, ShardWriter] = {}
+        self._writer(spec.sidecar_for(()))
+
+    def _writer(self, name: str) -> ShardWriter:
+        if name not in self._writers:
+            self._writers[name] = ShardWriter(self._open_shard(name), name)
+        return self._writers[name]
+
+    def place(self, batch: _Batch) -> list[tuple[str, int]]:
+        """Makes room for the batch's runs, and returns the file and position of each."""
+        offsets, places = {}, []
+        for name, size, alignment in batch.runs:
+            writer = self._writer(name)
+            offsets[name] = writer.reserve(size, alignment)
+            places.append((writer.out.name, writer.start + offsets[name]))
+            if not name and writer.shard.size > MAX_EMBEDDED:
+                raise too_large(writer.shard.size)
+        for entry in batch.findings.listing.entries:
+            name = entry.extent.shard.file
+            self._writers[name].adopt(entry.extent, offsets[name])
+        self.listing.extend(batch.findings.listing)
+        return places
+
+    def finish(self) -> Listing:
+        for name, writer in sorted(self._writers.items()):
+            writer.finish()
+            self.listing.shards.append(writer.shard)
+            if name:
+                entries = [e for e in self.listing.entries if e.extent.shard is writer.shard]
+                end_sidecar(writer, self._spec.label, entries)
+        return self.listing
+
+
+def end_sidecar(writer: ShardWriter, label: str, entries: list[Entry]) -> None:
+    """An index of its own entries makes a side-car a whole pack, which any reader can open."""
+    writer.out.write(write_index(Index(label, entries, [writer.shard])))

@@ -1,0 +1,26 @@
+"""Suggests what a mistyped name should have been."""
+
+from __future__ import annotations
+
+import difflib
+import heapq
+from collections.abc import Iterable
+
+# An exact comparison of two long names takes a millisecond, so only so many get one.
+_MOST_COMPARED, _LONGEST = 20, 300
+
+
+def hint(wrong: str, names: Iterable[str]) -> str:
+    """The end of a message, such as "; the nearest is 'add'". It is empty if there are no names."""
+    matcher = difflib.SequenceMatcher(b=wrong[-_LONGEST:], autojunk=False)
+
+    def rough_likeness(name: str) -> float:
+        matcher.set_seq1(name[-_LONGEST:])
+        return matcher.quick_ratio()
+
+    def likeness(name: str) -> float:
+        matcher.set_seq1(name[-_LONGEST:])
+        return matcher.ratio()
+
+    candidates = heapq.nlargest(_MOST_COMPARED, sorted(names), key=rough_likeness)
+    return f"; the nearest is '{max(candidates, key=likeness)}'" if candidates else ""

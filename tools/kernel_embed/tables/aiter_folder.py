@@ -1,0 +1,36 @@
+"""Finds a module's tables in AITER's hsa folder, for the command, which has no map to check them against."""
+
+from __future__ import annotations
+
+from ..codec import Zstd
+from ..model import Kernel, KeyRule
+from ..pipeline.collect import SourceFile
+from ..pipeline.read import Findings, SourceReader
+from ..pipeline.spec import MapSpec
+from ..pipeline.walk import walk
+from .catalog import Catalog, KeyedCatalog
+from .table_file import TableFile
+
+
+def find(root: str, module: str, codec: Zstd | None) -> tuple[list[TableFile], Catalog]:
+    """The tables, and the other files of every arch folder, which are read when a row names them.
+
+    As in AITER's own script, names that start with a dot are passed over.
+    """
+    sources, tables = {}, {}
+    for key, child in walk(root, enter=lambda subfolder: not subfolder.name.startswith(".")):
+        if "/" not in key or child.name.startswith(".") or not child.is_file():
+            continue
+        if not key.endswith(".csv"):
+            sources[key] = SourceFile(key, child.path, child.path, child.stat().st_size)
+        elif key.partition("/")[2].startswith(f"{module}/"):
+            tables[key] = child.path
+    reader = SourceReader(MapSpec(label=root, codec=codec), {})
+
+    def kernels(key: str) -> list[Kernel]:
+        blobs = reader.read(sources[key], Findings())
+        return [kernel for entry, _ in blobs for kernel in entry.kernels]
+
+    catalog = Catalog({key: source.size for key, source in sources.items()}, kernels)
+    catalogs = (KeyedCatalog(KeyRule(), catalog),)
+    return [TableFile(path, key, path, catalogs) for key, path in tables.items()], catalog
