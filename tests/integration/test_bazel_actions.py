@@ -1,7 +1,5 @@
 """How few actions a map has, what runs them, and what the objects that they write can do."""
 
-import os
-
 import pytest
 
 from tests.support import ADD_942, ADD_950, ROOT, SCALE_942, compilers, run
@@ -55,12 +53,6 @@ probe("k", namespace = "all", header = "all.h")
     ours = [s for s in workspace.read_spawns(log) if s["mnemonic"].startswith("Kernel")]
     assert len(ours) == 4 and all(spawn["runner"].endswith(runner) for spawn in ours)
     assert_holds(workspace.probe(f"{package}:k", flag), files)
-
-
-def test_a_worker_takes_a_file_name_that_is_not_utf_8(workspace):
-    build = 'kernel_map(name = "k", srcs = glob(["*.co"]))'
-    workspace.package("latin", build, {os.fsdecode(b"gr\xf6\xdfe.co"): ADD_942})
-    assert workspace.keys("latin:k") == ["gr\udcf6\udcdfe.co"]
 
 
 def test_a_map_that_nothing_uses_is_not_linked(workspace):

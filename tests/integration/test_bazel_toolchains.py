@@ -113,7 +113,7 @@ def test_windows_links(workspace, tmp_path):
 
 def test_macos_objects(workspace, tmp_path):
     workspace.build("//cross:plain.pack", "--output_groups=parts", *platform("macos_arm64"))
-    objects = list((workspace.bin / "cross/_objs/plain.pack").glob("*.o"))
+    objects = list((workspace.bin / "cross/_objs/plain.pack").glob("ke_*.o"))
     symbols = run("llvm-nm-22", "-m", *objects).stdout
     assert len(re.findall(r"\(__TEXT,__const\) private external _ke_", symbols)) == 2
     assert (

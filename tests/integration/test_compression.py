@@ -6,7 +6,7 @@ import zlib
 
 import pytest
 
-from kernel_embed.pack import chains, schema
+from kernel_embed.pack import chains, layout, schema
 from kernel_embed.pack.finder import Packs
 from tests.support import ROOT, kernel_embed, packs, probe, read_files, run, write_files
 from tests.support.linking import link, link_probe
@@ -71,7 +71,7 @@ def test_no_flipped_bit_gives_wrong_bytes(tmp_path):
     entries = embed(tmp_path, files)
     program, rng = link_probe(tmp_path, "k", "k.o"), random.Random(1)
     data = program.read_bytes()
-    shard = data.index((tmp_path / "k.o").read_bytes()[4096:4160])
+    shard = data.index(layout.MAGIC)
     for _ in range(100):
         extent = rng.choice(entries).extent
         damaged = bytearray(data)

@@ -42,7 +42,7 @@ def test_the_headers_add_no_symbol_that_keeps_a_library_loaded(tmp_path):
     template class kernel_embed::internal::Loader<cuda::Driver>;
     template class kernel_embed::internal::Loader<hip::Driver>;
     bool read(Blob blob) { return cuda::read_to_device(blob, 0, 0) && hip::read_to_device(blob, 0, 0); }
-    struct Entries { static const Map& map(); };
+    struct Entries { static const internal::Source& source(); };
     auto first() { return *AiterMap<Entries>().begin(); }
     """
 

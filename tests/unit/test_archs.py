@@ -77,7 +77,7 @@ def test_what_cannot_be_judged_is_kept(line):
 def test_unknown_code_is_kept_and_said_to_serve_nothing(unknown):
     assert arch.is_wanted(("gfx90a", unknown), [arch.Target("gfx942")])
     assert arch.holds((unknown,), "gfx942")
-    assert arch.also_served((unknown,), "gfx942") == []
+    assert arch.also_served((unknown,), "gfx942") == ()
 
 
 def test_ptxas_takes_compute_101a_for_sm_110():

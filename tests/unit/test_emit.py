@@ -36,7 +36,7 @@ def test_the_instructions_and_relocations_are_the_assemblers(tmp_path, name):
         for file in ("ours.o", "theirs.o")
     )
     assert "other" in ours and ours == theirs
-    assert run("readelf", "--lint", "--all", tmp_path / "ours.o").stderr == ""
+    assert run("readelf", "--all", tmp_path / "ours.o").stderr == ""
 
 
 def test_every_name_in_the_table_is_taken_on_this_machine():

@@ -61,4 +61,5 @@ def test_pip_installs_every_package():
         re.findall(r'^    "(kernel_embed[\w.]*)",', (ROOT / "pyproject.toml").read_text(), re.M)
     )
     folders = (path.parent.relative_to(PACKAGE.parent) for path in PACKAGE.rglob("__init__.py"))
-    assert {".".join(folder.parts) for folder in folders} - listed == {"kernel_embed.actions"}
+    only_for_bazel = {"kernel_embed.actions", "kernel_embed.compile"}
+    assert {".".join(folder.parts) for folder in folders} - listed == only_for_bazel

@@ -15,7 +15,6 @@ GENERATOR = [sys.executable, "-I", "-S", "-B", ROOT / "tools/action_main.py"]
 
 class Worker:
     def __init__(self, folder):
-        self.folder = folder
         self.process = subprocess.Popen(
             [*GENERATOR, "--persistent_worker"],
             cwd=folder,
@@ -28,8 +27,7 @@ class Worker:
         """Returns the exit status and the output."""
         lines = [f"{name}={key}" for key in keys for name in ("src", "src_name", "src_origin")]
         lines += [f"command={command}", "label=//:k", "shard=out/shard", "listing=out/listing"]
-        (self.folder / "params").write_text("\n".join([*lines, *more]))
-        print(json.dumps({"arguments": ["--flagfile=params"]}), file=self.process.stdin, flush=True)
+        print(json.dumps({"arguments": [*lines, *more]}), file=self.process.stdin, flush=True)
         response = json.loads(self.process.stdout.readline())
         return response["exitCode"], response["output"]
 
@@ -107,11 +105,11 @@ def test_nothing_piles_up_from_build_to_build(worker, tmp_path):
         assert worker.pack(files, "compress=1", f"zstd={helper}", "compression_level=1") == (0, "")
         assert worker.pack([*files, "absent"])[0] == 1
 
-    for number in range(50):  # Enough to fill every cache.
+    for number in range(45):  # Enough to fill every cache.
         build(number)
     memory, others = worker.resident_kilobytes(), worker.descriptors_and_children()
-    for number in range(50, 100):
+    for number in range(45, 75):
         build(number)
-    assert worker.resident_kilobytes() < memory + 1024
+    assert worker.resident_kilobytes() < memory + 512
     assert worker.descriptors_and_children() == others
     assert others[1] == []

@@ -8,7 +8,7 @@ load("//rules/private:aspect.bzl", "kernel_map_aspect")
 load("//rules/private:providers.bzl", "KernelMapInfo")
 load("//rules/private/arch:archs.bzl", "parse_devices")
 load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
-load("//rules/private/toolchains:generator.bzl", "GENERATOR", "display_label", "run_generator")
+load("//rules/private/toolchains:generator.bzl", "GENERATOR", "display_label", "has_line_break", "run_generator")
 
 visibility("private")
 
@@ -49,7 +49,7 @@ def _script(ctx, command, params, inputs, **kwargs):
 def _kernel_gate_test_impl(ctx):
     attrs, label = ctx.attr, display_label(ctx.label)
     for text in attrs.names + attrs.waivers + [attrs.key_prefix, attrs.max_stored_bytes]:
-        if "\n" in text:
+        if has_line_break(text):
             fail("%s: %r has a line break. Take it out." % (label, text))
     params = {
         "arch": listed_devices(ctx),

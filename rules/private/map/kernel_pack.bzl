@@ -6,7 +6,7 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//rules/private:aspect.bzl", "kernel_map_aspect")
 load("//rules/private:providers.bzl", "KernelMapInfo", "MapInfo")
 load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
-load("//rules/private/toolchains:generator.bzl", "GENERATOR", "ZSTD_ATTR", "display_label")
+load("//rules/private/toolchains:generator.bzl", "GENERATOR", "ZSTD_ATTR", "display_label", "has_line_break")
 load(":actions.bzl", "UNSET", "link", "take_sidecar", "write_manifest")
 load(":emit.bzl", "EMIT_ATTRS", "assemble", "emit_accessor", "emit_header", "print_as_source")
 load(":form.bzl", "FORM_ATTRS", "choose_form")
@@ -29,7 +29,7 @@ def _check_attributes(ctx, label, namespace, members):
     if attrs.sidecar_per_arch and attrs.storage != "sidecar":
         problems.append(("`sidecar_per_arch` is set, but the map is embedded", 'set storage = "sidecar"'))
     texts = [attrs.prefix, attrs.strip_prefix] + attrs.include + attrs.formats.keys() + attrs.formats.values()
-    problems += [("%r has a line break" % text, "take it out") for text in texts if "\n" in text]
+    problems += [("%r has a line break" % text, "take it out") for text in texts if has_line_break(text)]
     problems += [
         (
             "`deps` has %s, which is no kernel map" % display_label(dep.label),

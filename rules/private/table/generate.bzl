@@ -4,7 +4,7 @@ load("//rules/private:aspect.bzl", "kernel_map_aspect")
 load("//rules/private:providers.bzl", "KernelMapInfo")
 load("//rules/private/arch:archs.bzl", "is_folder_wanted")
 load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
-load("//rules/private/toolchains:generator.bzl", "GENERATOR", "display_label", "run_generator")
+load("//rules/private/toolchains:generator.bzl", "GENERATOR", "display_label", "has_line_break", "run_generator")
 
 visibility("private")
 
@@ -37,7 +37,7 @@ def _maps(ctx, texts):
         problems.append("`map` is %s. Give a kernel_map or an embedded_hsa_library." % display_label(target.label))
     if not ctx.files.srcs:
         problems.append("`srcs` is empty. Check the glob.")
-    if [text for text in texts + ctx.attr.variants + ctx.attr.waivers if "\n" in text]:
+    if [text for text in texts + ctx.attr.variants + ctx.attr.waivers if has_line_break(text)]:
         problems.append("An attribute has a line break. Take it out.")
     if problems:
         fail("%s: %s" % (display_label(_label(ctx)), " ".join(problems)))

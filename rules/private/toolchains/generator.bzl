@@ -13,6 +13,10 @@ def display_label(label):
     """A label as its user would write it."""
     return "//%s:%s" % (label.package, label.name) if not label.workspace_name else str(label)
 
+def has_line_break(text):
+    """Each param is a line of a file, so the rules refuse such text."""
+    return "\n" in text or "\r" in text
+
 def run_generator(ctx, command, label, params, inputs, outputs, tools = [], zstd = False, worker = True, **kwargs):
     """Registers one action of the generator.
 
@@ -42,9 +46,7 @@ def run_generator(ctx, command, label, params, inputs, outputs, tools = [], zstd
             "worker-key-mnemonic": "KernelEmbedZstd" if zstd else "KernelEmbed",
         }
     start = ctx.actions.args().add_all(generator.arguments, expand_directories = False)
-
-    # Bazel would read a file given as @path for a worker, and refuse names in it that are not UTF-8.
-    args = ctx.actions.args().use_param_file("--flagfile=%s", use_always = True).set_param_file_format("multiline")
+    args = ctx.actions.args().use_param_file("@%s", use_always = True).set_param_file_format("multiline")
     for name, value in (params | {"command": command, "label": display_label(label)}).items():
         values, map_each = value if type(value) == "tuple" else (value, None)
         if values != False and values != None:

@@ -1,6 +1,7 @@
-"""Bazel's entry to the generator: `action_main.py --flagfile=PARAMS`, or `--persistent_worker`.
+"""Bazel's entry to the generator: `action_main.py @PARAM_FILE`, or `--persistent_worker`.
 
 A param file has one `name=value` per line, and a name may repeat. Only rules/private writes them.
+A worker gets those lines as the arguments of a request.
 The param `command` names a module here, which has `run(params, outputs, reporter)`.
 """
 
@@ -17,9 +18,9 @@ from . import worker
 
 
 class Params:
-    def __init__(self, path: str) -> None:
+    def __init__(self, lines: list[str]) -> None:
         self._values: dict[str, list[str]] = {}
-        for line in decode(files.read(path)).split("\n"):
+        for line in lines:
             name, _, value = line.partition("=")
             self._values.setdefault(name, []).append(value)
 
@@ -36,12 +37,12 @@ def main() -> int:
     if sys.argv[1:] == ["--persistent_worker"]:
         worker.serve(_run, sys.stdin.buffer, sys.stdout.buffer)
         return 0
-    return _run(sys.argv[1:])
+    _, param_file = sys.argv
+    return _run(decode(files.read(param_file.removeprefix("@"))).split("\n"))
 
 
-def _run(arguments: list[str]) -> int:
-    (flag,) = arguments
-    params = Params(flag.removeprefix("--flagfile="))
+def _run(lines: list[str]) -> int:
+    params = Params(lines)
     reporter = Reporter(params.one("label"))
     command = importlib.import_module(f"{__name__}.{params.one('command')}")
     try:
