@@ -58,6 +58,8 @@ def first(workspace, cache):
     add_package(workspace, ORDERED)
     spawns = workspace.spawns(*TARGETS, *MAPPED, cache[1])
     assert {"KernelPack", "KernelIndex", "HsaCompile"} < {s["mnemonic"] for s in ours(spawns)}
+    is_7 = workspace.bazel("--version").stdout.startswith("bazel 7")
+    assert ("worker" in {spawn["runner"] for spawn in spawns}) == (not is_7)
     return outputs(workspace)
 
 

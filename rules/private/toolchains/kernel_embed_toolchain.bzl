@@ -2,6 +2,7 @@
 
 load("@rules_python//python:py_runtime_info.bzl", "PyRuntimeInfo")
 load(":providers.bzl", "KernelEmbedToolchainInfo")
+load(":workers.bzl", "WorkersInfo")
 
 visibility("//rules/...")
 
@@ -66,7 +67,7 @@ def _kernel_embed_toolchain_impl(ctx):
         arguments = ["-I", "-S", "-B", "-X", "utf8", ctx.file._main],
         tools = [depset([ctx.file._main] + ctx.files._sources + _used_files(python))],
         zstd_helper = ctx.attr.zstd_helper and ctx.attr.zstd_helper[DefaultInfo].files_to_run,
-        supports_workers = True,
+        supports_workers = ctx.attr._workers[WorkersInfo].are_usable,
     )
     return [platform_common.ToolchainInfo(kernel_embed = info)]
 
@@ -90,5 +91,6 @@ We register one. Declare your own only for another interpreter or zstd helper.""
         ),
         "_main": attr.label(default = "//tools:action_main.py", allow_single_file = True),
         "_sources": attr.label(default = "//tools:generator_sources"),
+        "_workers": attr.label(default = "//rules/private/toolchains:workers"),
     },
 )
