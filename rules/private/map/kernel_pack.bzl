@@ -103,7 +103,12 @@ def _kernel_pack_impl(ctx):
             maps = depset([map], transitive = [info.maps for info in offered]),
             sidecars = depset(packed.sidecars, transitive = [info.sidecars for info in offered]),
         ),
-        OutputGroupInfo(manifest = depset([write_manifest(ctx, map, members)]), parts = depset(parts)),
+        OutputGroupInfo(
+            manifest = depset([write_manifest(ctx, map, members)]),
+            parts = depset(parts),
+            # So that building the map writes its header, though nothing of the map's own includes that.
+            _validation = depset([map.header]),
+        ),
     ]
 
 # maps.bzl documents the attributes.
