@@ -27,11 +27,8 @@ function(kernel_embed_library name)
   if("${arg_SRCS};${arg_DATA}" MATCHES "\\$<TARGET_")
     list(APPEND flags "--root=${CMAKE_BINARY_DIR}")
   endif()
-  _kernel_embed_roots(roots "${flags}")
   foreach(dep IN LISTS arg_DEPS)
     _kernel_embed_use_map(${name} ${dep} --dep)
-    get_target_property(their_roots ${dep} KERNEL_EMBED_ROOTS)
-    list(APPEND roots ${their_roots})
   endforeach()
 
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
@@ -82,7 +79,7 @@ function(kernel_embed_library name)
   _kernel_embed_option(archs archs "${flags}" "")
   set_target_properties(${name} PROPERTIES
     KERNEL_EMBED_INDEX "${stem}.index" KERNEL_EMBED_SIDECAR "${stem}.kpack"
-    KERNEL_EMBED_HEADER "${header}" KERNEL_EMBED_ROOTS "${roots}" KERNEL_EMBED_ARCHS "${archs}")
+    KERNEL_EMBED_HEADER "${header}" KERNEL_EMBED_ARCHS "${archs}")
 endfunction()
 
 function(kernel_embed_table name)
@@ -95,11 +92,10 @@ function(kernel_embed_table name)
   _kernel_embed_use_map(${name} ${arg_MAP} --map)
   get_target_property(header ${arg_MAP} KERNEL_EMBED_HEADER)
   get_target_property(archs ${arg_MAP} KERNEL_EMBED_ARCHS)
-  get_target_property(roots ${arg_MAP} KERNEL_EMBED_ROOTS)
   add_custom_command(
     OUTPUT "${stem}.cc"
     BYPRODUCTS "${stem}.h"
-    COMMAND "${KERNEL_EMBED}" table "${SRCS}" "--map-header=${header}" "--archs=${archs}" ${flags} ${roots}
+    COMMAND "${KERNEL_EMBED}" table "${SRCS}" "--map-header=${header}" "--archs=${archs}" ${flags}
     DEPENDS ${inputs}
     COMMENT "Checking the rows of ${name}"
     ${finish})
@@ -220,7 +216,7 @@ function(_kernel_embed_start name options)
   set(flags "--name=${name}" "--label=${PROJECT_NAME}//${folder}:${name}" "--output-dir=${dir}"
     "--depfile=${stem}.inputs")
   # We read some of the options too, so each of those becomes one word.
-  string(REGEX REPLACE "(^|;)(--(archs|compression|header|root|storage));" "\\1\\2="
+  string(REGEX REPLACE "(^|;)(--(archs|compression|header|storage));" "\\1\\2="
     options "${options}")
   foreach(option IN LISTS options)
     if(option MATCHES "^--archs=")
@@ -307,16 +303,4 @@ function(_kernel_embed_option out option flags value)
     endif()
   endforeach()
   set(${out} "${value}" PARENT_SCOPE)
-endfunction()
-
-# The --root flags, with absolute paths, since a table may be made in another folder than its map.
-function(_kernel_embed_roots out flags)
-  set(roots "")
-  foreach(flag IN LISTS flags)
-    if(flag MATCHES "^--root=(.*)")
-      get_filename_component(root "${CMAKE_MATCH_1}" ABSOLUTE)
-      list(APPEND roots "--root=${root}")
-    endif()
-  endforeach()
-  set(${out} "${roots}" PARENT_SCOPE)
 endfunction()

@@ -2,14 +2,20 @@
 
 load("@bazel_skylib//lib:unittest.bzl", "asserts", "unittest")
 load("//rules/private/map:names.bzl", "unique_name")
-load("//rules/private/map:shards.bzl", "shard_of", "shards_by_hash", "shards_by_name")
+load("//rules/private/map:shards.bzl", "shards_by_hash", "shards_by_name")
 
 _KEYS = ["hsa/gfx942/kernel_%d.co" % number for number in range(3000)]
+
+def _shards_by_key(keys):
+    shards = shards_by_hash([struct(key = key) for key in keys])
+    return {source.key: number for number, sources in shards.items() for source in sources}
 
 def _growth_impl(ctx):
     env = unittest.begin(ctx)
     for count in range(1, 10):
-        moves = {(shard_of(key, count), shard_of(key, count + 1)): None for key in _KEYS[:500]}
+        fewer = _shards_by_key(_KEYS[:144 * count])
+        more = _shards_by_key(_KEYS[:144 * (count + 1)])
+        moves = {(number, more[key]): None for key, number in fewer.items()}
         asserts.equals(env, [count], [after for before, after in moves if before != after])
     largest = max([len(group) for group in shards_by_hash([struct(key = key) for key in _KEYS]).values()])
     asserts.true(env, largest < len(_KEYS) // 8)

@@ -87,8 +87,15 @@ def test_flags_that_change_the_abi_leave_the_object_to_the_compiler(workspace):
         "-fsanitize=address,cfi",
         "--target=arm-linux",
         "-target arm",
+        "--target=x86_64-apple-darwin",
+        "--target=x86_64-linux-gnux32",
     ]
-    written = ["-O2", "-fsanitize=address", "--target=x86_64-unknown-linux-gnu", "-target x86_64"]
+    written = [
+        "-O2",
+        "-fsanitize=address",
+        "--target=x86_64-unknown-linux-gnu",
+        "-target x86_64-linux",
+    ]
     build = "".join(
         f'kernel_map(name = "k{number}", srcs = ["k.co"], copts = {flags.split()})\n'
         for number, flags in enumerate(compiled + written)

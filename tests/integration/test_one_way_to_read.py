@@ -16,6 +16,7 @@ CONFIGS = ["aiter-configs", "--hsa-dir=hsa", "--module=ops", "--output-dir=out",
     [
         (["embed", "--name=k", "--include=add.*", "hsa"], 1),
         (["check", "hsa", "--devices=gfx950"], 2),
+        (["check", "hsa/gfx942", "--devices=gfx950"], 2),
         (["inspect", "hsa"], 1),
         (["diff", "hsa", "hsa"], 2),
         (CONFIGS, 1),
@@ -72,11 +73,26 @@ def test_a_table_learns_from_the_index_how_the_keys_of_a_map_and_its_deps_were_m
     assert "amd/gfx942/add.co" in source and "v2-gfx942/add.co" in source
 
 
-def test_a_root_elsewhere_stays_out_of_the_map_and_is_given_to_the_table(tmp_path):
-    write_files(tmp_path, {"far_away/hsa/add.co": ADD_942, "far_away/hsa/t.csv": ROWS, "out/x": ""})
-    root, folder = f"--root={tmp_path}/far_away", tmp_path / "out"
-    kernel_embed("embed", "--name=k", root, "--prefix=amd/", "../far_away/hsa/add.co", cwd=folder)
-    assert not any(b"far_away" in data for data in read_files(folder).values())
-    table = ["table", "--name=t", "--map=k.index", "../far_away/hsa/t.csv"]
-    kernel_embed(*table, cwd=folder, status=1)
-    kernel_embed(*table, root, cwd=folder)
+def test_a_root_reaches_the_table_from_any_folder_but_nothing_that_is_linked(tmp_path):
+    linked = []
+    for name in ("here", "there"):
+        write_files(tmp_path, {f"{name}/hsa/add.co": ADD_942, f"{name}/hsa/t.csv": ROWS})
+        flags = [f"--root={tmp_path}/{name}", "--prefix=amd/", f"--output-dir={name}_out"]
+        kernel_embed("embed", "--name=k", *flags, f"{name}/hsa/add.co", cwd=tmp_path)
+        linked.append(read_files(tmp_path / f"{name}_out", "k.[och]*"))
+    assert linked[0] == linked[1] != {}
+    table = ["table", "--name=t", "--map=../../there_out/k.index", "t.csv"]
+    kernel_embed(*table, cwd=tmp_path / "there/hsa")
+    assert "amd/hsa/add.co" in (tmp_path / "there/hsa/t.cc").read_text()
+
+
+def test_each_root_stays_with_its_own_map(tmp_path):
+    write_files(tmp_path, {"add.co": ADD_942, "sub/add.co": ADD_950, "sub/t.csv": ROWS})
+    kernel_embed("embed", "--name=dep", "--root=sub", "--prefix=sub/", "sub/add.co", cwd=tmp_path)
+    kernel_embed("embed", "--name=k", "--root=.", "--dep=dep.index", "add.co", cwd=tmp_path)
+    kernel_embed("table", "--name=t", "--map=k.index", "sub/t.csv", cwd=tmp_path)
+    assert "sub/add.co" in (tmp_path / "t.cc").read_text()
+    index = tmp_path / "k.index"
+    index.write_bytes(index.read_bytes()[:-5])
+    result = kernel_embed("table", "--name=t", "--map=k.index", "sub/t.csv", cwd=tmp_path, status=1)
+    assert "k.index: the pack is corrupt" in result.stderr

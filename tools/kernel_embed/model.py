@@ -147,9 +147,10 @@ class Entry:
 class KeyRule(NamedTuple):
     """A file's key is `prefix`, and then its path within `root`, less the folders `strip_prefix`."""
 
-    root: str = ""
     strip_prefix: str = ""
     prefix: str = ""
+    root: str = ""
+    """An index does not record this. Empty stands for the Bazel package, or the current folder."""
 
     def start(self, folder: str) -> str | None:
         """What the keys of a folder's files start with, or None if the rule does not cover it."""
@@ -174,7 +175,7 @@ class Index:
     namespace: str = ""
     id: int = 0
     members: list[int] = field(default_factory=list)
-    key_rules: list[KeyRule] = field(default_factory=list)
+    key_rule: KeyRule = field(default_factory=KeyRule)
 
 
 def encode(text: str) -> bytes:

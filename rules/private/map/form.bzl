@@ -71,11 +71,16 @@ def _takes_object(cpu, toolchain, flags):
         return False
     for previous, flag in zip([""] + flags, flags):
         option, _, value = ("--target=" + flag if previous == "-target" else flag).partition("=")
-        if flag in _OTHER_ABI or (option == "--target" and value.partition("-")[0] not in _CPU_NAMES[cpu]):
+        if flag in _OTHER_ABI or (option == "--target" and not _is_linux_triple(value, cpu)):
             return False
         if option == "-fsanitize" and any([name in _CHECKED_CALLS for name in value.split(",")]):
             return False
     return True
+
+def _is_linux_triple(triple, cpu):
+    """Those that end in x32 or ilp32 have 32-bit pointers."""
+    parts = triple.split("-")
+    return parts[0] in _CPU_NAMES[cpu] and "linux" in parts and not triple.endswith("32")
 
 def _takes_incbin(ctx, toolchain):
     """`compiler` is free text that toolchains often leave vague, so it counts only where targets differ."""

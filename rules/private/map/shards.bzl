@@ -9,22 +9,11 @@ _MAX_SHARDS = 10
 # A compressed shard is at most this part of the files. Smaller ones would compress worse.
 _COMPRESSED_PARTS = 5
 
-def shard_of(key, count):
-    """The shard of a key. When `count` grows by one, one shard splits and the others stay as they are.
-
-    Args:
-      key: The key.
-      count: How many shards there are.
-
-    Returns:
-      A number below `count`.
-    """
-    return _fold(_slot(key), count)
-
 def _slot(key):
     return (hash(key) * 0x9E3779B1 >> 16 & 0xffff) % _MAX_SHARDS
 
 def _fold(slot, count):
+    """The shard of a slot. When `count` grows by one, one shard splits and the others stay as they are."""
     for span in (8, 4, 2, 1):
         if slot >= max(count, span):
             slot -= span

@@ -16,8 +16,9 @@ def read(params: Params) -> tuple[list[TableFile], list[Index]]:
     by_package: dict[str, list[KeyedCatalog]] = {}
     for index, package in zip(indexes, params.all("index_package")):
         if index.entries or not index.members:
-            (rule,) = index.key_rules
-            by_package.setdefault(package, []).append(KeyedCatalog(rule, Catalog.of([index])))
+            by_package.setdefault(package, []).append(
+                KeyedCatalog(index.key_rule, Catalog.of([index]))
+            )
     # Packages may have files of the same path, so a table looks in its own package's maps, if any.
     everywhere = [each for catalogs in by_package.values() for each in catalogs]
     tables = [

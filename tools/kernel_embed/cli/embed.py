@@ -23,9 +23,8 @@ from ..emit import NOTICE, cpp, depfile, elf_object, names, portable
 from ..emit.cpus import CPUS
 from ..errors import InputError, Reporter
 from ..formats.text import lines
-from ..model import Index
 from ..pack import layout
-from ..pack.index_reader import read_indexes
+from ..pipeline import index_file
 from ..pipeline.collect import Collector
 from ..pipeline.link import link
 from ..pipeline.pack import pack
@@ -87,9 +86,10 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     form, cpu = _form(arguments)
     names.check(namespace, arguments.c_function, is_linux=bool(cpu))
     spec = _spec(arguments, namespace)
-    collector, used_roots = _collect(arguments, spec)
-    spec.roots = sorted(set(map(_within_current_folder, used_roots))) or spec.roots
-    members = _members(arguments.dep)
+    collector = _collect(arguments, spec)
+    deps = index_file.read(arguments.dep)
+    deps.sort(key=lambda dep: (dep.index.label, dep.index.namespace))
+    members = [dep.index for dep in deps]
     stem = os.path.join(arguments.output_dir, arguments.name)
     lists = [arguments.srcs_from] if arguments.srcs_from else []
     inputs = [*collector.inputs, *arguments.info, *arguments.dep, *lists]
@@ -106,11 +106,12 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
         with elf_object.pack_file(linked, object_cpu, symbol, spec.shard_alignment):
             listing = pack(spec, collector, open_shard, reporter, arguments.jobs)
             collector.sources.clear()  # Linking needs the most memory.
-            index, index_bytes = link(spec, [listing], list(members), reporter)
+            index, index_bytes = link(spec, [listing], members, reporter)
             linked.write(index_bytes)
-        outputs.open(f"{stem}.index").writelines([index_bytes, *members.values()])
+        built = index_file.BuiltMap(index, index_bytes, arguments.root)
+        outputs.write(f"{stem}.index", index_file.dumps([built, *deps], f"{stem}.index"))
 
-        code = cpp.MapCode(spec, index, list(members), arguments.aiter, arguments.c_function)
+        code = cpp.MapCode(spec, index, members, arguments.aiter, arguments.c_function)
         if form == "assembly":
             outputs.write(f"{stem}.S", code.assembly(f"{stem}.pack").encode())
         elif form == "source":
@@ -168,15 +169,13 @@ def _read_list(path: str) -> bytes:
     return files.read(path)
 
 
-def _collect(arguments: argparse.Namespace, spec: MapSpec) -> tuple[Collector, set[str]]:
-    """Also returns the roots that a source lay in."""
+def _collect(arguments: argparse.Namespace, spec: MapSpec) -> Collector:
     srcs = arguments.srcs
     if arguments.srcs_from:
         srcs = srcs + lines(_read_list(arguments.srcs_from))
     collector = Collector(spec, _stale_output_test(arguments))
     roots = [os.path.join(os.path.abspath(root), "") for root in arguments.root or ["."]]
     roots.sort(key=len, reverse=True)
-    used_roots = set()
     for paths, is_data in ((srcs, False), (arguments.data, True)):
         for absolute, path in {os.path.abspath(path): path for path in paths}.items():
             root = next((r for r in roots if os.path.join(absolute, "").startswith(r)), None)
@@ -185,14 +184,7 @@ def _collect(arguments: argparse.Namespace, spec: MapSpec) -> tuple[Collector, s
                 collector.errors.append(InputError("lies outside the root folder", fix, path))
             else:
                 collector.add(absolute[len(root) :].replace(os.sep, "/"), path, path, is_data)
-                used_roots.add(root)
-    return collector, used_roots
-
-
-def _within_current_folder(root: str) -> str:
-    """Empty for a root elsewhere, since no path of this machine may reach a binary."""
-    here = os.path.join(os.getcwd(), "")
-    return root[len(here) :].replace(os.sep, "/").rstrip("/") if root.startswith(here) else ""
+    return collector
 
 
 def _stale_output_test(arguments: argparse.Namespace) -> Callable[[str], bool]:
@@ -223,10 +215,6 @@ def _sidecars_by_arch(stem: str) -> list[str]:
     return [
         path for path in files_only if files.read_start(path, len(layout.MAGIC)) == layout.MAGIC
     ]
-
-
-def _members(paths: list[str]) -> dict[Index, bytes]:
-    return dict(sorted(read_indexes(paths).items(), key=lambda m: (m[0].label, m[0].namespace)))
 
 
 def _form(arguments: argparse.Namespace) -> tuple[str, str]:

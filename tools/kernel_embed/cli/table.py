@@ -17,8 +17,8 @@ import sys
 from .. import arch, files
 from ..emit import depfile, names
 from ..errors import InputError, Reporter
-from ..model import Index, KeyRule
-from ..pack.index_reader import read_indexes
+from ..model import KeyRule
+from ..pipeline import index_file
 from ..tables import cpp
 from ..tables.catalog import Catalog, KeyedCatalog, list_unused
 from ..tables.table_file import TableFile
@@ -37,7 +37,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--name-column", default="knl_name", metavar="NAME", help="(default: %(default)s)")
     add("--file-column", default="co_name", metavar="NAME", help="(default: %(default)s)")
     repeated = [
-        ("--root", "DIR", "the map's --root, if that lay outside the current folder"),
         ("--keys", "DIR[=PREFIX]", "overrides the map: a key is PREFIX and a path within DIR"),
         ("--column", "NAME=TYPE", "declares a column as int, float or string"),
         ("--variant", "FOLDER", "a folder that holds another build of a row's file"),
@@ -51,9 +50,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
-    indexes = list(read_indexes([arguments.map]))
+    maps = index_file.read([arguments.map])
+    indexes = [each.index for each in maps]
     catalog = Catalog.of(indexes)
-    catalogs = tuple(KeyedCatalog(rule, catalog) for rule in _key_rules(arguments, indexes))
+    catalogs = tuple(KeyedCatalog(rule, catalog) for rule in _key_rules(arguments.keys, maps))
     paths = {_relative(path): path for path in arguments.srcs}
     stem = os.path.join(arguments.output_dir, arguments.name)
     map_stem = os.path.splitext(os.path.basename(arguments.map))[0]
@@ -90,17 +90,15 @@ def _relative(path: str) -> str:
     return os.path.relpath(path or ".").replace(os.sep, "/")
 
 
-def _key_rules(arguments: argparse.Namespace, indexes: list[Index]) -> list[KeyRule]:
+def _key_rules(stated: list[str], maps: list[index_file.BuiltMap]) -> list[KeyRule]:
     """The ways in which a file's path may have become its key, the likeliest first."""
-    if arguments.keys:
-        pairs = (text.rsplit("=", 1) if "=" in text else (text, "") for text in arguments.keys)
+    if stated:
+        pairs = (text.rsplit("=", 1) if "=" in text else (text, "") for text in stated)
         return [KeyRule(root=_relative(folder), prefix=prefix) for folder, prefix in pairs]
     rules = []
-    for index in indexes:
-        own = index.key_rules or [KeyRule()]  # An older index does not say.
-        roots = [_relative(root) for root in arguments.root] or [rule.root for rule in own]
+    for built in maps:
         # The nearest root makes a file's key.
-        roots.sort(key=lambda root: len(os.path.abspath(root)), reverse=True)
-        rules += [own[0]._replace(root=root) for root in roots]
-    # The command may also run in the map's root itself.
+        for root in sorted(map(os.path.abspath, built.roots or ["."]), key=len, reverse=True):
+            rules.append(built.index.key_rule._replace(root=_relative(root)))
+    # The table may also lie in a tree of its own, where paths are keys.
     return [*rules, KeyRule()]

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from .. import files
+from .. import arch, files
 from ..codec import Zstd
 from ..errors import HostBinary, InputError, Misplaced, Truncated, Unreadable
 from ..model import Entry, Extent, Shard
 from ..pipeline.collect import Collector, SourceFile
-from ..pipeline.read import Findings, SourceReader, distinct_warnings
+from ..pipeline.read import Findings, SourceReader, check_folder, distinct_warnings
 from ..pipeline.spec import MapSpec
 
 # A file so named that we cannot read is a damaged kernel. Any other is a stray.
@@ -55,10 +55,12 @@ class LooseFiles:
                 return files.pieces(data)
         raise InputError("has changed since it was opened", "open it again", entry.origin)
 
-    def _read(self, source: SourceFile) -> None:
-        for entry, data in self._reader.read(source, self._findings):
+    def _read(self, source: SourceFile) -> list[Entry]:
+        blobs = self._reader.read(source, self._findings)
+        for entry, data in blobs:
             entry.extent = Extent(Shard(), 0, len(data), files.crc32(data))
             self._sources[entry] = source
+        return [entry for entry, _ in blobs]
 
     def _read_file(self, path: str, collected: Collector) -> None:
         if collected.errors:
@@ -75,10 +77,14 @@ class LooseFiles:
 
     def _read_folder(self, path: str, prefix: str, collected: Collector) -> None:
         errors = list(collected.errors)
+        # The folder's own name is in no key, but may be an arch too.
+        own_archs = arch.arch_folders(os.path.basename(os.path.abspath(path)))
         strays: dict[str, list[str]] = {}
         for source in collected.sources:
             try:
-                self._read(source)
+                for entry in self._read(source):
+                    for place in own_archs:
+                        check_folder(entry.archs, place, source.origin)
             except InputError as error:
                 if _is_faulty_kernel(error):
                     errors.append(error)

@@ -6,8 +6,6 @@ import struct
 import zlib
 from typing import Any
 
-from .. import files
-from ..errors import InputError
 from ..model import Entry, Extent, Index, KeyRule, Shard
 from . import layout, schema, version1
 from .rows import Strings, Traits, cut_out, items, to_arg
@@ -29,35 +27,6 @@ def read_index(data: bytes) -> Index:
         raise layout.corrupt("its index refers outside itself") from None
     index.id = header.id
     return index
-
-
-def read_indexes(paths: list[str]) -> dict[Index, bytes]:
-    """The maps that these files hold, each once and with its bytes.
-
-    The NAME.index of `kernel-embed embed` holds a map's index and then its members'.
-    """
-    found: dict[str, tuple[Index, bytes]] = {}
-    for path in paths:
-        data = files.read_start(path, layout.HEADER_SIZE)
-        try:
-            if not data.startswith(layout.MAGIC) or layout.parse_header(data).kind != layout.INDEX:
-                raise InputError("is no index", "give the NAME.index of a map")
-            data = files.read(path)
-            while data:
-                index, header = read_index(data), layout.parse_header(data)
-                if header.version != schema.VERSION:
-                    raise InputError("is from an older kernel-embed", "build that map again")
-                if (
-                    found.setdefault(index.namespace, (index, data[: header.size]))[0].id
-                    != index.id
-                ):
-                    raise InputError(
-                        f"holds another build of {index.label}", "build the deps again"
-                    )
-                data = data[header.size :]
-        except InputError as error:
-            raise error.in_file(path) from None
-    return dict(found.values())
 
 
 def _read(data: bytes) -> Index:
@@ -102,7 +71,8 @@ def _read(data: bytes) -> Index:
             extent.stored_size, extent.stored_crc = row.size, row.crc
     index = Index(strings[head.label], entries, shards, strings[head.accessor])
     index.members = [row.id for row in rows(schema.MEMBERS)]
-    index.key_rules = [KeyRule(*(strings[text] for text in row)) for row in rows(schema.KEY_RULES)]
+    for row in rows(schema.KEY_RULES):
+        index.key_rule = KeyRule(strings[row.strip_prefix], strings[row.prefix])
     return index
 
 

@@ -79,8 +79,10 @@ class _Writer:
             self._add(schema.SHARDS, id=shard.id, size=shard.size, file=self.string(shard.file))
         for member in index.members:
             self._add(schema.MEMBERS, id=member)
-        for rule in index.key_rules:
-            self._add(schema.KEY_RULES, **{k: self.string(v) for k, v in rule._asdict().items()})
+        strip_prefix, prefix = map(
+            self.string, (index.key_rule.strip_prefix, index.key_rule.prefix)
+        )
+        self._add(schema.KEY_RULES, strip_prefix=strip_prefix, prefix=prefix)
         self._add_entries()
         if any(entry.extent.codec for entry in index.entries):
             self._add_frames()

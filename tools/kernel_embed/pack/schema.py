@@ -260,9 +260,8 @@ KEY_RULES = Table(
     "KEYS",
     "key_rules",
     "KeyRule",
-    "How the map's own keys were made from paths, so that a table can find a file's key. It may be absent.",
+    "One row, which says how the map's own keys were made from paths, so that a table can find a file's key. It may be absent.",
     """
-    root          String  Where paths start, from the command's folder; empty for that, and for a Bazel package
     strip_prefix  String  Whole folders that were taken off a path
     prefix        String  What was put before the rest
     """,

@@ -71,7 +71,8 @@ class Statements:
                 self._by_key.setdefault(statement.key.strip("/"), []).append(number)
             if not (statement.key and globs.is_literal(statement.key)):
                 self._by_name.setdefault(statement.name, []).append(number)
-                self._with_globs += [number] if statement.key else []
+                if statement.key:
+                    self._with_globs.append(number)
 
     def __bool__(self) -> bool:
         return bool(self._all)

@@ -29,7 +29,7 @@ class _Batching(NamedTuple):
 
 
 # A batch is in memory at once, and its blobs are compressed against each other.
-_PLAIN = _Batching(2 << 20, 256, 8)
+_PLAIN = _Batching(4 << 20, 256, 4)
 _COMPRESSED = _Batching(40 << 20, 2048, 1)
 
 

@@ -1,7 +1,8 @@
 """Runs jobs in several processes. Halfway through, each job asks its caller one question.
 
-An executor cannot do that, and would have to send each job's bytes back for the caller to write. That
-makes packing a large plain map slower than a bare .incbin.
+In packing, the question is the size of a batch's blobs, and the answer is where to write them. An
+executor cannot ask, and would have to send the bytes back for the caller to write. In the benchmark
+that is no faster than one process.
 """
 
 from __future__ import annotations

@@ -38,7 +38,7 @@ class Findings:
 
 
 class _Verdict(NamedTuple):
-    """On code for some archs in some arch folders. In `archs`, the folder has named any unnamed one."""
+    """The result of checking a file's archs against its folders, which may have named a new one."""
 
     archs: tuple[str, ...]
     is_wanted: bool
@@ -146,6 +146,13 @@ def distinct_warnings(warnings: list[FileWarning], said: set[str]) -> list[str]:
     return lines
 
 
+def check_folder(archs: tuple[str, ...], place: str, origin: str = "") -> None:
+    """Raises Misplaced unless code for these archs belongs in the arch folder `place`."""
+    if archs and not arch.holds(archs, place):
+        cause = f"is built for {', '.join(archs)}, but lies in the folder {place}/"
+        raise Misplaced(cause, f"move it, or build it for {place}", origin)
+
+
 def _judge(places: tuple[str, ...], held: tuple[str, ...], devices: list[arch.Target]) -> _Verdict:
     """Raises InputError if code for the archs `held` does not belong in these arch folders."""
     if not held:
@@ -158,11 +165,7 @@ def _judge(places: tuple[str, ...], held: tuple[str, ...], devices: list[arch.Ta
         if not arch.Target(name).is_known
     ]
     for place in places:
-        if not arch.holds(archs, place):
-            raise Misplaced(
-                f"is built for {', '.join(archs)}, but lies in the folder {place}/",
-                f"move it, or build it for {place}",
-            )
+        check_folder(archs, place)
         if others := arch.also_served(archs, place):
             warnings.append(
                 f"also serves {', '.join(others)}, but builds for those leave out {place}/"

@@ -24,8 +24,6 @@ class MapSpec:
     label: str
     accessor: str = ""
     """The whole C++ namespace of kernels()."""
-    roots: Sequence[str] = ("",)
-    """The folders that the index records as those in which the sources' paths start."""
     strip_prefix: str = ""
     prefix: str = ""
     include: Sequence[str] = ()

@@ -1,0 +1,85 @@
+"""NAME.index, which `kernel-embed embed` writes for `--dep` and for `table --map` to read.
+
+It holds a map's index, and then those of its members. If any of them was given a --root, a line of
+JSON follows that names those folders. They stay out of the indexes themselves, which are linked, so
+that a binary does not depend on where it was built.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .. import files
+from ..documents.values import items, typed
+from ..errors import InputError
+from ..model import Index
+from ..pack import layout, schema
+from ..pack.index_reader import read_index
+
+
+@dataclass
+class BuiltMap:
+    index: Index
+    data: bytes | bytearray
+    """The bytes of the index."""
+    roots: Sequence[str]
+    """The folders in which its sources' paths start. With none, that is the current folder."""
+
+
+def dumps(maps: list[BuiltMap], path: str) -> bytes:
+    """The contents of the file at `path`."""
+    folder = os.path.dirname(os.path.abspath(path))
+    roots = {
+        each.index.namespace: [_from(folder, root) for root in each.roots]
+        for each in maps
+        if each.roots
+    }
+    trailer = json.dumps(roots).encode() + b"\n" if roots else b""
+    return b"".join(each.data for each in maps) + trailer
+
+
+def _from(folder: str, root: str) -> str:
+    """A relative path still holds when the whole tree moves. Between two drives there is none."""
+    root = os.path.abspath(root)
+    is_on_same_drive = os.path.splitdrive(root)[0] == os.path.splitdrive(folder)[0]
+    return os.path.relpath(root, folder) if is_on_same_drive else root
+
+
+def read(paths: list[str]) -> list[BuiltMap]:
+    """The maps that these files hold, each once."""
+    found: dict[str, BuiltMap] = {}
+    for path in paths:
+        try:
+            for each in _read(path):
+                if found.setdefault(each.index.namespace, each).index.id != each.index.id:
+                    cause = f"holds another build of {each.index.label}"
+                    raise InputError(cause, "build the deps again")
+        except InputError as error:
+            raise error.in_file(path) from None
+    return list(found.values())
+
+
+def _read(path: str) -> list[BuiltMap]:
+    start = files.read_start(path, layout.HEADER_SIZE)
+    if not start.startswith(layout.MAGIC) or layout.parse_header(start).kind != layout.INDEX:
+        raise InputError("is no index", "give the NAME.index of a map")
+    rest, indexes = files.read(path), []
+    while rest and not rest.startswith(b"{"):
+        index, header = read_index(rest), layout.parse_header(rest)
+        if header.version != schema.VERSION:
+            raise InputError("is from an older kernel-embed", "build that map again")
+        indexes.append((index, rest[: header.size]))
+        rest = rest[header.size :]
+    folder = os.path.dirname(os.path.abspath(path))
+    try:
+        stated = typed(json.loads(rest or b"{}"), dict, "roots")
+        roots = {name: items(paths, str, "roots") for name, paths in stated.items()}
+    except (ValueError, RecursionError):
+        raise layout.corrupt("its list of roots cannot be read") from None
+    return [
+        BuiltMap(index, data, [os.path.join(folder, r) for r in roots.get(index.namespace, ())])
+        for index, data in indexes
+    ]
