@@ -14,7 +14,17 @@ def link_check_symbol(map):
     return "one_binary_cannot_link_two_arch_lists_of_%s_%s" % (identifier(map.label.name), map.unique)
 
 def compile_link_check(ctx, toolchain, features, map):
-    """The object, for the forms in which the generator does not write it."""
+    """Compiles the object, for the forms in which the generator does not write it.
+
+    Args:
+      ctx: The context of a kernel_pack.
+      toolchain: Its C++ toolchain.
+      features: That toolchain's feature configuration.
+      map: Its MapInfo.
+
+    Returns:
+      The object file.
+    """
     source = ctx.actions.declare_file("link_check.cc", sibling = map.index)
     ctx.actions.write(source, """\
 #if defined(__GNUC__) && !defined(_WIN32) && !defined(__CYGWIN__)
