@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import ADD_942, HSA, read_files, write_files
+from tests.support import ADD_942, DATA, HSA, nvidia_cases, read_files, write_files
 from tests.support.workspace import ARCHS
 
 CROSS = "@rules_kernel_embed//examples/cross"
@@ -54,6 +54,31 @@ def test_under_a_cross_build(workspace, platform):
     assert "ok      gfx942: 2 of 2 names resolve" in log
     assert "gfx950/add.co (gfx950): built for another processor" in log
     assert "no kernel is named '$(x) '`'" in log
+
+
+def test_runtimes_variants_known_gaps_and_a_short_log(workspace):
+    build = """
+kernel_map(name = "k", srcs = glob(["*/*.ptx"]))
+kernel_map_test(name = "gate", map = ":k", devices = ["sm_80", "sm_90"], baseline = "gaps.json",
+                variants = ["big", "small"], runtimes = ["cuda=12.0"])
+kernel_map_test(name = "old_driver", map = ":k", runtimes = ["cuda=11.8", "rocm=6.2"])
+kernel_map_test(name = "by_key", map = ":k", devices = ["sm_90"], by_key = True, names = ["big/*"])
+kernel_map(name = "strict", srcs = ["bad.ptx"], strict = True, tags = ["manual"])
+"""
+    ptx = nvidia_cases.module("8.0", "90", names=[f"_Z6gemm{n}Pf" for n in range(10, 40)])
+    bad = DATA / "loading/unloadable/version_below_target.ptx"
+    workspace.package(
+        "real_tree", LOAD + build, {"big/k.ptx": ptx, "small/k.ptx": ptx, "bad.ptx": bad}
+    )
+    log = log_of(workspace, "//real_tree:all", passes=False)
+    assert "sm_80: no code runs on the device (30), such as:\n  gemm10(float*)" in log
+    assert "ok      sm_90: 30 of 30 names" in log and "ok      sm_90: 1 of 1 files load" in log
+    assert "big/k.ptx needs CUDA 12.0" in log and "_Z6gemm39Pf" not in log
+    assert "_Z6gemm39Pf" in log_of(workspace, "//real_tree:gate", "--test_arg=--all", passes=False)
+    workspace.bazel("run", "//real_tree:gate.update")
+    assert "30 known to the baseline" in log_of(workspace, "//real_tree:gate")
+    output = workspace.build("//real_tree:strict", status=1)
+    assert "error: real_tree/bad.ptx: its compute_89 code does not load" in output
 
 
 def test_what_analysis_refuses(workspace):

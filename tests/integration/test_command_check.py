@@ -47,7 +47,13 @@ def test_gaps_ties_patterns_and_waivers(check):
 
 def test_a_baseline(check, tmp_path):
     flag, path = "--baseline=sub/b.json", tmp_path / "sub/b.json"
-    files = {"a": hip(), "b": hip(), "c": hip(), "d": hip(), "e": assembly(("x", 4), ("pad", 4))}
+    files = {
+        "a": hip(),
+        "b": hip(),
+        "c": hip(),
+        "d": hip(),
+        "e": assembly(("x", 4), *[("pad", 2)] * 2),
+    }
     assert "k.o --baseline sub/b.json --update" in check(flag, files=files, status=1)
     check(flag, "--update")
     assert list(json.loads(path.read_text())["kernels"]) == list(files)
@@ -64,7 +70,7 @@ def test_a_baseline(check, tmp_path):
         "b": hip("float *out, long n, float scale"),
         "c": hip(body=SCRATCH),
         "d": hip(arch="gfx950"),
-        "e": assembly(("x", 4), ("pad", 12)),
+        "e": assembly(("x", 4), *[("pad", 6)] * 2),
     }
     text = check(flag, files=worse, status=1)
     assert "'fill' in a (gfx942):\n  is gone\n'fill' in b (gfx942):\n  argument #1 retyped" in text
@@ -93,14 +99,14 @@ def test_a_budget(check):
 
 def test_bad_input(check, tmp_path):
     bad = {
-        "new": '{"baseline_version": 2}',
+        "new": '{"baseline_version": 3}',
         "conflict": "<<<<<<< HEAD\n{",
         "mistyped": '{"baseline_version": 1, "kernels": {"a": [{"name": 1}]}}',
     }
     write_files(tmp_path, bad)
     assert "nothing to check" in check(files=GAPPY, status=2)
     for flags, message in {
-        "--baseline=new": "new: is a baseline of version 2",
+        "--baseline=new": "new: is a baseline of version 3",
         "--baseline=conflict": "conflict: is no valid baseline",
         "--baseline=mistyped": "must be a string, but is 1",
         "--devices=gfx924": "the nearest is",

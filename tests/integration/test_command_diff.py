@@ -54,8 +54,8 @@ def test_arguments_with_no_names(diff):
 
 
 def test_arguments_with_names_and_padding(diff):
-    old = assembly(("a", 4), ("b", 4), ("c", 4), ("d", 4), ("e", 4), ("pad", 4))
-    new = assembly(("b", 4), ("a", 4), ("k", 4), ("pad", 4), ("e", 8), ("f", 4))
+    old = assembly(("a", 4), ("b", 4), ("c", 4), ("d", 4), ("e", 4), *[("pad", 2)] * 2)
+    new = assembly(("b", 4), ("a", 4), ("k", 4), *[("pad", 2)] * 2, ("e", 8), ("f", 4))
     assert about_arguments(diff(old, new)) == [
         "argument d removed: by_value (4 bytes) at offset 12",
         "argument b moved: offset 4 -> offset 0",
@@ -64,7 +64,7 @@ def test_arguments_with_names_and_padding(diff):
         "argument e retyped: by_value (4 bytes) -> by_value (8 bytes)",
         "argument f added: by_value (4 bytes) at offset 24",
     ]
-    padded = diff(assembly(("a", 4), ("pad", 4)), assembly(("a", 4), ("pad", 12)))
+    padded = diff(*(assembly(("a", 4), ("pad", size), ("pad", size)) for size in (2, 6)))
     assert about_arguments(padded) == ["padding or hidden arguments changed"]
     assert "args_size: 8 -> 16" in padded
 

@@ -21,6 +21,11 @@ def test_resolve_agrees_with_hips_own_verdict(hip, tmp_path):
     hip_cases.assert_resolve_agrees(hip, tmp_path)
 
 
+@each_hip
+def test_the_gate_agrees_with_what_hip_loads(hip, tmp_path):
+    hip_cases.assert_needs_agree(hip, tmp_path)
+
+
 def assert_too_old(refusals, version, fixes):
     assert refusals.keys() == fixes.keys()
     for name, (needed, flag) in fixes.items():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import ROOT, WARNINGS, cuda_path, kernel_embed, run, write_files
+from tests.support import DATA, ROOT, WARNINGS, cuda_path, kernel_embed, run, write_files
 from tests.support.hip import DOUBLES, HIP_6
 from tests.support.linking import INCLUDES, link
 
@@ -24,6 +24,18 @@ def test_the_cuda_loader_under_the_thread_sanitizer(many_kernels):
     options = {"compiler": "clang++-22", "flags": ("-fsanitize=thread",)}
     # TSan cannot run where the kernel randomises addresses with many bits.
     run("setarch", "-R", link(many_kernels, PROGRAMS / "cuda_loader.cc", *ON_THE_DOUBLE, **options))
+
+
+def test_a_load_that_fails_says_what_the_file_needs(tmp_path):
+    source = """#include <cstdio>
+    #include "k.h"
+    #include "kernel_embed/cuda.h"
+    int main() { std::puts(kernel_embed::cuda::Loader(k::kernels()).get("scale").message.c_str()); }
+    """
+    files = {"main.cc": source, "k.ptx": DATA / "loading/needs/ptx/new/scale.ptx"}
+    kernel_embed("embed", "--name=k", "k.ptx", cwd=write_files(tmp_path, files))
+    message = run(link(tmp_path, "main.cc", *ON_THE_DOUBLE)).stdout
+    assert message.endswith("the file needs a driver for CUDA 13.0 or later, for PTX ISA 9.0\n")
 
 
 def test_the_loaded_path_writes_to_no_shared_memory(many_kernels):

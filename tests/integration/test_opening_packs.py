@@ -73,6 +73,23 @@ def test_a_table_from_a_later_release_is_skipped(open_packs, chained, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("table", "field"),
+    [(schema.IMAGES, "fault"), (schema.IMAGES, "needs"), (schema.NEEDS, "version")],
+    ids=["fault", "needs", "version"],
+)
+def test_an_optional_table_that_refers_outside_is_refused(open_packs, tmp_path, table, field):
+    kernel_embed("embed", "--name=k", "--form=assembly", f"--root={HSA}", HSA, cwd=tmp_path)
+    path = tmp_path / "k.pack"
+    run(open_packs, path)
+    path.write_bytes(
+        packs.with_rows(path.read_bytes(), table, lambda _, row: row.update({field: 1 << 30}))
+    )
+    assert "refers outside" in run(open_packs, path, status=1).stderr
+    with pytest.raises(InputError, match="refers outside"):
+        packs.open_whole(path)
+
+
+@pytest.mark.parametrize(
     "base_of",
     [lambda n: n, lambda n: n ^ 1 or 1, lambda n: n - 1],
     ids=["itself", "cycle", "too_deep"],

@@ -74,7 +74,8 @@ def kernel_for(target):
     if target.startswith("sm_107"):
         data = kernel_for(target.replace("107", "103")).replace(b"sm_103", b"sm_107")
         return data[:49] + bytes([107]) + data[50:]
-    header = f".version 9.0\n.target {target.replace('compute', 'sm')}\n.address_size 64\n"
+    version = "9.4" if "107" in target else "9.0"
+    header = f".version {version}\n.target {target.replace('compute', 'sm')}\n.address_size 64\n"
     ptx = header + ".visible .entry saxpy() { ret; }\n"
     return ptxas(ptx, f"-arch={target}") if target.startswith("sm_") else ptx.encode()
 

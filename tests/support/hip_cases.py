@@ -1,6 +1,7 @@
 """What every version of HIP is asked, in CI and in the corpus suite."""
 
 import functools
+import random
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -90,6 +91,32 @@ def assert_resolve_agrees(hip, tmp_path):
         assert not verdict.error or "has no code that runs there" in verdict.message
     # Four of the gfx90a files suit each gfx90a device, and one file each other device.
     assert sum(not v.error for v in found) == 4 * 4 + 3
+
+
+def assert_needs_agree(hip, tmp_path):
+    """On seeded files, the gate passes for this HIP's version just what this HIP loads."""
+    rng, files = random.Random(20), {}
+    for number in range(24):
+        version = rng.choice([4, 4, 5, 6])
+        target = (
+            rng.choice(["gfx1030", "gfx1030", "gfx10-3-generic"]) if version == 6 else "gfx1030"
+        )
+        symbol = rng.choice(["", "", "", "extern", "extern __attribute__((weak))"])
+        text = f'{symbol} __attribute__((device, visibility("default"))) int outside;\n'
+        text += 'extern "C" __attribute__((global)) void k(int* at) { *at = outside; }'
+        form = rng.choice([["--no-gpu-bundle-output"], [], ["--offload-compress"]])
+        flags = [f"--offload-arch={target}", f"-mcode-object-version={version}", *form]
+        env = f"COMPRESSED_BUNDLE_FORMAT_VERSION={rng.choice([2, 3])}"
+        command = ["env", env, "clang-22", *compilers.HIP, *flags, "-Xoffload-linker", "-zundefs"]
+        files[f"{number:02}"] = compilers.compile_text(".hip", text, *command)
+    release = hip.version.rpartition(".")[0]
+    if release < "6.2":  # It crashes on a compressed bundle, which the loader's own test covers.
+        files = {key: data for key, data in files.items() if not data.startswith(b"CCOB")}
+    loads = {v.key: not v.own_error for v in verdicts(hip, tmp_path, files, devices=["gfx1030"])}
+    assert set(loads.values()) == {True, False}
+    for key, loaded in loads.items():
+        flags = ["--devices=gfx1030", f"--runtimes=rocm={release}"]
+        kernel_embed("check", tmp_path / "in" / key, *flags, status=int(not loaded))
 
 
 def run_loader_program(hip, tmp_path):

@@ -203,4 +203,4 @@ def test_padding_and_hidden_arguments_get_one_line_where_nothing_else_changed(ex
         return change.kernels[0].arguments
 
     assert lines(*laid_out("a"), extra, extra) == ["padding or hidden arguments changed"]
-    assert lines(*laid_out("b"), extra) == ["argument b renamed: a -> b"]
+    assert lines(*laid_out("b"), extra, extra) == ["argument b renamed: a -> b"]

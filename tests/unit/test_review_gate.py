@@ -9,8 +9,9 @@ import pytest
 from kernel_embed.errors import InputError
 from kernel_embed.model import Arg, Entry, Extent, Index, Kernel, Shard
 from kernel_embed.review import baseline, gate
+from kernel_embed.review.spec import GateSpec
 
-NOTHING = gate.GateSpec([], [], [], "", "", "", "", [])
+NOTHING = GateSpec([], [], [], "", "", "", "", [])
 COUNT = Arg("count", "by_value", "i32", 0, 4)
 HIDDEN = Arg("", "hidden_block_count_x", "", 8, 4)
 ADD = Kernel("add", "gfx942", aliases=("sum",), args_size=8, args=(COUNT,))
@@ -161,7 +162,9 @@ def test_the_baseline_passes_what_breaks_no_caller(against, old, new):
 
 def test_new_kernels_pass_and_are_counted_but_one_that_left_its_key_fails(against):
     old = index({"k": [ADD]})
-    report = against(old, index({"k": [replace(ADD, target="gfx90a"), ADD], "other": [ADD]}))
+    report = against(
+        old, index({"k": [replace(ADD, target="gfx90a"), ADD], "other": [Kernel("mul", "gfx942")]})
+    )
     assert report.passed and "2 kernel(s) are not in the baseline" in str(report)
     assert not against(old, index({"other": [ADD]})).passed
 

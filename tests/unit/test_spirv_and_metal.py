@@ -21,7 +21,7 @@ def test_spirv(tmp_path, environment, big_endian):
     (kernel,) = code.kernels
     assert (code.format, code.archs, kernel.name, kernel.target) == ("spirv", (), "main", "vulkan")
     assert [(a.name, a.kind, a.set, a.binding, a.offset, a.size) for a in kernel.args] == [
-        ("Settings", "uniform_buffer", 0, 0, 0, 0),
+        ("Settings", "uniform_buffer", 0, 0, 0, 4),
         ("picture", "image", 0, 1, 0, 0),
         ("results", "storage_buffer", 1, 3, 0, 0),
         ("count", "push_constant", 0, 0, 0, 4),

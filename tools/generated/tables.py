@@ -48,6 +48,10 @@ def starlark() -> str:
 def cpp() -> str:
     members = [f'    {{"{name}", "{row[2]}"}},\n' for name, row in arch_table.AMD.items() if row[2]]
     renamed = [f"    {{{old}, {new}}},\n" for old, new in arch_table.NVIDIA_RENAMED.items()]
+    limits = [
+        f'    {{"{name}", {arch.Target(name).sm}, {row.shared_bytes}, {row.static_shared_bytes}}},\n'
+        for name, row in arch_table.LIMITS.items()
+    ]
     return (
         f"// {_NOTICE.format('tools/kernel_embed/arch/table.py')}\n\n"
         "// Arrays and not pointers, so that the table needs no relocation.\n"
@@ -55,6 +59,8 @@ def cpp() -> str:
         f"{''.join(members)}}};\n\n"
         "KERNEL_EMBED_LOCAL inline constexpr struct Renamed {\n  int before, after;\n} kRenamed[] = {\n"
         f"{''.join(renamed)}}};\n\n"
+        "KERNEL_EMBED_LOCAL inline constexpr struct Limits {\n  char processor[20];\n  int sm;\n  unsigned shared_bytes, static_shared_bytes;\n} kLimits[] = {\n"
+        f"{''.join(limits)}}};\n\n"
         f'KERNEL_EMBED_LOCAL inline constexpr char kAmdSpirv[] = "{arch_table.AMD_SPIRV}";\n'
     )
 

@@ -87,6 +87,15 @@ class Reporter:
             text = f"{verb} {done} of {total}" if done + 1 < total else ""
             print(f"{text}\x1b[K", end="\r", file=sys.stderr, flush=True)
 
+    def warn_or_refuse(self, messages: list[str], strict: bool) -> list[InputError]:
+        """Warns of each. With `strict` it says nothing, and returns them as errors."""
+        if strict:
+            fix = "correct it, or turn off `strict` (--strict), which makes each warning an error"
+            return [InputError(message, fix) for message in messages]
+        for message in messages:
+            self.warn(message)
+        return []
+
     def warn(self, message: str) -> None:
         self._warnings += 1
         if self._warnings <= _MOST_SHOWN:

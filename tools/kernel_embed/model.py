@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 U32_MAX = 0xFFFFFFFF
+VERSION_PATTERN = r"[0-9]{1,9}\.[0-9]{1,9}"
 
 
 class Arg(NamedTuple):
@@ -28,7 +29,7 @@ class Arg(NamedTuple):
 
     @property
     def is_padding(self) -> bool:
-        """Whether it only fills a gap. Kernels written in assembly, as AITER's, list their gaps."""
+        """Whether its kind or name says that it fills a gap. Kernels in assembly list their gaps."""
         is_named_so = self.name == "pad" or self.name.startswith("_pad")
         return self.kind == "hidden_none" or (self.kind == "by_value" and is_named_so)
 
@@ -53,8 +54,13 @@ class Kernel:
     wavefront_size: int = 0
     scalar_registers: int = 0
     vector_registers: int = 0
+    uses_dynamic_stack: bool = False
     launch_tags: tuple[str, ...] = ()
     args: tuple[Arg, ...] = ()
+
+    @property
+    def total_shared_bytes(self) -> int:
+        return self.shared_bytes + self.dynamic_shared_bytes
 
 
 KERNEL_FIELDS = tuple(each.name for each in fields(Kernel))
@@ -80,22 +86,53 @@ class TraitNumbers:
         return self.traits.setdefault((*others, self._seen[id(args)][1]), len(self.traits))
 
 
+class Need(NamedTuple):
+    """Because of `cause`, code needs at least this version of a runtime. `fix` is the way round it."""
+
+    runtime: str
+    version: str
+    cause: str
+    fix: str
+
+
+class Image(NamedTuple):
+    """A file's code for one target. A driver takes one image from a file, and ignores the others.
+
+    `target` is one of the file's archs, or is empty if the file has none.
+    """
+
+    target: str
+    needs: tuple[Need, ...] = ()
+    features: tuple[str, ...] = ()
+    """The capabilities and extensions of SPIR-V that a device must have."""
+    fault: str = ""
+    """Why the image does not load. It is empty for a sound one."""
+    excess_shared_bytes: int = 0
+    """A kernel's static shared memory, where the fault is that the target allows less."""
+    is_unread: bool = False
+    """Whether we could not see into it, and so know neither its kernels nor all that it needs."""
+
+
 @dataclass(eq=False)
 class Code:
     """Bytes that a driver loads, and what a reader learnt of them.
 
     `name` tells apart the several that a container holds. `notes` become warnings.
     `includes` are the files that a source includes in quotes. A large file's `data` is a view of
-    its mapping.
+    its mapping. `images` are sorted by their targets.
     """
 
     format: str
     data: bytes | memoryview
-    archs: tuple[str, ...]
     kernels: list[Kernel]
+    images: tuple[Image, ...] = (Image(""),)
     name: str = ""
     notes: list[str] = field(default_factory=list)
     includes: tuple[str, ...] = ()
+
+    @property
+    def archs(self) -> tuple[str, ...]:
+        return tuple([image.target for image in self.images if image.target])
 
     def key(self, file_key: str, ordinal: int, count: int) -> str:
         """A file's only code takes its key. Several sit under it, as under a folder."""
@@ -133,7 +170,10 @@ class Extent:
 
 @dataclass(eq=False)
 class Entry:
-    """A keyed blob. `origin` names its source file in messages, and stays out of packs."""
+    """A keyed blob. `origin` names its source file in messages, and stays out of packs.
+
+    Data has no `images`. Neither has code in a pack from before we recorded them.
+    """
 
     key: str
     format: str
@@ -141,7 +181,13 @@ class Entry:
     kernels: list[Kernel]
     alignment: int
     origin: str
+    images: tuple[Image, ...] = ()
     extent: Extent = field(init=False, repr=False)
+
+    def image_of(self, target: str) -> Image:
+        """The image that holds the kernels of this target."""
+        found = (image for image in self.images if image.target in (target, ""))
+        return next(found, Image(target))
 
 
 class KeyRule(NamedTuple):

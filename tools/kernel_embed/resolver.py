@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
-from .arch import Target, rank
-from .model import Entry, Kernel
+from .arch import Target, limits_of, rank
+from .model import Entry, Image, Kernel
 
 
 class Candidate(NamedTuple):
@@ -20,6 +21,9 @@ CHOSEN = "chosen"
 TIED = "ties with another; a key prefix picks one"
 OUTRANKED = "runs, but another suits the device better"
 OUTSIDE = "outside the key prefix"
+OTHER_IMAGE = "the driver takes another image of this file"
+DOES_NOT_LOAD = "does not load"
+TOO_MUCH_SHARED = "needs more shared memory than the device has"
 
 
 class KernelsByName:
@@ -39,13 +43,14 @@ class KernelsByName:
             if any(entry.key.startswith(key_prefix) for entry, _ in kernels)
         )
 
+    def named(self, name: str) -> list[tuple[Entry, Kernel]]:
+        return self._named.get(name, [])
+
     def judge(self, name: str, device: str, key_prefix: str) -> list[Candidate]:
         """The verdict on each of the kernels of one name, in the entries' order."""
-        kernels, target = self._named.get(name, []), Target(device)
+        kernels = self.named(name)
         ranks = [
-            rank(Target(kernel.target), target)
-            if entry.key.startswith(key_prefix)
-            else (0, OUTSIDE)
+            rank_kernel(entry, kernel, device) if entry.key.startswith(key_prefix) else (0, OUTSIDE)
             for entry, kernel in kernels
         ]
         scores = [score for score, _ in ranks]
@@ -55,6 +60,37 @@ class KernelsByName:
             Candidate(entry, kernel, reason or (top if score == best else OUTRANKED))
             for (entry, kernel), (score, reason) in zip(kernels, ranks)
         ]
+
+
+@lru_cache(maxsize=1 << 14)  # A gate asks for each kernel, and they have few targets.
+def rank_target(target: str, device: str) -> tuple[int, str]:
+    return rank(Target(target), Target(device))
+
+
+def taken_image(entry: Entry, device: str) -> Image | None:
+    """The one image that a driver takes from the file. It passes over LTO-IR, which needs a linker."""
+    if not entry.archs:
+        return entry.image_of("")
+    ranked = [(rank_target(a, device)[0], a) for a in entry.archs if not a.startswith("lto_")]
+    score, target = max(ranked, default=(0, ""))
+    return entry.image_of(target) if score else None
+
+
+def rank_kernel(entry: Entry, kernel: Kernel, device: str) -> tuple[int, str]:
+    """How well a kernel suits a device, higher being better, or 0 and the reason that it does not."""
+    score, reason = rank_target(kernel.target, device)
+    if not score:
+        return 0, reason
+    taken = taken_image(entry, device)
+    if taken and rank_target(taken.target, device)[0] > score:
+        return 0, OTHER_IMAGE
+    image, limits = entry.image_of(kernel.target), limits_of(device)
+    # The driver compiles PTX for the device itself, whose limit may be above the target's.
+    if image.fault and not 0 < image.excess_shared_bytes <= limits.static_shared_bytes:
+        return 0, f"{DOES_NOT_LOAD}: {image.fault}"
+    if kernel.total_shared_bytes > limits.shared_bytes:
+        return 0, TOO_MUCH_SHARED
+    return score, ""
 
 
 def explain(name: str, device: str, candidates: list[Candidate]) -> str:

@@ -24,8 +24,11 @@ def kernel_map_test(
         key_prefix = "",
         baseline = None,
         max_stored_bytes = None,
+        runtimes = [],
+        variants = [],
+        by_key = False,
         **kwargs):
-    """A test that a map serves its devices, keeps to a baseline and fits a budget.
+    """A test that a map serves its devices and runtimes, keeps to a baseline and fits a budget.
 
     It needs no GPU, and runs no program of the target platform. With a baseline,
     `bazel run <name>.update` writes that file. See docs/releasing.md.
@@ -37,11 +40,24 @@ def kernel_map_test(
       names: Patterns such as `fmha_*`, which narrow the names that must resolve.
       waivers: Known gaps and ties, each `NAME@DEVICE` or `NAME`. Both parts are patterns.
       key_prefix: As in `resolve`. Only the names under it are checked.
-      baseline: A source file, which need not exist yet. The test fails when one of its kernels is
-        gone, has other arguments, or began to use scratch.
+      baseline: A source file, which need not exist yet. The test fails for a change that would break
+        a caller of one of its kernels. It also records the known gaps, which then do not fail.
       max_stored_bytes: A budget for the blobs as stored: a number, or a string such as `"64MiB"`.
+      runtimes: The oldest versions that the release supports, such as `cuda=12.4` or `rocm=6.2`.
+        Code that needs a newer one fails.
+      variants: Folders, such as `MI300`, that each hold files for some of the devices of one arch.
+        Every name must resolve in each of them.
+      by_key: Judges files by their keys, for a program that uses `find` and not `resolve`.
       **kwargs: Common attributes of tests.
     """
+    coverage = {
+        "by_key": by_key,
+        "devices": devices,
+        "key_prefix": key_prefix,
+        "names": names,
+        "variants": variants,
+        "waivers": waivers,
+    }
     if baseline:
         kernel_baseline(
             name = name + ".update",
@@ -49,18 +65,15 @@ def kernel_map_test(
             baseline = baseline,
             tags = ["manual"],
             testonly = True,
-            **{key: kwargs[key] for key in _SHARED if key in kwargs}
+            **(coverage | {key: kwargs[key] for key in _SHARED if key in kwargs})
         )
     kernel_gate_test(
         name = name,
         map = map,
-        devices = devices,
-        names = names,
-        waivers = waivers,
-        key_prefix = key_prefix,
+        runtimes = runtimes,
         baseline = baseline if baseline and not _is_missing(baseline) else None,
         has_baseline = bool(baseline),
         # As a string, since an attribute's int ends at 2 GiB.
         max_stored_bytes = str(max_stored_bytes) if type(max_stored_bytes) == "int" else max_stored_bytes,
-        **({"size": "small"} | kwargs)
+        **({"size": "small"} | coverage | kwargs)
     )

@@ -46,20 +46,33 @@ def _script(ctx, command, params, inputs, **kwargs):
     )
     return [DefaultInfo(executable = script)]
 
-def _kernel_gate_test_impl(ctx):
+def _coverage(ctx):
+    """The params that say which names must resolve where. A baseline records the gaps among them."""
     attrs, label = ctx.attr, display_label(ctx.label)
-    for text in attrs.names + attrs.waivers + [attrs.key_prefix, attrs.max_stored_bytes]:
-        if has_line_break(text):
-            fail("%s: %r has a line break. Take it out." % (label, text))
-    params = {
-        "arch": listed_devices(ctx),
-        "baseline": ctx.file.baseline,
+    _refuse_line_breaks(label, attrs.names + attrs.waivers + attrs.variants + [attrs.key_prefix])
+    return {
+        "by_key": attrs.by_key,
         "device": parse_devices(attrs.devices, "%s: devices" % label),
         "key_prefix": attrs.key_prefix,
-        "max_stored_bytes": attrs.max_stored_bytes,
         "name": attrs.names,
-        "update": attrs.has_baseline and "bazel run %s.update" % label,
+        "variant": attrs.variants,
         "waiver": attrs.waivers,
+    }
+
+def _refuse_line_breaks(label, texts):
+    for text in texts:
+        if has_line_break(text):
+            fail("%s: %r has a line break. Take it out." % (label, text))
+
+def _kernel_gate_test_impl(ctx):
+    attrs, label = ctx.attr, display_label(ctx.label)
+    _refuse_line_breaks(label, attrs.runtimes + [attrs.max_stored_bytes])
+    params = _coverage(ctx) | {
+        "arch": listed_devices(ctx),
+        "baseline": ctx.file.baseline,
+        "max_stored_bytes": attrs.max_stored_bytes,
+        "runtime": attrs.runtimes,
+        "update": attrs.has_baseline and "bazel run %s.update" % label,
     }
     return _script(ctx, "gate", params, ctx.files.baseline, mnemonic = "KernelGate", progress_message = "Checking the kernels for %{label}")
 
@@ -68,23 +81,26 @@ def _kernel_baseline_impl(ctx):
     if not file.is_source or file.owner.workspace_name:
         fail("%s: `baseline` is %s, which is no source file of the main repository. Name one that is." %
              (display_label(ctx.label), display_label(ctx.attr.baseline.label)))
-    return _script(ctx, "baseline", {"file": file.short_path}, [], mnemonic = "KernelBaseline", progress_message = "Listing the kernels for %{label}")
+    return _script(ctx, "baseline", _coverage(ctx) | {"file": file.short_path}, [], mnemonic = "KernelBaseline", progress_message = "Listing the kernels for %{label}")
 
 _ATTRS = {
     "baseline": attr.label(allow_single_file = True),
+    "by_key": attr.bool(),
+    "devices": attr.string_list(),
+    "key_prefix": attr.string(),
     "map": attr.label(aspects = [kernel_map_aspect], mandatory = True),
+    "names": attr.string_list(),
+    "variants": attr.string_list(),
+    "waivers": attr.string_list(),
 }
 
 # kernel_map_test.bzl documents the attributes.
 kernel_gate_test = rule(
     implementation = _kernel_gate_test_impl,
     attrs = _ATTRS | ARCHS_ATTR | {
-        "devices": attr.string_list(),
         "has_baseline": attr.bool(),
-        "key_prefix": attr.string(),
         "max_stored_bytes": attr.string(),
-        "names": attr.string_list(),
-        "waivers": attr.string_list(),
+        "runtimes": attr.string_list(),
     },
     cfg = _no_run_under,
     # Bazel 9's own `test` group asks for a machine like the target platform. Any one will do.

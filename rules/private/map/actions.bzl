@@ -22,6 +22,7 @@ def _spec(ctx, devices):
         "device": devices,
         "info": ctx.files.info,
         "prefix": attrs.prefix,
+        "strict": attrs.strict,
         "strip_prefix": attrs.strip_prefix,
     }
 

@@ -137,6 +137,7 @@ kernel_pack = rule(
         "sidecar_per_arch": attr.bool(),
         "srcs": attr.label_list(allow_files = True),
         "storage": attr.string(values = ["embedded", "sidecar"]),
+        "strict": attr.bool(),
         "strip_prefix": attr.string(),
         # For --noincompatible_enable_cc_toolchain_resolution.
         "_cc_toolchain": attr.label(default = "@rules_cc//cc:current_cc_toolchain"),

@@ -39,6 +39,7 @@ def kernel_map(
         formats = {},
         c_function = None,
         aiter = False,
+        strict = False,
         **kwargs):
     """A `cc_library` that holds kernels of any format, and offers those of other maps.
 
@@ -70,6 +71,7 @@ def kernel_map(
       formats: Maps globs of keys to formats, for text whose content does not tell. The first that matches counts.
       c_function: Makes the header valid C99 too, and declares an accessor of this name. See docs/c.md.
       aiter: Whether this is AITER's embedded map. See docs/aiter.md.
+      strict: Makes each warning about the map's own files an error, such as that a file cannot load.
       **kwargs: Common attributes, and others of `cc_library` such as `linkstatic`.
     """
     shared = {key: kwargs[key] for key in _SHARED if key in kwargs}
@@ -112,6 +114,7 @@ def kernel_map(
         read_compressed = read_compressed,
         sidecar_per_arch = sidecar_per_arch,
         storage = storage,
+        strict = strict,
         strip_prefix = strip_prefix,
         zstd = ZSTD_HELPER if zstd or _may_be(read_compressed, True) else None,
         deps = deps,

@@ -54,9 +54,13 @@ struct Driver {
     const bool marked = image[0] == '\xEF' && image[1] == '\xBB' && image[2] == '\xBF';
     return cuModuleLoadData(&module, marked ? image + 3 : image);
   }
-  static void open(internal::OpenModule<Driver>& module, const Kernel& kernel, std::string_view) {
+  static void open(internal::OpenModule<Driver>& module, const Kernel& kernel) {
     const Blob blob = kernel.blob();
-    module.check(load(module.handle, blob.data()), "loading " + std::string(blob.key()));
+    if (module.check(load(module.handle, blob.data()), "loading " + std::string(blob.key())))
+      return;
+    for (const internal::Need& need : internal::needs_of(kernel)) {
+      module.message += internal::line_for(need, "a driver for CUDA");
+    }
   }
   static Error unload(Module module) { return cuModuleUnload(module); }
   static Error function(Function& function, Module module, const char* name) {

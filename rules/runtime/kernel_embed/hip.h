@@ -46,8 +46,7 @@ struct Driver {
   static Error load(Module& module, const char* image) { return hipModuleLoadData(&module, image); }
 
   // load(), with what older versions of HIP need around it.
-  static void open(internal::OpenModule<Driver>& module, const Kernel& kernel,
-                   std::string_view device) {
+  static void open(internal::OpenModule<Driver>& module, const Kernel& kernel) {
     int number = 0;
     if (!module.check(hipRuntimeGetVersion(&number), "asking HIP's version")) return;
     const internal::HipVersion version(number);
@@ -61,7 +60,9 @@ struct Driver {
       error = load(module.handle, module.copy.data());
     }
     if (!module.check(error, "loading " + std::string(kernel.blob().key()))) {
-      module.message += version.too_old_for(kernel, device);
+      for (const internal::Need& need : internal::needs_of(kernel)) {
+        module.message += version.line_for(need);
+      }
     }
   }
 

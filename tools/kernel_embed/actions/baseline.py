@@ -6,11 +6,9 @@ import shlex
 
 from .. import files
 from ..errors import Reporter
-from ..merge import only_outermost
 from ..model import encode
-from ..pack.index_reader import read_index
 from ..review import baseline, gate
-from . import Params
+from . import Params, gate_params
 
 _SCRIPT = """#!/bin/sh
 set -eu
@@ -25,7 +23,7 @@ printf 'Wrote %s\\n' "${{file#./}}"
 
 
 def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
-    indexes = [read_index(files.read(path)) for path in params.all("index")]
-    text = baseline.dumps(gate.baseline_of(only_outermost(indexes, params.one("map"))))
+    made = gate.baseline_of(gate_params.read_map(params), gate_params.read_spec(params))
+    text = baseline.dumps(made)
     script = _SCRIPT.format(file=shlex.quote(params.one("file")), text=shlex.quote(text))
     outputs.write(params.one("script"), encode(script))

@@ -6,28 +6,34 @@ import shlex
 
 from .. import files
 from ..errors import InputError, Reporter, printable
-from ..merge import only_outermost
-from ..pack.index_reader import read_index
 from ..review import gate
-from . import Params
+from . import Params, gate_params
+
+# The script demangles, since an action's output must not depend on the programs that a machine has.
+_SCRIPT = """#!/bin/sh
+if [ "${{1-}}" = --all ]; then
+  printf '%s\\n' {in_full}
+elif {is_grouped} && demangler=$(command -v llvm-cxxfilt || command -v c++filt); then
+  printf '%s\\n' {in_brief} | "$demangler" --no-strip-underscore
+else
+  printf '%s\\n' {in_brief}
+fi
+exit {status}
+"""
 
 
 def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
-    indexes = [read_index(files.read(path)) for path in params.all("index")]
-    spec = gate.GateSpec(
-        devices=params.all("device"),
-        names=params.all("name"),
-        waivers=params.all("waiver"),
-        key_prefix=params.one("key_prefix"),
-        baseline=params.one("baseline"),
-        update=params.one("update"),
-        max_stored_bytes=params.one("max_stored_bytes"),
-        archs=params.all("arch"),
-    )
     try:
-        report = gate.judge(only_outermost(indexes, params.one("map")), spec)
-        text, passed = str(report), report.passed
+        report = gate.judge(gate_params.read_map(params), gate_params.read_spec(params))
+        in_full, in_brief = report.in_full(), report.in_brief("add --test_arg=--all")
+        passed = report.passed
     except InputError as error:
-        text, passed = f"error: {error}", False
-    script = f"#!/bin/sh\nprintf '%s\\n' {shlex.quote(printable(text))}\nexit {int(not passed)}\n"
+        in_full = in_brief = f"error: {error}"
+        passed = False
+    script = _SCRIPT.format(
+        in_full=shlex.quote(printable(in_full)),
+        in_brief=shlex.quote(printable(in_brief)),
+        is_grouped="false" if in_brief == in_full else "true",
+        status=int(not passed),
+    )
     outputs.write(params.one("script"), script.encode())

@@ -23,6 +23,7 @@ def read(params: Params, codec: Zstd | None = None) -> MapSpec:
         alignment=number("alignment"),
         amd_only=bool(params.one("amd_only")),
         allow_empty=bool(params.one("allow_empty")),
+        strict=bool(params.one("strict")),
         is_narrowed=bool(params.one("is_narrowed")),
         compress=bool(params.one("compress")),
         compression_level=number("compression_level"),

@@ -7,7 +7,7 @@ tests/data/matching.txt holds all three to them.
 from .names import NEW, canonical, parse_devices
 from .selection import also_served, arch_folders, holds, is_folder_wanted, is_wanted
 from .table import AMD, AMD_SPIRV, APIS, NVIDIA
-from .target import UNNAMED, UNREAD, Target, rank
+from .target import UNNAMED, UNREAD, Target, limits_of, rank
 
 __all__ = [
     "AMD",
@@ -24,6 +24,7 @@ __all__ = [
     "holds",
     "is_folder_wanted",
     "is_wanted",
+    "limits_of",
     "parse_devices",
     "rank",
 ]

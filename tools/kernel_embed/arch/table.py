@@ -5,6 +5,8 @@ AMD's rows follow LLVM's AMDGPUUsage, and a test holds those that clang has to i
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 _NONE: tuple[str, ...] = ()
 _XNACK = ("xnack",)
 _BOTH = ("sramecc", "xnack")
@@ -85,6 +87,67 @@ NVIDIA: dict[int, str] = {
 
 # One device under two numbers: CUDA 13 renamed 10.1 to 11.0.
 NVIDIA_RENAMED: dict[int, int] = {101: 110}
+
+# The first PTX ISA version that has each target. A test holds these to ptxas.
+FIRST_PTX: dict[str, tuple[int, int]] = {
+    target: version
+    for version, targets in {
+        (3, 1): "35",
+        (4, 0): "50",
+        (4, 1): "37 52",
+        (4, 2): "53",
+        (5, 0): "60 61 62",
+        (5, 1): "70",
+        (6, 1): "72",
+        (6, 3): "75",
+        (7, 0): "80",
+        (7, 1): "86",
+        (7, 4): "87",
+        (7, 8): "89 90",
+        (8, 0): "90a",
+        (8, 6): "100 100a 101 101a",
+        (8, 7): "120 120a",
+        (8, 8): "100f 101f 103 103a 103f 120f 121 121a 121f",
+        (9, 0): "88 110 110a 110f",
+        (9, 4): "107 107a 107f",
+    }.items()
+    for target in targets.split()
+}
+
+
+class Limits(NamedTuple):
+    """The most shared memory that one workgroup can have, and how much of that can be static."""
+
+    shared_bytes: int
+    static_shared_bytes: int
+
+
+# All that NVIDIA allows a kernel to declare, unless its target has the suffix `a`.
+PORTABLE_STATIC_SHARED_BYTES = 48 << 10
+
+# In KiB. AMD's are LLVM's, and NVIDIA's those of the CUDA Programming Guide. Tests hold them to
+# clang and, for static memory, to ptxas.
+_AMD_SHARED = {
+    **dict.fromkeys(AMD, 64),
+    **dict.fromkeys(("gfx600", "gfx601", "gfx602"), 32),
+    "gfx950": 160,
+    **dict.fromkeys(("gfx1250", "gfx1251", "gfx12-5-generic"), 320),
+    **dict.fromkeys(("gfx1310", "gfx13-generic"), 192),
+}
+_NVIDIA_SHARED = {
+    **dict.fromkeys((35, 37, 50, 52, 53, 60, 61, 62), (48, 48)),
+    **dict.fromkeys((70, 72), (96, 48)),
+    75: (64, 48),
+    **dict.fromkeys((80, 87), (163, 48)),
+    **dict.fromkeys((86, 88, 89), (99, 48)),
+    **dict.fromkeys((90, 100, 101, 103, 110), (227, 227)),
+    107: (327, 227),
+    **dict.fromkeys((120, 121), (99, 99)),
+}
+LIMITS: dict[str, Limits] = {
+    **{name: Limits(size << 10, size << 10) for name, size in _AMD_SHARED.items()},
+    **{f"sm_{sm}": Limits(a << 10, b << 10) for sm, (a, b) in _NVIDIA_SHARED.items()},
+}
 
 # SPIR-V that HIP compiles, as it loads it, for whichever AMD device it finds.
 AMD_SPIRV = "amdgcnspirv"

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from .table import AMD, AMD_SPIRV, APIS, NVIDIA, NVIDIA_RENAMED
+from functools import lru_cache
+
+from ..model import U32_MAX
+from .table import AMD, AMD_SPIRV, APIS, LIMITS, NVIDIA, NVIDIA_RENAMED, Limits
 
 # With the EF_AMDGPU_MACH number, stands in for the name of a processor that nothing names.
 UNNAMED = "amdgcn-"
@@ -10,6 +13,8 @@ UNNAMED = "amdgcn-"
 UNREAD = "unread"
 
 FEATURES = ("sramecc", "xnack")
+
+_UNLIMITED = Limits(2 * U32_MAX, U32_MAX)
 
 
 class Target:
@@ -50,6 +55,13 @@ class Target:
         name = self.processor
         numbered = len(name) in (6, 7) and is_number(name[3:-1]) and name[-1] in "0123456789abcdef"
         return bool(self.sm) or (self.is_amd and (numbered or name.endswith("-generic")))
+
+
+@lru_cache(maxsize=256)  # Each kernel of a map asks.
+def limits_of(name: str) -> Limits:
+    """Those of a target's or a device's processor. One that we do not know has none."""
+    target = Target(name)
+    return LIMITS.get(f"sm_{target.sm}" if target.sm else target.processor, _UNLIMITED)
 
 
 def is_number(text: str) -> bool:

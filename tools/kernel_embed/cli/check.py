@@ -1,8 +1,9 @@
-"""Fails if a device is not served, a kernel broke with the baseline, or the map is over its budget.
+"""Fails if a device is not served, code needs too new a runtime, or a kernel broke with the baseline.
 
 examples:
   kernel-embed check libmine.so --devices gfx942,gfx950 --name 'fmha_*' --waive 'fmha_fp4*@gfx942'
-  kernel-embed check libmine.so --baseline kernels.json --update
+  kernel-embed check libmine.so --runtimes cuda=12.4,rocm=6.2
+  kernel-embed check libmine.so --devices gfx942,gfx950 --baseline kernels.json --update
   kernel-embed check libmine.so --baseline kernels.json --max-stored-bytes 64MiB
 
 Exit status: 0 if it passes, 1 if it fails, 2 for an error.
@@ -13,64 +14,107 @@ from __future__ import annotations
 import argparse
 import os
 import shlex
+from contextlib import suppress
 
-from .. import arch, files
+from .. import arch, files, merge
 from ..errors import InputError, Reporter
-from ..merge import only_outermost
-from ..review import baseline, gate
+from ..library.maps_at_path import MapsAtPath
+from ..model import Index
+from ..review import baseline, gate, stored
+from ..review.demangle import with_plain_names
+from ..review.report import Report
+from ..review.spec import GateSpec
 from . import opening
 from .common import show
 
 
+def _not_blank(text: str) -> str:
+    """An unset shell variable gives an empty value, which must not turn a check off."""
+    if not text.strip(" \t\n,;\"'"):
+        raise argparse.ArgumentTypeError("the value is empty. Give one, or leave the flag out.")
+    return text
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    opening.add_arguments(parser, opening.ANYTHING)
     add = parser.add_argument
-    add("file", help=opening.ANYTHING)
-    add("--map", metavar="LABEL", help="which of the file's maps")
     for flag, metavar, meaning in (
         ("--devices", "LIST", "on each of these, every name must resolve"),
+        ("--runtimes", "LIST", "the oldest versions to support, as in cuda=12.4,rocm=6.2"),
         ("--name", "PATTERN", "only the kernel names that match"),
+        ("--variant", "FOLDER", "a folder of files for some devices of an arch, such as MI308"),
+        ("--dep", "FILE", "another file, which holds deps of the map"),
+    ):
+        text = f"{meaning} (may repeat)"
+        add(flag, action="append", default=[], type=_not_blank, metavar=metavar, help=text)
+    for flag, metavar, meaning in (
         ("--waive", "NAME[@DEVICE]", "a known gap or tie; both are patterns"),
         ("--archs", "LIST", "what the map was built for, if not for everything"),
     ):
         add(flag, action="append", default=[], metavar=metavar, help=f"{meaning} (may repeat)")
     add("--key-prefix", default="", metavar="TEXT", help="with --devices: as in resolve")
-    add("--baseline", default="", metavar="FILE", help="the kernels and arguments to keep")
-    add("--update", action="store_true", help="write the baseline, in place of checking it")
-    add("--max-stored-bytes", default="", metavar="SIZE", help="a budget, such as 800000 or 64MiB")
+    add("--by-key", action="store_true", help="judge files by their keys, not kernels by name")
+    add("--baseline", type=_not_blank, metavar="FILE", help="the kernels and arguments to keep")
+    add("--update", action="store_true", help="write the baseline, with the gaps on --devices")
+    add("--max-stored-bytes", type=_not_blank, metavar="SIZE", help="a budget, such as 64MiB")
+    add("--all", action="store_true", help="print every failure, however many there are")
     parser.set_defaults(failure_status=2)
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
-    path = arguments.baseline
-    contents = opening.open_contents(arguments.file, arguments.map, reporter)
-    indexes = only_outermost(contents.indexes, arguments.file)
-    choice = ["--map", arguments.map] if arguments.map else []
-    update = ["kernel-embed", "check", arguments.file, *choice, "--baseline", path, "--update"]
-    spec = gate.GateSpec(
+    spec = _spec(arguments)
+    opened = [MapsAtPath(arguments.file, arguments.map, arguments.sidecar_dir)]
+    opened += [MapsAtPath(path, None, arguments.sidecar_dir) for path in arguments.dep]
+    for note in opened[0].file_notes:
+        reporter.warn(note)
+    indexes = _whole_map(opened)
+    written = _new_baseline(indexes, spec, arguments.file) if arguments.update else None
+    report = gate.judge(indexes, spec, written)
+    for each in opened:
+        if each.packs:
+            stored.check(each.packs, spec.devices, bool(arguments.sidecar_dir), report)
+    if written:  # Last, so that bad flags leave the baseline as it was.
+        _write(written, arguments.baseline, report)
+    show(report.in_full() if arguments.all else report.in_brief("add --all", with_plain_names))
+    return int(not report.passed)
+
+
+def _spec(arguments: argparse.Namespace) -> GateSpec:
+    path = arguments.baseline or ""
+    # The command that updates the baseline has all the flags that decide what goes in it.
+    update = ["kernel-embed", "check", arguments.file]
+    for name in ("map", "dep", "devices", "name", "waive", "variant", "key_prefix"):
+        value = getattr(arguments, name) or []
+        for each in value if isinstance(value, list) else [value]:
+            update += [f"--{name.replace('_', '-')}", each]
+    if arguments.by_key:
+        update.append("--by-key")
+    return GateSpec(
         devices=arch.parse_devices(" ".join(arguments.devices)),
         names=arguments.name,
         waivers=arguments.waive,
         key_prefix=arguments.key_prefix,
         baseline=path if os.path.exists(path) else "",
-        update=path and shlex.join(update),
-        max_stored_bytes=arguments.max_stored_bytes,
+        update=path and shlex.join([*update, "--baseline", path, "--update"]),
+        max_stored_bytes=arguments.max_stored_bytes or "",
         archs=arch.parse_devices(" ".join(arguments.archs)),
+        runtimes=arguments.runtimes,
+        variants=arguments.variant,
+        by_key=arguments.by_key,
     )
-    if arguments.update:
-        _check_update(spec, arguments.file)
-        # Judged first, so that bad flags leave the baseline as it was.
-        others = spec._replace(baseline="", update="")
-        report = gate.judge(indexes, others) if any(others) else gate.Report()
-        with files.Outputs() as outputs:
-            outputs.write(path, baseline.dumps(gate.baseline_of(indexes)).encode())
-        report.note(f"wrote {path}")
-    else:
-        report = gate.judge(indexes, spec)
-    show(str(report))
-    return int(not report.passed)
 
 
-def _check_update(spec: gate.GateSpec, file: str) -> None:
+def _whole_map(opened: list[MapsAtPath]) -> list[Index]:
+    """The map of the first file, and then its deps, from whichever file holds them."""
+    own, *_ = merge.only_outermost(opened[0].indexes, opened[0].path)
+    indexes = merge.with_members(own, [index for each in opened for index in each.indexes])
+    if missing := len(own.members) + 1 - len(indexes):
+        cause = f"{own.label} also offers {missing} map(s) that other files hold"
+        raise InputError(cause, "name each of those files with --dep", opened[0].path)
+    return indexes
+
+
+def _new_baseline(indexes: list[Index], spec: GateSpec, file: str) -> baseline.Baseline:
     if not spec.update:
         raise InputError("--update writes the baseline", "name it with --baseline")
     if spec.archs:
@@ -80,3 +124,17 @@ def _check_update(spec: gate.GateSpec, file: str) -> None:
     if spec.baseline and not baseline.may_replace(spec.baseline):
         fix = "name another file as the baseline, or delete this one"
         raise InputError("is no baseline, and --update would replace it", fix, spec.baseline)
+    new = gate.baseline_of(indexes, spec)
+    if spec.baseline and not spec.devices:
+        # This run examined no device, so the known gaps stay. A damaged baseline has none to keep.
+        with suppress(InputError):
+            old = baseline.read(spec.baseline, spec.update)
+            new.known_gaps = old.known_gaps if old else {}
+    return new
+
+
+def _write(new: baseline.Baseline, path: str, report: Report) -> None:
+    with files.Outputs() as outputs:
+        outputs.write(path, baseline.dumps(new).encode())
+    gaps = sum(map(len, new.known_gaps.values()))
+    report.note(f"wrote {path}" + (f", with {gaps} known gap(s)" if gaps else ""))

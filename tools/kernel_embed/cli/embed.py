@@ -62,6 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--alignment", type=int, metavar="BYTES", help="of each blob (default: 4096 for AMD, or 64)"
     )
     add("--allow-empty", action="store_true", help="accept a map with no entries")
+    add("--strict", action="store_true", help="make each warning an error")
     add("--aiter", action="store_true", help="also be AITER's embedded map")
     common.add_packing_arguments(parser)
     add(
@@ -143,6 +144,7 @@ def _spec(arguments: argparse.Namespace, namespace: str) -> MapSpec:
         archs=arch.parse_devices(arguments.archs),
         alignment=arguments.alignment,
         allow_empty=arguments.allow_empty,
+        strict=arguments.strict,
         compress=compress,
         compression_level=arguments.compression_level,
         sidecar=os.path.basename(arguments.name) if arguments.storage == "sidecar" else "",

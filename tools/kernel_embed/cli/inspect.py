@@ -10,11 +10,11 @@ from __future__ import annotations
 
 import argparse
 
-from .. import arch, library, resolver, sizes
+from .. import arch, library, needs, resolver, sizes
 from ..documents import manifest
 from ..errors import InputError, Reporter
 from ..library.maps_at_path import MapsAtPath
-from ..model import Entry, Index, Kernel
+from ..model import Entry, Image, Index, Kernel
 from ..review.arguments import passed
 from ..review.demangle import demangled
 from . import opening
@@ -108,6 +108,10 @@ def _show_contents(indexes: list[Index], demangle: bool) -> None:
             for kernel in entry.kernels:
                 facts = _facts(kernel, with_target=len(entry.archs) > 1)
                 show("    " + "  ".join([plain.get(kernel.name, kernel.name), *facts]))
+            for image in entry.images:
+                subject = f"its {image.target} code" if len(entry.images) > 1 else "it"
+                for line in _image_lines(image):
+                    show(f"    ({subject} {line})")
     totals = sizes.size_by_arch(entries)
     width = max([len("(none)"), *map(len, totals)])
     show(f"\n{'arch':{width}} {'files':>7} {'bytes':>14} {'stored':>14}")
@@ -115,6 +119,22 @@ def _show_contents(indexes: list[Index], demangle: bool) -> None:
         show(
             f"{name or '(none)':{width}} {total['files']:7} {total['size']:14,} {total['stored_size']:14,}"
         )
+    if highest := needs.highest(image for entry in entries for image in entry.images):
+        show(f"\nTo load all of this code takes {needs.words(highest)}.")
+
+
+def _image_lines(image: Image) -> list[str]:
+    lines = []
+    if highest := needs.highest([image]):
+        causes = [need.cause for need in image.needs if highest[need.runtime] == need.version]
+        lines.append(f"needs {needs.words(highest)}, for {' and '.join(causes)}")
+    if image.features:
+        lines.append(f"uses {', '.join(image.features)}")
+    if image.fault:
+        lines.append(f"does not load: {image.fault}")
+    if image.is_unread:
+        lines.append("could not be read")
+    return lines
 
 
 def _size(entry: Entry) -> str:
@@ -134,5 +154,6 @@ def _facts(kernel: Kernel, with_target: bool) -> list[str]:
         "scalar_registers": kernel.scalar_registers,
         "shared_bytes": kernel.shared_bytes,
         "private_bytes": kernel.private_bytes,
+        "stack": kernel.uses_dynamic_stack and "dynamic",
     }
     return [f"{name}={value}" for name, value in facts.items() if value]

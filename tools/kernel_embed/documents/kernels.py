@@ -29,6 +29,8 @@ def read_fields(fields: dict[str, object]) -> dict[str, Any]:
 def _value(name: str, value: object) -> object:
     if name in KERNEL_NUMBERS:
         return count(value, name)
+    if name == "uses_dynamic_stack":
+        return typed(value, bool, name)
     if name == "args":
         return tuple(_arg(fields) for fields in items(value, dict, name))
     if name in ("aliases", "launch_tags"):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 
-from .. import merge
+from .. import merge, needs
 from ..model import Entry, Extent, Index, Shard
 from ..pack import layout
 from ..sizes import size_by_arch
-from . import kernels
+from . import images, kernels
 from .reading import reading
 from .values import items, typed
 
@@ -51,6 +51,8 @@ def _describe_entry(index: Index, entry: Entry) -> dict[str, object]:
         "sidecar": {"file": extent.shard.file, "offset": extent.offset}
         if extent.shard.file
         else None,
+        "needs": needs.highest(entry.images),
+        "images": [images.describe(image) for image in entry.images],
         "kernels": [kernels.describe(kernel) for kernel in entry.kernels],
     }
 
@@ -87,6 +89,7 @@ def _read_entry(fields: dict[str, object]) -> Entry:
         typed(sidecar["offset"], int, "offset"),
     )
     entry = Entry(text("key"), text("format"), archs, held, number("alignment"), "")
+    entry.images = images.read_all(fields.get("images", []), "images")
     entry.extent = Extent(shard, offset, number("size"), int(text("crc32"), 16))
     entry.extent.stored_size = number("stored_size")
     entry.extent.codec = layout.ZSTD if fields["compression"] == "zstd" else layout.RAW

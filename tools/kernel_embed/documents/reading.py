@@ -33,8 +33,8 @@ def reading(path: str, kind: str, version: int, fix: str) -> Iterator[dict[str, 
             found = typed(document, dict, kind).get(f"{kind}_version")
             if found is None:
                 raise InputError(f"is JSON, but no {kind}", fix)
-            if found != version:
-                cause = f"is a {kind} of version {found!r}, and we read version {version}"
+            if found not in range(1, version + 1):
+                cause = f"is a {kind} of version {found!r}, and we read versions up to {version}"
                 raise InputError(cause, f"use the kernel-embed that wrote it, or {fix}")
         yield document or None
     except InputError as error:

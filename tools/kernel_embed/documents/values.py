@@ -9,7 +9,13 @@ from ..model import U32_MAX
 
 T = TypeVar("T")
 
-_WORDS = {dict: "a JSON object", list: "a list", str: "a string", int: "a whole number"}
+_WORDS = {
+    dict: "a JSON object",
+    list: "a list",
+    str: "a string",
+    int: "a whole number",
+    bool: "true or false",
+}
 
 
 def typed(value: object, wanted: type[T], name: str) -> T:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterable
 from typing import Union
 
 from ..errors import InputError, malformed, truncated
@@ -58,6 +59,15 @@ def overrun_notes(kernel: Kernel) -> list[str]:
     return [
         f"the arguments of {kernel.name} end at byte {end}, past its {kernel.args_size}-byte segment"
     ]
+
+
+def undefined_fault(symbols: Iterable[str]) -> str:
+    """The fault of an image that uses these undefined symbols. It is empty if there are none."""
+    names = sorted(set(symbols))
+    if not names:
+        return ""
+    others = f" and {len(names) - 1} more" if len(names) > 1 else ""
+    return f"it must first be linked with what defines {names[0][:200]}{others}"
 
 
 def u32(value: object, what: str) -> int:

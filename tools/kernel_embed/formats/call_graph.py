@@ -20,7 +20,7 @@ def reached(
     """
     found: dict[int, tuple[int, ...]] = {}
     work = 0
-    for cycle in _cycles(kernels, calls):
+    for cycle in cycles(kernels, calls):
         callees = [found.get(callee) for function in cycle for callee in calls[function]]
         parts = list({id(part): part for part in callees if part}.values())
         own = [variable for function in cycle for variable in uses[function]]
@@ -34,8 +34,11 @@ def reached(
     return found
 
 
-def _cycles(roots: Iterable[int], calls: Mapping[int, Iterable[int]]) -> Iterator[list[int]]:
-    """Tarjan's strongly connected components, callees first, with no recursion."""
+def cycles(roots: Iterable[int], calls: Mapping[int, Iterable[int]]) -> Iterator[list[int]]:
+    """The functions that the roots reach, callees first, grouped where they call each other.
+
+    This is Tarjan's algorithm for strongly connected components, with no recursion.
+    """
     # For a function on the stack, the lowest place there that it reaches.
     lowest: dict[int, int] = {}
     stack: list[int] = []

@@ -23,6 +23,7 @@ class Header(NamedTuple):
     os_abi: int
     abi_version: int
     type: int
+    version: int
     segments_at: int
     sections_at: int
     flags: int
@@ -42,14 +43,15 @@ class Section(NamedTuple):
     link: int
 
 
-# A symbol's name, st_other, section and value. Rows stay bare tuples wherever a whole table is
-# walked, since naming each one would add a fifth to the time that a code object takes to read.
+# A symbol's name, flags, section and value. The flags are st_info, and above it st_other. Rows stay
+# bare tuples wherever a whole table is walked, since naming each one slows the benchmark.
 Symbol = tuple[int, int, int, int]
 
-_HEADER = struct.Struct("<4xHxBB7xH14xQQI2xHHHHH")
+_HEADER = struct.Struct("<4xHxBB7xH2xI8xQQI2xHHHHH")
 _SEGMENT = struct.Struct("<I4xQQ8xQ16x")  # Its type, offset, address and size in the file.
 _SECTION = struct.Struct("<II8xQQQI20x")
-_SYMBOL = struct.Struct("<IxBHQ8x")
+_SYMBOL = struct.Struct("<IHHQ8x")
+_RELOCATION = struct.Struct("<12xI8x")  # The number of its symbol.
 _NOTE = struct.Struct("<III")
 _DYNAMIC = struct.Struct("<QQ")
 _MAX_DYNAMIC = 1024 * _DYNAMIC.size
@@ -206,6 +208,15 @@ class Elf:
         if not rows or max(name for name, *_ in rows) > names.rfind(0):
             raise malformed("a symbol whose name lies outside its string table")
         return rows, names
+
+    def relocated_symbols(self) -> set[int]:
+        """The numbers of the dynamic symbols that the loader must find."""
+        tags = self._dynamic_tags()
+        size = tags.get(_DT_RELASZ, 0) // _RELOCATION.size * _RELOCATION.size
+        if _DT_RELA not in tags or not size:
+            return set()
+        at = self.offset_of(tags[_DT_RELA], size, "DT_RELA")
+        return {number for (number,) in _RELOCATION.iter_unpack(self.data[at : at + size])}
 
     def _dynamic_tags(self) -> dict[int, int]:
         for type, at, _, size in self._segments:

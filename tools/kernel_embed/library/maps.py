@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from .. import arch, merge, model, resolver
+from .. import arch, merge, model, needs, resolver
 from ..errors import InputError
 
 Pieces = Callable[[model.Entry], Iterable[bytes]]
@@ -32,7 +32,7 @@ class Arg(NamedTuple):
     hidden: bool
     """Whether HIP fills it in, and not the caller."""
     padding: bool
-    """Whether it only fills a gap between arguments."""
+    """Whether its kind or name says that it only fills a gap between arguments."""
 
 
 class Kernel(model.Kernel):
@@ -47,6 +47,11 @@ class Kernel(model.Kernel):
         super().__init__(kernel.name, *model.traits_of(kernel))
         self.args = tuple(Arg(*arg, arg.is_hidden, arg.is_padding) for arg in kernel.args)
         self.blob = blob
+
+    @property
+    def needs(self) -> dict[str, str]:
+        """As Blob.needs, for the one image that holds this kernel."""
+        return needs.highest([self.blob._entry.image_of(self.target)])
 
     def __repr__(self) -> str:
         return f"<Kernel {self.name!r} for {self.target} in {self.blob.key!r}>"
@@ -66,6 +71,12 @@ class Blob:
         self.alignment: int = entry.alignment
         self.size: int = entry.extent.size
         self.stored_size: int = entry.extent.stored_size
+        self.images: tuple[model.Image, ...] = entry.images
+
+    @property
+    def needs(self) -> dict[str, str]:
+        """The oldest runtime that loads all of the file, such as {"cuda": "12.4"}."""
+        return needs.highest(self.images)
 
     @cached_property
     def kernels(self) -> tuple[Kernel, ...]:

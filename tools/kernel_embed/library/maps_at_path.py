@@ -21,7 +21,7 @@ from .maps import Blob, Map, Pieces
 class MapsAtPath:
     """The maps at a path, or only the one called `map` and its deps.
 
-    `packs` is None unless the path holds packs. `notes` say what was left unread.
+    `packs` is None unless the path holds packs. `file_notes` are the warnings about loose files.
     `key`, if given, stands for a kernel file's name, or goes before the keys of a folder.
     """
 
@@ -29,7 +29,7 @@ class MapsAtPath:
         self, path: str, map: str | None = None, sidecar_dirs: Sequence[str] = (), key: str = ""
     ) -> None:
         self.path = path
-        self.notes: list[str] = []
+        self.file_notes: list[str] = []
         self.packs: Packs | None = None
         self.is_kernel_file = False
         self.pieces: Pieces
@@ -46,13 +46,16 @@ class MapsAtPath:
             loose = LooseFiles(path, key, find_codec())
             self.is_kernel_file = stat.S_ISREG(mode)
             self.indexes, self.pieces = [Index(path, loose.entries, [])], loose.pieces
-            self.notes += loose.notes
-        held = {index.id for index in self.indexes}
+            self.file_notes += loose.notes
+
+    @property
+    def notes(self) -> list[str]:
+        """The file notes, and one for each map that has deps in another file."""
+        notes, held = list(self.file_notes), {index.id for index in self.indexes}
         for index in self.indexes:
             if missing := sum(id not in held for id in index.members):
-                self.notes.append(
-                    f"{index.label} also offers {missing} map(s) that other files hold"
-                )
+                notes.append(f"{index.label} also offers {missing} map(s) that other files hold")
+        return notes
 
     def _choose(self, indexes: list[Index], map: str | None) -> list[Index]:
         if not map:

@@ -143,8 +143,7 @@ class Packs:
     def _shard(self, shard: Shard) -> tuple[memoryview, str]:
         identity = (shard.id, shard.size)
         if shard.file:
-            if identity not in self._sidecars:
-                self._sidecars[identity] = self._open_sidecar(shard)
+            self.open_sidecar(shard)
             return self._sidecars[identity]
         if identity not in self._linked:
             raise InputError(
@@ -162,12 +161,26 @@ class Packs:
         places = [os.path.join(folder, os.path.basename(shard.file)) for folder in self._folders]
         return [*places, f"{self.path}.runfiles/{shard.file}"]
 
-    def _open_sidecar(self, shard: Shard) -> tuple[memoryview, str]:
+    def has_bytes(self) -> bool:
+        """False for a file that holds only the index of a map whose shards are linked."""
+        return bool(self._linked) or all(s.file for index in self.indexes for s in index.shards)
+
+    def has_file_for(self, shard: Shard) -> bool:
+        """Whether there is a side-car of this shard's name, from whatever build."""
+        is_open = (shard.id, shard.size) in self._sidecars
+        return is_open or any(map(os.path.isfile, self._places(shard)))
+
+    def open_sidecar(self, shard: Shard) -> None:
+        """From then on, `check` covers it. Raises InputError if it cannot be had."""
+        identity = (shard.id, shard.size)
+        if identity in self._sidecars:
+            return
         places = self._places(shard)
         present = list(filter(os.path.isfile, places))
         for path in present:
-            if found := Packs(path)._sidecars.get((shard.id, shard.size)):
-                return found
+            if found := Packs(path)._sidecars.get(identity):
+                self._sidecars[identity] = found
+                return
         if present:
             raise InputError("is another build's side-car", "install the matching one", present[0])
         fix = "install it, or name its folder with --sidecar-dir (sidecar_dirs in Python)"

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import struct
 import zlib
 from typing import Any
 
-from ..model import Entry, Extent, Index, KeyRule, Shard
+from ..model import VERSION_PATTERN, Entry, Extent, Image, Index, KeyRule, Need, Shard
 from . import layout, schema, version1
 from .rows import Strings, Traits, cut_out, items, to_arg
 
@@ -48,14 +49,18 @@ def _read(data: bytes) -> Index:
     args = [to_arg(row, strings) for row in rows(schema.ARGS)]
     params = [args[row.arg] for row in rows(schema.PARAMS)]
     traits = [Traits(row, strings, params, texts) for row in rows(schema.TRAITS)]
+    for row in rows(schema.DYNAMIC_STACKS):
+        traits[row.traits].facts["uses_dynamic_stack"] = True
     kernels = [traits[row.traits].kernel(strings[row.name]) for row in rows(schema.KERNELS)]
     shards = [Shard(strings[row.file], row.id, row.size) for row in rows(schema.SHARDS)]
     kinds = [(row, items(texts, schema.span(row.archs))) for row in rows(schema.KINDS)]
+    images = _images(rows(schema.IMAGES), rows(schema.NEEDS), strings, texts)
     entries, start = [], 0
     for row in rows(schema.ENTRIES):
         kind, archs = kinds[row.kind]
         own, start = list(items(kernels, range(start, row.kernels_end))), row.kernels_end
         entry = Entry(strings[row.key], strings[kind.format], archs, own, kind.alignment, "")
+        entry.images = images.get(row.kind, ())
         offset, size = kind.offset_high << 32 | row.offset, kind.size_high << 32 | row.size
         entry.extent = Extent(shards[kind.shard], offset, size, row.crc)
         entry.extent.codec = kind.codec
@@ -74,6 +79,27 @@ def _read(data: bytes) -> Index:
     for row in rows(schema.KEY_RULES):
         index.key_rule = KeyRule(strings[row.strip_prefix], strings[row.prefix])
     return index
+
+
+def _images(
+    rows: list[Any], need_rows: list[Any], strings: Strings, texts: list[str]
+) -> dict[int, tuple[Image, ...]]:
+    """The images of each kind that has some."""
+    needs = [Need(*(strings[getattr(row, name)] for name in Need._fields)) for row in need_rows]
+    if not all(re.fullmatch(VERSION_PATTERN, need.version) for need in needs):
+        raise ValueError
+    images: dict[int, list[Image]] = {}
+    for row in rows:
+        image = Image(
+            target=strings[row.target],
+            needs=items(needs, schema.span(row.needs)),
+            features=items(texts, schema.span(row.features)),
+            fault=strings[row.fault],
+            excess_shared_bytes=row.excess_shared_bytes,
+            is_unread=bool(row.is_unread),
+        )
+        images.setdefault(row.kind, []).append(image)
+    return {kind: tuple(each) for kind, each in images.items()}
 
 
 def _check(extent: Extent) -> None:

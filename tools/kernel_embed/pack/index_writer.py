@@ -15,6 +15,7 @@ from ..model import (
     U32_MAX,
     Arg,
     Entry,
+    Image,
     Index,
     Kernel,
     TraitNumbers,
@@ -142,9 +143,10 @@ class _Writer:
         extent = entry.extent
         offset_high, size_high = extent.offset >> 32, extent.size >> 32
         facts = (entry.archs, entry.format, entry.alignment, extent.codec, extent.shard)
-        identity = (facts, offset_high, size_high)
+        identity = (facts, offset_high, size_high, entry.images)
         if identity not in self._kinds:
-            row = schema.KINDS.pack(
+            self._add(
+                schema.KINDS,
                 archs=self._texts(entry.archs),
                 format=self.string(entry.format),
                 alignment=entry.alignment,
@@ -153,8 +155,26 @@ class _Writer:
                 offset_high=offset_high,
                 size_high=size_high,
             )
-            self._kinds[identity] = self._share(schema.KINDS, row)
+            self._kinds[identity] = len(self._kinds)
+            for image in entry.images:
+                self._add_image(self._kinds[identity], image)
         return self._kinds[identity]
+
+    def _add_image(self, kind: int, image: Image) -> None:
+        needs = [
+            schema.NEEDS.pack(**{name: self.string(text) for name, text in need._asdict().items()})
+            for need in image.needs
+        ]
+        self._add(
+            schema.IMAGES,
+            kind=kind,
+            target=self.string(image.target),
+            needs=self._run(schema.NEEDS, needs),
+            features=self._texts(image.features),
+            fault=self.string(image.fault),
+            excess_shared_bytes=image.excess_shared_bytes,
+            is_unread=image.is_unread,
+        )
 
     def _traits_of(self, kernel: Kernel) -> int:
         known = len(self._traits.traits)
@@ -172,6 +192,8 @@ class _Writer:
                 workgroup_z=z,
                 **{name: getattr(kernel, name) for name in KERNEL_NUMBERS},
             )
+            if kernel.uses_dynamic_stack:
+                self._add(schema.DYNAMIC_STACKS, traits=number)
         return number
 
     def _params_of(self, args: tuple[Arg, ...]) -> int:

@@ -47,7 +47,7 @@ class Traits:
 
     def __init__(self, row: Any, strings: Strings, args: list[Arg], texts: list[str]) -> None:
         self._target = strings[row.target]
-        self._facts: dict[str, Any] = {
+        self.facts: dict[str, Any] = {
             "args": items(args, schema.span(row.params)),
             "aliases": items(texts, schema.span(row.aliases)),
             "launch_tags": items(texts, schema.span(row.launch_tags)),
@@ -56,4 +56,4 @@ class Traits:
         }
 
     def kernel(self, name: str) -> Kernel:
-        return Kernel(name, self._target, **self._facts)
+        return Kernel(name, self._target, **self.facts)

@@ -267,13 +267,50 @@ KEY_RULES = Table(
     """,
 )
 
+IMAGES = Table(
+    "IMAG",
+    "images",
+    "Image",
+    "For each kind of code, one for each of its archs, or a single one if it has none. It may be absent.",
+    """
+    kind                 Ref[kinds]
+    target               String      One of the kind's `archs`, or empty if it has none
+    needs                Run[needs]
+    features             Run[texts]  SPIR-V's capabilities and extensions
+    fault                String      Why the image does not load; empty for a sound one
+    excess_shared_bytes  u32         A kernel's static shared memory, if too much of it is the fault
+    is_unread            u32         1 if the generator could not see into the image
+    """,
+)
+NEEDS = Table(
+    "NEED",
+    "needs",
+    "Need",
+    "The oldest versions that load an image. It is absent where `images` is.",
+    """
+    runtime  String  Such as `cuda` or `rocm`
+    version  String  Such as `12.4`
+    cause    String  What in the image needs that version
+    fix      String  How to do without it; may be empty
+    """,
+)
+DYNAMIC_STACKS = Table(
+    "STAK",
+    "dynamic_stacks",
+    "DynamicStack",
+    "The traits of the kernels whose stack has no fixed size. It may be absent.",
+    "traits Ref[traits]",
+)
+
 # The directory starts with STRS and then these, in this order. C++ reads them in place.
 TABLES = (
     *(TEXTS, SHARDS, KINDS, ENTRIES, FRAMES, BASES, KERNELS, TRAITS, PARAMS, ARGS),
     *(MEMBERS, ORDER, SLOTS, NAMES, OWNERS),
 )
 # These follow. A reader finds them by their tags, and does without. A new table goes here.
-OPTIONAL_TABLES = (DIGESTS, KEY_RULES)
+OPTIONAL_TABLES = (DIGESTS, KEY_RULES, IMAGES, NEEDS, DYNAMIC_STACKS)
+# Of those, C++ reads these.
+RUNTIME_OPTIONAL_TABLES = (IMAGES, NEEDS)
 ALL_TABLES = (*TABLES, *OPTIONAL_TABLES)
 
 # With its bases and theirs, a compressed blob is at most this many blobs.

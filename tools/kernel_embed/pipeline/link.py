@@ -32,11 +32,12 @@ def link(
     size = sum(s.size for map in (index, *members) for s in map.shards if not s.file)
     if size > MAX_EMBEDDED:
         errors.append(too_large(size))
+    warnings = _like_names([index, *members])
+    if includes := sorted(each for listing in listings for each in listing.includes):
+        warnings += _missing_includes(includes, [index, *members])
+    errors += reporter.warn_or_refuse(warnings, spec.strict)
     if errors:
         raise InputErrors(errors)
-    if includes := sorted(each for listing in listings for each in listing.includes):
-        _warn_of_missing(includes, [index, *members], reporter)
-    _warn_of_like_names([index, *members], reporter)
     return index, write_index(index, members)
 
 
@@ -74,27 +75,29 @@ def _information(entry: Entry) -> object:
     return [(kernel.name, traits_of(kernel)) for kernel in entry.kernels]
 
 
-def _warn_of_like_names(maps: list[Index], reporter: Reporter) -> None:
+def _like_names(maps: list[Index]) -> list[str]:
+    warnings = []
     owners: dict[str, Index] = {}
     for map in maps:
         for name in [shard.file.rpartition("/")[2] for shard in map.shards if shard.file]:
             if owners.setdefault(name, map) is not map:
-                reporter.warn(
+                warnings.append(
                     f"{owners[name].label} and {map.label} both have a side-car called {name}; "
                     "rename one map, or install them in separate folders"
                 )
                 break
+    return warnings
 
 
-def _warn_of_missing(
-    includes: list[tuple[str, str, str]], maps: list[Index], reporter: Reporter
-) -> None:
+def _missing_includes(includes: list[tuple[str, str, str]], maps: list[Index]) -> list[str]:
     """An include counts as embedded if it lies beside its source, or is the end of any key."""
     keys = [entry.key.split("/") for map in maps for entry in map.entries]
     ends = {"/".join(parts[start:]) for parts in keys for start in range(len(parts))}
+    warnings = []
     for origin, key, name in includes:
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(key), name))
         if name not in ends and beside not in ends:
-            reporter.warn(
+            warnings.append(
                 f'{origin}: includes "{name}", which is not embedded; put it in data_srcs (--data)'
             )
+    return warnings

@@ -6,7 +6,8 @@ import json
 from dataclasses import astuple, dataclass, field
 from typing import Any
 
-from ..model import Arg, Entry, Extent, Kernel, Shard, TraitNumbers
+from ..documents import images
+from ..model import Arg, Entry, Extent, Image, Kernel, Shard, TraitNumbers
 
 
 @dataclass
@@ -30,6 +31,7 @@ def dumps(listing: Listing) -> bytes:
     """Equal values are written once, so that the text is short and depends on no object's identity."""
     numbers = {entry.extent: number for number, entry in enumerate(listing.entries)}
     traits, args = TraitNumbers(), dict[Arg, int]()
+    image_lists: dict[tuple[Image, ...], int] = {}
     entries = []
     for entry in listing.entries:
         extent = entry.extent
@@ -37,7 +39,8 @@ def dumps(listing: Listing) -> bytes:
         place = (listing.shards.index(extent.shard), extent.offset, extent.size, extent.crc)
         stored = (extent.digest, extent.codec, extent.stored_size, extent.stored_crc)
         bases = [numbers[base] for base in extent.bases]
-        facts = (entry.key, entry.format, entry.archs, entry.alignment, entry.origin)
+        held = image_lists.setdefault(entry.images, len(image_lists))
+        facts = (entry.key, entry.format, entry.archs, entry.alignment, entry.origin, held)
         entries.append((facts, kernels, place, stored, bases))
     arg_lists = [[args.setdefault(arg, len(args)) for arg in each] for each in traits.arg_lists]
     document = {
@@ -47,6 +50,7 @@ def dumps(listing: Listing) -> bytes:
         "traits": list(traits.traits),
         "arg_lists": arg_lists,
         "args": list(args),
+        "image_lists": [list(map(images.describe, each)) for each in image_lists],
     }
     return json.dumps(document, separators=(",", ":")).encode()
 
@@ -57,11 +61,12 @@ def loads(data: bytes) -> Listing:
     args = [Arg(*row) for row in document["args"]]
     arg_lists = [tuple([args[number] for number in row]) for row in document["arg_lists"]]
     traits = [(*map(_frozen, others), arg_lists[last]) for *others, last in document["traits"]]
+    image_lists = [images.read_all(each, "images") for each in document["image_lists"]]
     entries = []
     for facts, rows, (shard, *place), stored, _ in document["entries"]:
-        key, format, archs, alignment, origin = facts
+        key, format, archs, alignment, origin, held = facts
         kernels = [Kernel(name, *traits[number]) for name, number in rows]
-        entry = Entry(key, format, tuple(archs), kernels, alignment, origin)
+        entry = Entry(key, format, tuple(archs), kernels, alignment, origin, image_lists[held])
         extent = entry.extent = Extent(shards[shard], *place)
         extent.digest, extent.codec, extent.stored_size, extent.stored_crc = stored
         entries.append(entry)

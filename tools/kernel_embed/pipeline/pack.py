@@ -67,15 +67,15 @@ def pack(
     with closing(_prepare_all(spec, reader, batches, cores)) as prepared:
         for done, (batch, write) in enumerate(prepared):
             reporter.progress("packing", done, len(batches))
-            for warning in distinct_warnings(batch.findings.warnings, said):
-                reporter.warn(warning)
-            errors += batch.errors
+            warnings = distinct_warnings(batch.findings.warnings, said)
+            errors += batch.errors + reporter.warn_or_refuse(warnings, spec.strict)
             write([] if errors else shards.place(batch))
             del write  # It holds the batch's bytes.
+    if not errors:
+        warnings = distinct_warnings(reader.unmatched_statements(shards.listing), said)
+        errors = reporter.warn_or_refuse(warnings, spec.strict)
     if errors:
         raise InputErrors(errors)
-    for warning in distinct_warnings(reader.unmatched_statements(shards.listing), said):
-        reporter.warn(warning)
     shards.listing.had_sources = bool(collected.sources)
     return shards.finish()
 

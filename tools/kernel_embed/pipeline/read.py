@@ -110,14 +110,16 @@ class SourceReader:
         is_amd = code.format in formats.AMD_FORMATS
         if self._spec.amd_only and not is_amd:
             raise InputError(f"is {code.format}, not an AMD code object", "use kernel_map for it")
-        case = (self._arch_folders(source.key.rpartition("/")[0]), code.archs)
+        held = code.archs
+        case = (self._arch_folders(source.key.rpartition("/")[0]), held)
         if case not in self._verdicts:
             self._verdicts[case] = _judge(*case, self._spec.devices)
         verdict = self._verdicts[case]
         if not verdict.is_wanted:
             return None
-        if verdict.archs != code.archs:
-            named = dict(zip(code.archs, verdict.archs))
+        if verdict.archs != held:
+            named = dict(zip(held, verdict.archs))
+            code.images = tuple(each._replace(target=named[each.target]) for each in code.images)
             for kernel in code.kernels:
                 kernel.target = named.get(kernel.target, kernel.target)
         for words in verdict.warnings:
@@ -128,10 +130,29 @@ class SourceReader:
             findings.listing.includes.append((source.origin, key, name))
         alignment = self._spec.alignment or (PAGE if is_amd else DEFAULT_ALIGNMENT)
         entry = Entry(key, code.format, verdict.archs, code.kernels, alignment, source.origin)
+        entry.images = code.images
         for statements in (self._info_by_folder.get(source.folder), self._info):
             if statements:
                 findings.listing.matched += statements.apply(entry)
+        for words in _load_warnings(entry):
+            findings.warnings.append(FileWarning(source.origin, words))
         return entry
+
+
+def _load_warnings(entry: Entry) -> list[str]:
+    """What keeps the entry's code from loading, or its kernels from starting, on its own target."""
+    warnings = []
+    for image in entry.images:
+        if image.fault:
+            warnings.append(f"its {image.target} code does not load: {image.fault}")
+    for kernel in entry.kernels:
+        wanted, limit = kernel.total_shared_bytes, arch.limits_of(kernel.target).shared_bytes
+        if wanted > limit and not entry.image_of(kernel.target).fault:
+            warnings.append(
+                f"{kernel.name} needs {wanted:,} bytes of shared memory, "
+                f"and {kernel.target} allows {limit:,}"
+            )
+    return warnings
 
 
 def distinct_warnings(warnings: list[FileWarning], said: set[str]) -> list[str]:

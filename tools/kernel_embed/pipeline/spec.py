@@ -34,6 +34,7 @@ class MapSpec:
     alignment: int | None = None
     amd_only: bool = False
     allow_empty: bool = False
+    strict: bool = False
     is_narrowed: bool = False
     """Whether the arch flag may have dropped sources before the generator saw them."""
     compress: bool = False

@@ -11,8 +11,13 @@ from ..model import Arg, Kernel
 
 
 def passed(kernel: Kernel) -> list[Arg]:
-    """The arguments that a caller passes: neither padding nor what HIP fills in."""
-    return [arg for arg in kernel.args if not (arg.is_padding or arg.is_hidden)]
+    """The arguments that a caller passes: neither fillers nor what HIP fills in.
+
+    A real argument may be called `pad`. But no compiler lets two share a name, so one that repeats
+    is a filler, as in AITER's kernels.
+    """
+    pads = Counter(arg.name for arg in kernel.args if arg.is_padding)
+    return [a for a in kernel.args if not (a.is_hidden or (a.is_padding and pads[a.name] > 1))]
 
 
 class _Slot(NamedTuple):

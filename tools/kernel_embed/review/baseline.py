@@ -1,49 +1,98 @@
-"""A baseline: what callers rely on in each kernel, and nothing that a mere rebuild changes."""
+"""A baseline: what callers rely on in a map, and nothing that a mere rebuild changes."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
-from .. import files
+from .. import files, needs
+from ..documents import images
 from ..documents.kernels import read_all
 from ..documents.reading import reading
-from ..documents.values import typed
+from ..documents.values import items, typed
 from ..formats.text import as_text
-from ..model import ARG_NUMBERS, ARG_TEXTS, Entry, Kernel
-from . import arguments, compare
+from ..model import ARG_NUMBERS, ARG_TEXTS, Entry, Image, Kernel, Need
+from . import arguments
 
-VERSION = 1
+VERSION = 2
 
-# The kernels under each key.
-Baseline = dict[str, list[Kernel]]
+_KERNEL_FACTS = (
+    "aliases",
+    "args_size",
+    "workgroup_size",
+    "max_workgroup_size",
+    "wavefront_size",
+    "private_bytes",
+    "uses_dynamic_stack",
+    "launch_tags",
+)
+_FAULT = "it did not load when the baseline was written"
+
+
+@dataclass
+class Baseline:
+    """An entry with no images has only the facts that version 1 recorded."""
+
+    entries: dict[str, Entry]
+    checksums: dict[str, str] = field(default_factory=dict)
+    """For each file in which we could read no kernel, since then any change may be a break."""
+    known_gaps: dict[str, list[str]] = field(default_factory=dict)
+    """For each device, the names that it is known to lack."""
 
 
 def of(entries: list[Entry]) -> Baseline:
-    return {
-        entry.key: sorted(map(_relied_on, entry.kernels), key=lambda k: (k.name, k.target))
-        for entry in entries
-        if entry.kernels
-    }
+    baseline = Baseline({})
+    for entry in entries:
+        if entry.format != "data":
+            kernels = sorted(map(_relied_on, entry.kernels), key=lambda k: (k.name, k.target))
+            kept = baseline.entries[entry.key] = _entry(
+                entry.key, kernels, entry.images, entry.archs
+            )
+            kept.extent = entry.extent
+            if not kernels and any(image.is_unread for image in entry.images):
+                baseline.checksums[entry.key] = f"{entry.extent.crc:08x}"
+    return baseline
+
+
+def _entry(key: str, kernels: list[Kernel], held: tuple[Image, ...], archs: Iterable[str]) -> Entry:
+    return Entry(key, "", tuple(archs), kernels, 0, "", held)
 
 
 def _relied_on(kernel: Kernel) -> Kernel:
-    kept = Kernel(kernel.name, kernel.target)
-    kept.aliases = kernel.aliases
-    kept.args = tuple(arguments.passed(kernel))
-    kept.private_bytes = kernel.private_bytes
+    facts = {name: getattr(kernel, name) for name in _KERNEL_FACTS}
+    kept = Kernel(kernel.name, kernel.target, args=tuple(arguments.passed(kernel)), **facts)
     # Hidden arguments come and go with the compiler, and the buffer's size with them.
-    kept.args_size = 0 if any(arg.is_hidden for arg in kernel.args) else kernel.args_size
+    if any(arg.is_hidden for arg in kernel.args):
+        kept.args_size = 0
     return kept
 
 
 def dumps(baseline: Baseline) -> str:
-    """JSON with a line for each file, kernel and argument."""
-    lines = [
-        f"{json.dumps(key)}: {_block('[]', list(map(_kernel_text, kernels)), 2)}"
-        for key, kernels in baseline.items()
-    ]
-    fields = [f'"baseline_version": {VERSION}', f'"kernels": {_block("{}", lines, 1)}']
+    """JSON with a line for each file, kernel, argument and known gap."""
+    entries = baseline.entries.items()
+    sections = {
+        "files": {
+            key: json.dumps(_describe_file(entry, baseline.checksums.get(key)))
+            for key, entry in entries
+            if entry.images
+        },
+        "kernels": {
+            key: _block("[]", list(map(_kernel_text, entry.kernels)), 2)
+            for key, entry in entries
+            if entry.kernels
+        },
+        "known_gaps": {
+            device: _block("[]", list(map(json.dumps, names)), 2)
+            for device, names in baseline.known_gaps.items()
+            if names
+        },
+    }
+    fields = [f'"baseline_version": {VERSION}']
+    for name, texts in sections.items():
+        lines = [f"{json.dumps(key)}: {text}" for key, text in texts.items()]
+        fields.append(f'"{name}": {_block("{}", lines, 1)}')
     return _block("{}", fields, 0) + "\n"
 
 
@@ -53,54 +102,73 @@ def _block(brackets: str, lines: list[str], depth: int) -> str:
     return brackets[0] + (inside and inside + margin) + brackets[1]
 
 
+def _describe_file(entry: Entry, checksum: str | None) -> dict[str, object]:
+    described = [
+        _stated(
+            {
+                "target": image.target,
+                "needs": needs.highest([image]),
+                "features": image.features,
+                "does_not_load": bool(image.fault),
+                "is_unread": image.is_unread,
+            }
+        )
+        for image in entry.images
+    ]
+    return _stated({"images": described, "crc32": checksum})
+
+
 def _kernel_text(kernel: Kernel) -> str:
-    head = {"name": kernel.name, "target": kernel.target}
-    head |= _stated(kernel, ("aliases", "args_size", "private_bytes"))
-    args = [json.dumps(_stated(arg, ARG_TEXTS + ARG_NUMBERS)) for arg in kernel.args]
+    facts = {name: getattr(kernel, name) for name in _KERNEL_FACTS}
+    if not any(kernel.workgroup_size):
+        del facts["workgroup_size"]
+    head = {"name": kernel.name, "target": kernel.target, **_stated(facts)}
+    args = [
+        json.dumps(_stated({name: getattr(arg, name) for name in ARG_TEXTS + ARG_NUMBERS}))
+        for arg in kernel.args
+    ]
     return f'{json.dumps(head)[:-1]}, "args": {_block("[]", args, 3)}}}'
 
 
-def _stated(value: object, names: tuple[str, ...]) -> dict[str, str]:
-    return {name: getattr(value, name) for name in names if getattr(value, name)}
+def _stated(fields: Mapping[str, object]) -> dict[str, object]:
+    return {name: value for name, value in fields.items() if value}
 
 
 def read(path: str, update: str) -> Baseline | None:
-    """None for a blank file. `update` is the command that writes it."""
+    """One of any version, or None for a blank file. `update` is the command that writes it."""
     with reading(path, "baseline", VERSION, f"write it again with `{update}`") as document:
-        if not document:
-            return None
-        by_key = typed(document["kernels"], dict, "kernels")
-        return {key: read_all(kernels, key) for key, kernels in by_key.items()}
+        return _read(document) if document else None
+
+
+def _read(document: dict[str, Any]) -> Baseline:
+    by_key = typed(document["kernels"], dict, "kernels")
+    described = typed(document.get("files", {}), dict, "files")
+    gaps = typed(document.get("known_gaps", {}), dict, "known_gaps")
+    baseline = Baseline({}, known_gaps={d: list(items(gaps[d], str, d)) for d in gaps})
+    for key in sorted({*by_key, *described}):
+        kernels = read_all(by_key.get(key, []), key)
+        fields = typed(described.get(key, {}), dict, key)
+        held = tuple(map(_read_image, items(fields.get("images", []), dict, "images")))
+        targets = [image.target for image in held] or [kernel.target for kernel in kernels]
+        baseline.entries[key] = _entry(key, kernels, held, sorted(set(targets) - {""}))
+        if "crc32" in fields:
+            baseline.checksums[key] = typed(fields["crc32"], str, "crc32")
+    return baseline
+
+
+def _read_image(fields: dict[str, object]) -> Image:
+    needed = typed(fields.get("needs", {}), dict, "needs")
+    has_fault = typed(fields.get("does_not_load", False), bool, "does_not_load")
+    return Image(
+        target=typed(fields.get("target", ""), str, "target"),
+        needs=tuple(Need(runtime, images.version(needed[runtime]), "", "") for runtime in needed),
+        features=items(fields.get("features", []), str, "features"),
+        fault=_FAULT if has_fault else "",
+        is_unread=typed(fields.get("is_unread", False), bool, "is_unread"),
+    )
 
 
 def may_replace(path: str) -> bool:
     """Whether the file is blank, or a baseline of any version, however damaged."""
     start = as_text(files.read_start(path, 1 << 16))
     return not start.strip() or '"baseline_version"' in start
-
-
-def breaks(
-    old: Baseline, new: Baseline, is_built: Callable[[str, Kernel], bool]
-) -> tuple[list[str], int]:
-    """A text for each kernel that no longer keeps to `old`, and how many kernels `old` lacks."""
-    texts, added = [], 0
-    for key in sorted(old.keys() | new.keys()):
-        before, after = ([k for k in side.get(key, []) if is_built(key, k)] for side in (old, new))
-        for was, now in compare.pairs(before, after):
-            if not was:
-                added += 1
-            elif lines := _breaks(was, now) if now else ["is gone"]:
-                texts.append("\n  ".join([f"'{was.name}' in {key} ({was.target}):", *lines]))
-    return texts, added
-
-
-def _breaks(was: Kernel, now: Kernel) -> list[str]:
-    lines = [f"the alias '{alias}' is gone" for alias in was.aliases if alias not in now.aliases]
-    if was.target != now.target:
-        lines.append(str(compare.Fact("target", was.target, now.target)))
-    lines += arguments.changes(was.args, now.args)
-    if was.args_size and now.args_size and was.args_size != now.args_size:
-        lines.append(str(compare.Fact("args_size", was.args_size, now.args_size)))
-    if now.private_bytes and not was.private_bytes:
-        lines.append(f"began to use scratch: {now.private_bytes:,} bytes")
-    return lines

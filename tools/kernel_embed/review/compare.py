@@ -5,11 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
-from .. import merge
-from ..model import KERNEL_NUMBERS, Entry, Index, Kernel
-from . import arguments
+from .. import merge, needs
+from ..model import KERNEL_NUMBERS, Entry, Image, Index, Kernel
+from . import arguments, older
 
-_FACTS = ("target", "aliases", "workgroup_size", *KERNEL_NUMBERS, "launch_tags")
+_FACTS = (
+    "target",
+    "aliases",
+    "workgroup_size",
+    *KERNEL_NUMBERS,
+    "uses_dynamic_stack",
+    "launch_tags",
+)
 
 
 class Fact(NamedTuple):
@@ -45,6 +52,10 @@ class EntryChange(NamedTuple):
 def _words(value: object) -> str:
     if isinstance(value, tuple):
         return ",".join(map(str, value)) or "(none)"
+    if isinstance(value, dict):
+        return needs.words(value) or "(none)"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
@@ -65,7 +76,14 @@ def _by_key(indexes: list[Index]) -> dict[str, list[Entry]]:
 
 def _entry(key: str, old: list[Entry], new: list[Entry]) -> EntryChange | None:
     was, now = ([kernel for entry in side for kernel in entry.kernels] for side in (old, new))
-    kernels = [change for pair in pairs(was, now) if (change := _kernel(*pair))]
+    old_images, new_images = ([i for entry in side for i in entry.images] for side in (old, new))
+    kernels = []
+    for before, after in pairs(was, now):
+        if before and after and not (old_images and new_images):
+            earlier = after if old_images else before
+            before, after = older.comparable(before, earlier), older.comparable(after, earlier)
+        if change := _kernel(before, after):
+            kernels.append(change)
     same = len(old) == len(new) and all(a.extent.has_bytes_of(b.extent) for a, b in zip(old, new))
     if same and not kernels:
         return None
@@ -74,6 +92,8 @@ def _entry(key: str, old: list[Entry], new: list[Entry]) -> EntryChange | None:
     if not (old and new):
         return EntryChange("added" if new else "removed", key, names, [], kernels, False)
     facts = [Fact(*row) for row in zip(("format", "archs", "size"), _summary(old), _summary(new))]
+    if old_images and new_images:
+        facts += _image_facts(old_images, new_images)
     facts = [fact for fact in facts if fact.old != fact.new]
     only_code = bool(now) and not kernels and all(fact.name == "size" for fact in facts)
     return EntryChange("changed", key, names, facts, kernels, only_code)
@@ -85,6 +105,16 @@ def _summary(entries: list[Entry]) -> tuple[str, tuple[str, ...], int]:
         tuple(sorted({name for entry in entries for name in entry.archs})),
         sum(entry.extent.size for entry in entries),
     )
+
+
+def _image_facts(old: list[Image], new: list[Image]) -> list[Fact]:
+    features = [tuple(sorted({f for image in side for f in image.features})) for side in (old, new)]
+    faults = [tuple(image.fault for image in side if image.fault) for side in (old, new)]
+    return [
+        Fact("needs", needs.highest(old), needs.highest(new)),
+        Fact("features", *features),
+        Fact("faults", *faults),
+    ]
 
 
 def pairs(old: list[Kernel], new: list[Kernel]) -> Iterator[tuple[Kernel | None, Kernel | None]]:

@@ -1,61 +1,159 @@
-"""Finds the kernel names that do not resolve on a device."""
+"""The gate's check that each device gets each kernel."""
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
 
-from ..errors import InputError
-from ..resolver import CHOSEN, KernelsByName, explain
+from .. import arch
+from ..codec import HOW_TO_READ
+from ..model import Entry
+from ..resolver import taken_image
+from .lookups import ByKey, ByName, Lookup, is_shader_entry
+from .report import Finding, Report
+from .spec import GateSpec
+from .waivers import Waiver
 
 
-class Waiver:
-    """`NAME@DEVICE`, or `NAME` for every device. Both are patterns."""
+class Coverage:
+    """The gaps of a map. A gap is a name, or with `by_key` a file, that a device does not get."""
 
-    def __init__(self, text: str, devices: list[str]) -> None:
-        self.text = text
-        self.is_used = False
-        self._name, _, device = text.rpartition("@") if "@" in text else (text, "", "*")
-        pattern = device.lower()
-        self.devices = [d for d in devices if any(fnmatchcase(s, pattern) for s in _spellings(d))]
-        if not self.devices:
-            raise InputError(
-                f"the waiver '{text}' is for none of the devices",
-                f"write NAME@DEVICE with one of {', '.join(devices)}",
+    def __init__(self, entries: list[Entry], spec: GateSpec) -> None:
+        self._spec = spec
+        self._entries = [entry for entry in entries if entry.key.startswith(spec.key_prefix)]
+        self._waivers = [Waiver(text, spec.devices) for text in spec.waivers]
+        variants = list(spec.variants)
+        self._lookup: Lookup
+        if spec.by_key:
+            self._lookup = ByKey(entries, spec.key_prefix, variants)
+        else:
+            self._lookup = ByName(entries, spec.key_prefix, variants, "main" not in spec.names)
+        subjects, chosen = self._lookup.subjects(), set[str]()
+        self._idle_patterns = []
+        for pattern in spec.names or ["*"]:
+            matching = [subject for subject in subjects if fnmatchcase(subject, pattern)]
+            chosen.update(matching)
+            if not matching:
+                self._idle_patterns.append(pattern)
+        self._subjects = sorted(chosen)
+
+    def gaps(self, device: str) -> tuple[list[Finding], int]:
+        """Those that no waiver excuses, and how many more one does."""
+        found = [gap for each in self._subjects if (gap := self._lookup.gap(each, device))]
+        unwaived = [gap for gap in found if not self._is_waived(gap.subject, device)]
+        return unwaived, len(found) - len(unwaived)
+
+    def check(self, known_gaps: Mapping[str, Collection[str]], report: Report) -> None:
+        spec, closed = self._spec, 0
+        for device in spec.devices:
+            if not is_listed(device, spec.archs):
+                archs = ", ".join(spec.archs)
+                report.note(f"{device}: not checked, since this build is for {archs}")
+                continue
+            closed += self._check_device(device, set(known_gaps.get(device, ())), report)
+        # A build for some archs lacks the names that only the others have, and with them their gaps.
+        if not spec.archs:
+            for waiver in self._waivers:
+                if not waiver.is_used:
+                    report.note(
+                        f"the waiver '{waiver.text}' is stale: it excuses nothing, so delete it"
+                    )
+            if closed:
+                report.note(f"{closed} known gap(s) are closed; `{spec.update}` takes them out")
+        if not spec.by_key:
+            self._note_found_by_key(report)
+
+    def _check_device(self, device: str, known: set[str], report: Report) -> int:
+        """Returns how many of the known gaps are gaps no longer."""
+        gaps, waived = self.gaps(device)
+        new = [gap for gap in gaps if gap.subject not in known]
+        served = len(self._subjects) - len(gaps) - waived
+        summary = f"{served} of {len(self._subjects)} "
+        summary += "files load" if self._spec.by_key else "names resolve"
+        if waived:
+            summary += f", {waived} waived"
+        if len(new) < len(gaps):
+            summary += f", {len(gaps) - len(new)} known to the baseline"
+        if self._spec.update:
+            fix = f"build what is missing, or record the gaps with `{self._spec.update}`"
+        else:
+            fix = (
+                "build what is missing, waive a gap as 'NAME@DEVICE', or record gaps in a baseline"
+            )
+        report.add(device, summary, new + self._idle(device) + self._unread(device), fix)
+        return len(known.intersection(self._subjects) - {gap.subject for gap in gaps})
+
+    def _is_waived(self, subject: str, device: str) -> bool:
+        # Every waiver is asked, so that each one that applies counts as used.
+        return any([waiver.excuses(subject, device) for waiver in self._waivers])  # noqa: C419
+
+    def _idle(self, device: str) -> list[Finding]:
+        """A pattern that matches nothing would examine nothing, so it fails."""
+        findings = []
+        for pattern in self._idle_patterns:
+            if _is_literal(pattern) or (self._spec.archs and self._spec.names):
+                # One name can be a known gap. So can those that the arch list has left out.
+                is_within = any(waiver.lies_within(pattern, device) for waiver in self._waivers)
+                if self._is_waived(pattern, device) or is_within:
+                    continue
+            detail = f"no {'file' if self._spec.by_key else 'kernel'} is named '{pattern}'"
+            if self._spec.key_prefix:
+                detail += f" under the key prefix '{self._spec.key_prefix}'"
+            findings.append(Finding("a pattern matches nothing", pattern, detail))
+        return findings
+
+    def _unread(self, device: str) -> list[Finding]:
+        """A file that we cannot see into may hold any name, unless the names are spelled out."""
+        if self._spec.names and all(map(_is_literal, self._spec.names)) and not self._spec.by_key:
+            return []
+        return [
+            Finding(
+                "a file could not be read",
+                entry.key,
+                f"{entry.key} could not be read, so it was not judged for '{device}'. {HOW_TO_READ}",
+            )
+            for entry in self._entries
+            if _is_unread_for(entry, device) and not self._is_waived(entry.key, device)
+        ]
+
+    def _note_found_by_key(self, report: Report) -> None:
+        nameless = [
+            entry.key
+            for entry in self._entries
+            if entry.format != "data" and not (entry.kernels or _is_unread(entry))
+        ]
+        if nameless:
+            report.note(
+                f"{len(nameless)} file(s), such as {nameless[0]}, name no kernel; "
+                "only `by_key` (--by-key) judges them"
+            )
+        shaders = sum(is_shader_entry(k.name, k.target) for e in self._entries for k in e.kernels)
+        if shaders > 1 and "vulkan" in self._spec.devices and "main" not in self._spec.names:
+            report.note(
+                f"{shaders} shaders are called main, so we take it that they are found by key"
             )
 
-    def excuses(self, name: str, device: str) -> bool:
-        # `name` is itself a pattern where that matched no kernel.
-        matches = fnmatchcase(name, self._name) or fnmatchcase(self._name, name)
-        self.is_used |= matches and device in self.devices
-        return matches and device in self.devices
+
+def _is_literal(pattern: str) -> bool:
+    return not any(character in pattern for character in "*?[")
 
 
-def _spellings(device: str) -> list[str]:
-    """With its features in either order, and with none."""
-    processor, *features = device.split(":")
-    return [device, ":".join([processor, *reversed(features)]), processor]
+def _is_unread(entry: Entry) -> bool:
+    if not entry.images:  # An older pack shows it only for a bundle, which then has no archs.
+        return entry.format == "bundle" and not entry.archs
+    return any(image.is_unread for image in entry.images)
 
 
-def chosen_names(kernels: KernelsByName, patterns: list[str], key_prefix: str) -> list[str]:
-    """A pattern that matches nothing stands for itself, so that it fails and never passes idly."""
-    names = kernels.names(key_prefix)
-    chosen: set[str] = set()
-    for pattern in patterns or ["*"]:
-        chosen.update([name for name in names if fnmatchcase(name, pattern)] or [pattern])
-    return sorted(chosen)
+def _is_unread_for(entry: Entry, device: str) -> bool:
+    """Whether the device would take an image that we could not read, or we know no kernel at all."""
+    if not _is_unread(entry):
+        return False
+    taken = taken_image(entry, device)
+    return taken.is_unread or not entry.archs if taken else not entry.kernels
 
 
-def gaps(
-    kernels: KernelsByName, names: list[str], device: str, key_prefix: str, waivers: list[Waiver]
-) -> tuple[list[str], int]:
-    """The reasons for each name that does not resolve, and how many more were waived."""
-    reasons, waived = [], 0
-    for name in names:
-        candidates = kernels.judge(name, device, key_prefix)
-        if any(candidate.verdict == CHOSEN for candidate in candidates):
-            continue
-        if sum(waiver.excuses(name, device) for waiver in waivers):
-            waived += 1
-        else:
-            reasons.append(explain(name, device, candidates))
-    return reasons, waived
+def is_listed(device: str, archs: list[str]) -> bool:
+    """Whether a build for `archs` keeps all the code that the device could choose."""
+    processor = arch.Target(device).processor
+    same = [target for target in map(arch.Target, archs) if target.processor == processor]
+    return not archs or processor in arch.APIS or (bool(same) and arch.is_wanted((device,), same))

@@ -23,3 +23,8 @@ def demangled(names: Iterable[str]) -> dict[str, str]:
     return {
         name: plain for name, plain in zip(mangled, decode(output).splitlines()) if name != plain
     }
+
+
+def with_plain_names(names: list[str]) -> list[str]:
+    plain = demangled(names)
+    return [plain.get(name, name) for name in names]

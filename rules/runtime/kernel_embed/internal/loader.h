@@ -26,6 +26,29 @@ inline std::string decimal(unsigned long long number) {
   return digits;
 }
 
+// As `Need` in tools/kernel_embed/model.py. A NUL follows each text.
+struct Need {
+  std::string_view runtime, version, cause, fix;
+};
+
+// What the image that holds the kernel needs of a runtime.
+inline std::vector<Need> needs_of(const Kernel& kernel) {
+  const Index& index = Access::source(kernel).index();
+  const ImageRow* const image = image_of(index, index.rows<KernelRow>()[Access::row(kernel)]);
+  std::vector<Need> needs;
+  for (u32 i = 0; image && i < image->needs.count; ++i) {
+    const NeedRow& row = OptionalTable<NeedRow>(index).begin()[image->needs.first + i];
+    needs.push_back({index[row.runtime], index[row.version], index[row.cause], index[row.fix]});
+  }
+  return needs;
+}
+
+// A line for the message of a load that failed. `runtime` is what its maker calls it.
+inline std::string line_for(const Need& need, const char* runtime) {
+  return std::string("\n  the file needs ") + runtime + " " + need.version.data() +
+         " or later, for " + need.cause.data();
+}
+
 // An error as a value: the driver's code, and words for people.
 template <typename Driver>
 struct Status {
@@ -176,7 +199,7 @@ class Loader {
     if (module == device.modules.end()) {
       if (!blob.data()) return result.refuse(Driver::kNoBytes, blob.error());
       OpenModule<Driver> opened;
-      Driver::open(opened, *result.kernel, device.arch);
+      Driver::open(opened, *result.kernel);
       if (!opened) return result.refuse(opened.error, std::move(opened.message));
       module = device.modules.emplace(blob.key(), std::move(opened)).first;
     }

@@ -2,6 +2,9 @@
 #ifndef KERNEL_EMBED_INTERNAL_PACK_CHECKER_H_
 #define KERNEL_EMBED_INTERNAL_PACK_CHECKER_H_
 
+#include <cstddef>
+
+#include "kernel_embed/internal/images.h"
 #include "kernel_embed/internal/lazy.h"
 
 KERNEL_EMBED_BEGIN_INTERNAL
@@ -13,6 +16,10 @@ class KERNEL_EMBED_LOCAL PackChecker {
   // Tables that follow those we know are skipped.
   bool tables_fit() const {
     return index_.head.tables >= sizeof(Directory) / sizeof(PlaceRow) &&
+           offsetof(Index, tables) + u64{index_.head.tables} * sizeof(PlaceRow) <=
+               index_.header.size &&
+           fits(OptionalTable<ImageRow>(index_).place()) &&
+           fits(OptionalTable<NeedRow>(index_).place()) &&
            index_.tables.all([this](const auto& table, u32 tag) {
              return table.tag == tag && this->fits(table);
            });
@@ -24,7 +31,8 @@ class KERNEL_EMBED_LOCAL PackChecker {
     const auto each = [this](auto test) {
       return index_.tables.all([&](const auto& table, u32) { return all_rows(table, test); });
     };
-    return counts_agree() && refers_within(index_.head) &&
+    return counts_agree() && refers_within(index_.head) && optional_rows_fit<ImageRow>() &&
+           optional_rows_fit<NeedRow>() &&
            each([this](const auto& row, u32) { return this->refers_within(row); }) &&
            each([this](const auto& row, u32 number) { return this->is_sound(row, number); });
   }
@@ -62,6 +70,14 @@ class KERNEL_EMBED_LOCAL PackChecker {
     return true;
   }
 
+  template <typename Row>
+  bool optional_rows_fit() const {
+    for (const Row& row : OptionalTable<Row>(index_)) {
+      if (!refers_within(row)) return false;
+    }
+    return true;
+  }
+
   bool counts_agree() const {
     const u32 slots = count<SlotRow>();
     const bool joined = count<MemberRow>() > 0;
@@ -94,6 +110,9 @@ class KERNEL_EMBED_LOCAL PackChecker {
   template <typename Row>
   bool holds(Run<Row> run) const {
     return u64{run.first} + run.count <= count<Row>();
+  }
+  bool holds(Run<NeedRow> run) const {
+    return u64{run.first} + run.count <= OptionalTable<NeedRow>(index_).place().count;
   }
 
   template <typename Row>

@@ -18,6 +18,8 @@ struct OrderRow;
 struct SlotRow;
 struct NameRow;
 struct OwnerRow;
+struct ImageRow;
+struct NeedRow;
 
 struct PartRow {
   u64 magic;
@@ -182,6 +184,30 @@ struct OwnerRow {
   template <typename Test> bool all(Test test) const { return test(member); }
 };
 static_assert(sizeof(OwnerRow) == 4);
+
+struct ImageRow {
+  Ref<KindRow> kind;
+  String target;
+  Run<NeedRow> needs;
+  Run<TextRow> features;
+  String fault;
+  u32 excess_shared_bytes;
+  u32 is_unread;
+  template <typename Test> bool all(Test test) const { return test(kind) && test(target) && test(needs) && test(features) && test(fault) && test(excess_shared_bytes) && test(is_unread); }
+};
+static_assert(sizeof(ImageRow) == 36);
+
+struct NeedRow {
+  String runtime;
+  String version;
+  String cause;
+  String fix;
+  template <typename Test> bool all(Test test) const { return test(runtime) && test(version) && test(cause) && test(fix); }
+};
+static_assert(sizeof(NeedRow) == 16);
+
+constexpr u32 optional_tag(const ImageRow*) noexcept { return 0x47414d49; }
+constexpr u32 optional_tag(const NeedRow*) noexcept { return 0x4445454e; }
 
 struct Directory {
   Table<char> strings;

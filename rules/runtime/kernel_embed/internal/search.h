@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "kernel_embed/internal/images.h"
 #include "kernel_embed/internal/lookup.h"
-#include "kernel_embed/internal/target.h"
 
 KERNEL_EMBED_BEGIN_INTERNAL
 
@@ -20,6 +20,7 @@ class Search {
         name_(name),
         device_name_(device),
         device_(device),
+        limits_(limits_of(device_)),
         key_prefix_(key_prefix) {
     find_name();
     for (const NameRow* row = begin_; row < end_; ++row) {
@@ -51,7 +52,9 @@ class Search {
     }
     for (const NameRow* row = begin_; row < end_; ++row) {
       const OwnedRow kernel = kernel_of(*row);
-      say({"\n  ", key_of(kernel), " (", target_of(kernel), "): ", verdict_on(kernel)});
+      const Rank ranked = rank_of(kernel);
+      say({"\n  ", key_of(kernel), " (", target_of(kernel), "): ", verdict_on(ranked),
+           ranked.detail});
     }
     return text;
   }
@@ -95,7 +98,8 @@ class Search {
 
   Rank rank_of(OwnedRow kernel) const noexcept {
     if (key_of(kernel).rfind(key_prefix_, 0) != 0) return {0, "outside the key prefix"};
-    return rank(Target(target_of(kernel)), device_);
+    const Index& index = kernel.source->index();
+    return rank_kernel(index, index.rows<KernelRow>()[kernel.row], device_, limits_);
   }
 
   const char* outcome() const noexcept {
@@ -103,8 +107,7 @@ class Search {
     return is_tied_ ? "is ambiguous:" : "resolves:";
   }
 
-  const char* verdict_on(OwnedRow kernel) const noexcept {
-    const Rank ranked = rank_of(kernel);
+  const char* verdict_on(const Rank& ranked) const noexcept {
     if (!ranked.score) return ranked.reason;
     if (ranked.score < best_score_) return "runs, but another suits the device better";
     return is_tied_ ? "ties with another; a key prefix picks one" : "chosen";
@@ -113,6 +116,7 @@ class Search {
   const Source& source_;
   const std::string_view name_, device_name_;
   const Target device_;
+  const Limits* const limits_;
   const std::string_view key_prefix_;
   const NameRow *begin_ = nullptr, *end_ = nullptr, *best_ = nullptr;
   int best_score_ = 0;

@@ -15,6 +15,7 @@ KERNEL_EMBED_BEGIN_INTERNAL
 struct Rank {
   int score;
   const char* reason;
+  std::string_view detail = {};
 };
 
 // A parsed target ID or device name.
@@ -74,6 +75,14 @@ inline bool in_generic_family(std::string_view generic, std::string_view process
     if (processor == row.processor) return generic == row.generic;
   }
   return false;
+}
+
+// Null for a processor that we do not know, which has no limits.
+inline const Limits* limits_of(const Target& device) noexcept {
+  for (const Limits& row : kLimits) {
+    if (device.sm ? device.sm == row.sm : !row.sm && device.processor == row.processor) return &row;
+  }
+  return nullptr;
 }
 
 inline Rank rank_nvidia(const Target& code, const Target& device) noexcept {

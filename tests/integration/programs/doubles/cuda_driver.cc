@@ -1,5 +1,5 @@
-// A test double for CUDA's driver, behind its real header, with three sm_90 devices. The real one
-// needs a GPU: examples/cuda/loader_cases.cc is for that.
+// A test double for CUDA's driver, behind its real header, with three sm_90 devices and too old
+// for PTX ISA 9. The real one needs a GPU: examples/cuda/loader_cases.cc is for that.
 #include "cuda_driver.h"
 
 #include <cuda.h>
@@ -67,8 +67,11 @@ CUresult cuCtxGetId(CUcontext, unsigned long long* id) {
   return give(id, reinterpret_cast<std::uintptr_t>(current), state());
 }
 
-CUresult cuModuleLoadData(CUmodule* module, const void*) {
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   ++loads;
+  if (std::strncmp(static_cast<const char*>(image), ".version 9.", 11) == 0) {
+    return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+  }
   return give(module, new CUmod_st, state());
 }
 

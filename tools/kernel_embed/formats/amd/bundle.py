@@ -5,10 +5,11 @@ from __future__ import annotations
 import hashlib
 import zlib
 
+from ... import needs
 from ...arch import AMD_SPIRV, UNREAD, Target
 from ...codec import HOW_TO_READ, Zstd
 from ...errors import InputError, malformed
-from ...model import Code, decode
+from ...model import Code, Image, decode
 from ..binary import Budget, Bytes, Cursor, check_inflated_size, note_rest, span, unpack
 from ..inner import read_inner
 from ..spirv import kernels as spirv
@@ -22,7 +23,7 @@ _COMPRESSED_HEADERS = {1: "<IQ", 2: "<IIQ", 3: "<QQQ"}
 
 
 def read(data: Bytes, codec: Zstd | None) -> list[Code]:
-    code = Code("bundle", data, (), [])
+    code = Code("bundle", data, [], (Image("", is_unread=True),))
     if data[: len(_MAGIC)] == _MAGIC:
         end = _read_entries(code, data)
     else:
@@ -31,6 +32,8 @@ def read(data: Bytes, codec: Zstd | None) -> list[Code]:
             code.notes.append(f"is compressed with zstd, so it is found by key only. {HOW_TO_READ}")
         else:
             note_rest(code, plain, _read_entries(code, memoryview(plain)))
+        need = needs.of_compressed_bundle(unpack("<H", data, 4, "the bundle's version")[0])
+        code.images = tuple(each._replace(needs=(*each.needs, need)) for each in code.images)
     code.data = data[:end]
     return [code]
 
@@ -39,7 +42,8 @@ def _read_entries(code: Code, bundle: Bytes) -> int:
     """Adds the entries to `code`, and returns where the bundle ends."""
     cursor = Cursor(bundle, len(_MAGIC))
     budget = Budget(len(bundle))
-    archs, end = set(), 0
+    images: dict[str, Image] = {}
+    end = 0
     for _ in range(cursor.count("<Q", 24, "the bundle's entry table")):
         offset, size, id_size = cursor.unpack("<QQQ", "a bundle entry")
         entry_id = decode(cursor.take(id_size, "a bundle entry's ID"))
@@ -49,27 +53,38 @@ def _read_entries(code: Code, bundle: Bytes) -> int:
         contents = span(bundle, offset, size, where)
         budget.spend(size)
         end = max(end, offset + size)
-        is_bitcode = contents[:4] == b"BC\xc0\xde"
         if entry_id.startswith("host-"):
             if size:
                 code.notes.append(f"{where} is {size} bytes of host code, which are not read")
             continue
-        arch = _stated_arch(entry_id)
-        if is_bitcode or not ("-amdgcn-" in entry_id or "-amdhsa" in entry_id):
-            what = "LLVM bitcode" if is_bitcode else "no AMD code"
-            code.notes.append(f"{where} is {what}, so its kernels are found by key only")
-        else:
-            inner = read_inner(contents, _SPIRV if arch == AMD_SPIRV else _HSA, where)
-            arch = inner.archs[0] if inner.archs else arch
-            for kernel in inner.kernels:
-                kernel.target = arch
+        inner = _read_entry(entry_id, contents, where)
+        (image,) = inner.images
+        code.notes += inner.notes
+        if image.target not in images:
+            images[image.target] = image
             code.kernels += inner.kernels
-            code.notes += inner.notes
-        archs.add(arch)
-    if not archs:
+        elif inner.kernels:
+            code.notes.append(f"{where} is never loaded, since HIP takes the first for its target")
+    if not images:
         raise InputError("is an offload bundle with no device code", "build it with --offload-arch")
-    code.archs = tuple(sorted(archs))
+    code.images = tuple(sorted(images.values()))
     return max(end, cursor.offset)
+
+
+def _read_entry(entry_id: str, contents: Bytes, where: str) -> Code:
+    arch = _stated_arch(entry_id)
+    is_bitcode = contents[:4] == b"BC\xc0\xde"
+    if is_bitcode or not ("-amdgcn-" in entry_id or "-amdhsa" in entry_id):
+        what = "LLVM bitcode" if is_bitcode else "no AMD code"
+        note = f"{where} is {what}, so its kernels are found by key only"
+        return Code("", contents, [], (Image(arch, is_unread=True),), notes=[note])
+    if arch != AMD_SPIRV:
+        return read_inner(contents, _HSA, where)
+    inner = read_inner(contents, _SPIRV, where)
+    inner.images = (Image(arch, (needs.AMD_SPIRV,)),)
+    for kernel in inner.kernels:
+        kernel.target = arch
+    return inner
 
 
 def _stated_arch(entry_id: str) -> str:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import struct
+from functools import lru_cache
 
+from ... import needs
 from ...arch import UNNAMED, Target
 from ...arch.table import AMD
 from ...errors import InputError, malformed
-from ...model import Code, Kernel, decode
-from ..binary import Bytes, overrun_notes
-from ..elf import ET_DYN, SHT_SYMTAB, Elf, Header
+from ...model import Code, Image, Kernel, decode
+from ..binary import Bytes, c_string, overrun_notes, undefined_fault
+from ..elf import ET_DYN, SHT_SYMTAB, Elf, Header, Symbol
 from . import metadata
 
 _OS_ABI_HSA = 64
@@ -30,12 +32,18 @@ def read(data: Bytes, codec: object) -> list[Code]:
     version = elf.header.abi_version + 2
     _check_loadable(elf.header, version)
     elf.symbols(SHT_SYMTAB)  # Checks them.
-    exported = _exported(elf)
+    symbols, names = elf.dynamic_symbols()
+    exported = {
+        names[at : names.index(0, at)]: value for at, _, section, value in symbols if section
+    }
     descriptors = [name for name in exported if name.endswith(b".kd")]
     only = descriptors[0] if len(descriptors) == 1 else b""
     notes = [metadata.read(each, only) for each in elf.notes(b"AMDGPU\0", _NT_AMDGPU_METADATA)]
     target = _target(elf.header.flags, notes)
-    code = Code("hsa", data[: elf.end], (target,), [])
+    image = _sound_image(target, version)
+    if len(exported) < len(symbols) - 1:  # Symbol 0 stands for none.
+        image = image._replace(fault=undefined_fault(_undefined(elf, symbols, names)))
+    code = Code("hsa", data[: elf.end], [], (image,))
     for note in notes:
         for stated in note.kernels:
             kernel = _kernel(elf, stated, exported, target)
@@ -49,10 +57,24 @@ def read(data: Bytes, codec: object) -> list[Code]:
     return [code]
 
 
-def _exported(elf: Elf) -> dict[bytes, int]:
-    """The address of each symbol that the file exports."""
-    rows, names = elf.dynamic_symbols()
-    return {names[at : names.index(0, at)]: value for at, _, section, value in rows if section}
+@lru_cache(maxsize=256)  # Thousands of files share a few.
+def _sound_image(target: str, version: int) -> Image:
+    wanted = [needs.of_code_object(version)]
+    processor = target.partition(":")[0]
+    if processor.endswith("-generic"):
+        member = next((name for name, row in AMD.items() if row[2] == processor), "PROCESSOR")
+        wanted.append(needs.of_generic_target(processor, member))
+    return Image(target, tuple(wanted))
+
+
+def _undefined(elf: Elf, symbols: list[Symbol], names: bytes) -> list[str]:
+    """The loader supplies no symbol, and refuses a reference even to a weak one."""
+    used = elf.relocated_symbols()
+    return [
+        c_string(names, at)
+        for number, (at, _, section, _) in enumerate(symbols)
+        if at and not section and number in used
+    ]
 
 
 def _target(flags: int, notes: list[metadata.Metadata]) -> str:
@@ -90,6 +112,7 @@ def _kernel(
         wavefront_size=resources.wavefront_size,
         scalar_registers=resources.sgprs,
         vector_registers=vector_registers,
+        uses_dynamic_stack=resources.uses_dynamic_stack,
         args=resources.arguments.args,
     )
 

@@ -29,6 +29,7 @@ class Resources(NamedTuple):
     sgprs: int
     vgprs: int
     agprs: int | None
+    uses_dynamic_stack: bool
 
 
 class StatedKernel(NamedTuple):
@@ -126,6 +127,7 @@ def _kernel(fields: dict[object, object]) -> StatedKernel:
         sgprs=count(b".sgpr_count"),
         vgprs=count(b".vgpr_count"),
         agprs=None if agprs is None else u32(agprs, ".agpr_count") & 0xFFFF,
+        uses_dynamic_stack=bool(fields.get(b".uses_dynamic_stack")),
     )
     return StatedKernel(name, symbol, resources)
 

@@ -129,11 +129,12 @@ def _take_functions(cursor: Cursor, extra_tags: bool) -> dict[str, Kernel]:
 
 
 def _metal_code(name: str, format: str, source: Bytes, functions: dict[str, Kernel]) -> Code:
+    code = Code(format, source, [functions.get(name) or Kernel(name, "metal")])
     if format == "metallib":
-        read_inner(source, {"metallib": metallib.read}, f"the metallib of {name}")
+        where = f"the metallib of {name}"
+        code.images = read_inner(source, {"metallib": metallib.read}, where).images
     elif source[-8:] == bytes(8):
         raise malformed(f"zeros where the source of {name[:200]} should be")
-    code = Code(format, source, (), [functions.get(name) or Kernel(name, "metal")])
     code.name = name
     return code
 

@@ -1,14 +1,24 @@
-"""Apple's compiled Metal libraries. Apple does not document them; this reads only the names."""
+"""Apple's compiled Metal libraries. Apple does not document them; this reads names and versions."""
 
 from __future__ import annotations
 
 import hashlib
 
+from ... import needs
 from ...errors import InputError, malformed, truncated
-from ...model import Code, Kernel
+from ...model import Code, Image, Kernel, Need
 from ..binary import Bytes, Cursor, c_string, span, unpack
 
 _HEADER_SIZE = 88
+_FOR_MACOS = 0x8000
+# Mac Catalyst (0x86) has the version numbers of iOS, and a simulator those of its system.
+_SYSTEMS = {
+    0x81: "macos",
+    **dict.fromkeys((0x82, 0x86, 0x87), "ios"),
+    **dict.fromkeys((0x83, 0x88), "tvos"),
+    **dict.fromkeys((0x84, 0x89), "watchos"),
+    **dict.fromkeys((0x8B, 0x8C), "visionos"),
+}
 
 
 def read(data: Bytes, codec: object) -> list[Code]:
@@ -19,7 +29,8 @@ def read(data: Bytes, codec: object) -> list[Code]:
         raise malformed("a metallib that is smaller than its header")
     library = memoryview(data)[:size]
     *_, bitcode = [span(library, *r, "a metallib section") for r in zip(ranges[::2], ranges[1::2])]
-    code = Code("metallib", data[:size], (), [])
+    code = Code("metallib", data[:size], [])
+    air: tuple[int, ...] = ()
     last: tuple[int, int, bytes] = (0, 0, b"")
     cursor = Cursor(library, ranges[0])
     try:
@@ -27,6 +38,8 @@ def read(data: Bytes, codec: object) -> list[Code]:
             tags = _function(cursor)
             if b"NAME" in tags:
                 code.kernels.append(Kernel(c_string(tags[b"NAME"], 0), "metal"))
+            if b"VERS" in tags:
+                air = max(air, unpack("<HH", tags[b"VERS"], 0, "a function's version"))
             if tags.keys() >= {b"OFFT", b"MDSZ", b"HASH"}:
                 place = unpack("<16xQQ", tags[b"OFFT"] + tags[b"MDSZ"], 0, "a function's place")
                 last = max(last, (place[0], place[1], tags[b"HASH"]))
@@ -40,7 +53,20 @@ def read(data: Bytes, codec: object) -> list[Code]:
     is_zeroed = module[-32:] == bytes(32) and hashlib.sha256(module).digest() != last[2]
     if is_zeroed or (library[-32:] == bytes(32) and not code.kernels):
         raise malformed("a metallib with zeros where its last function should be")
+    code.images = (Image("", _needs(library, air)),)
     return [code]
+
+
+def _needs(library: Bytes, air: tuple[int, ...]) -> tuple[Need, ...]:
+    """Before macOS 12 a header stated no system, and then only the version of AIR tells."""
+    platform, number, major, minor = unpack("<4xH5xBHB", library, 0, "the metallib's header")
+    system = _SYSTEMS.get(number) or ("macos" if platform & _FOR_MACOS else "")
+    wanted = []
+    if system and major:
+        wanted.append(needs.of_metallib(system, major, minor))
+    if system == "macos" and air:
+        wanted.append(needs.of_air(*air))
+    return tuple(wanted)
 
 
 def _function(cursor: Cursor) -> dict[bytes, bytes]:

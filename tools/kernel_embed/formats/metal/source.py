@@ -40,7 +40,7 @@ def read(data: Bytes, codec: object) -> list[Code]:
     except Truncated:
         # Each branch of an #if may open the same block.
         parser = _Parser(Preprocessed(text, first_branches=True))
-    code = Code("metal", data, (), list(parser.kernels.values()))
+    code = Code("metal", data, list(parser.kernels.values()))
     code.includes = tuple(parser.source.includes)
     if not code.kernels:
         code.notes.append(

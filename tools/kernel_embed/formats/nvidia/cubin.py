@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import struct
 
+from ... import needs
 from ...errors import InputError, malformed, truncated
-from ...model import Arg, Code, Kernel, decode
-from ..binary import Bytes, overrun_notes, u32, unpack
+from ...model import Arg, Code, Image, Kernel, Need, decode
+from ..binary import Bytes, c_string, overrun_notes, u32, unpack
 from ..elf import ET_REL, SHT_NOBITS, SHT_SYMTAB, Elf
+from . import driver_symbols
 
-_STO_CUDA_ENTRY = 0x10
+# Of a symbol's flags.
+_ENTRY, _TYPE, _FUNCTION = 0x1000, 0xF, 2
 # NVIDIA's own section types for global, local and shared memory, which take no room in the file.
 _UNSTORED = (SHT_NOBITS, 0x70000007, 0x70000009, 0x7000000A, 0x70000015)
 # From sm_90 on, a kernel's shared section starts with bytes that the system keeps.
@@ -47,12 +50,25 @@ def read(data: Bytes, codec: object) -> list[Code]:
     rows, names = elf.symbols(SHT_SYMTAB)
     if not rows:
         raise malformed("a cubin with no symbol table")
-    code = Code("cubin", data[: elf.end], (target,), [])
+    undefined = [
+        c_string(names, at)
+        for at, flags, section, _ in rows
+        if not section and flags & _TYPE == _FUNCTION
+    ]
+    wanted = _needs(elf, contents(b".note.nv.cuinfo"))
+    image = Image(target, wanted, fault=driver_symbols.fault_of(undefined))
+    code = Code("cubin", data[: elf.end], [], (image,))
     entries = {
         names[at : names.index(0, at)]: symbol
-        for symbol, (at, other, section, _) in enumerate(rows)
-        if other & _STO_CUDA_ENTRY and section
+        for symbol, (at, flags, section, _) in enumerate(rows)
+        if flags & _ENTRY and section
     }
+    # In a whole program, each kernel has its own copy of what it calls, named $kernel$function.
+    callee_frames: dict[bytes, int] = {}
+    for symbol, (at, *_) in enumerate(rows):
+        if names[at : at + 1] == b"$" and (frame := by_symbol.get((_FRAME_SIZE, symbol))):
+            owner = names[at + 1 : names.index(0, at)].partition(b"$")[0]
+            callee_frames[owner] = max(frame, callee_frames.get(owner, 0))
     for name, symbol in entries.items():
         if b".nv.info." + name not in sections:
             raise malformed(f"the kernel {decode(name[:200])} has no .nv.info section")
@@ -62,7 +78,10 @@ def read(data: Bytes, codec: object) -> list[Code]:
         stack = by_symbol.get((_STACK_SIZE, symbol), 0)
         if stack == _UNBOUNDED_STACK:
             stack = 0
+            kernel.uses_dynamic_stack = True
             code.notes.append(f"{kernel.name} recurses, so its private_bytes is its own frame only")
+        # Where a callee recurses, ptxas leaves that callee's frame out of the stack.
+        kernel.uses_dynamic_stack |= callee_frames.get(name, 0) > stack
         kernel.private_bytes = max(stack, by_symbol.get((_FRAME_SIZE, symbol), 0))
         if shared := sections.get(b".nv.shared." + name):
             reserved = _RESERVED_SHARED if sm >= 90 and shared.size >= _RESERVED_SHARED else 0
@@ -84,6 +103,17 @@ def _target(elf: Elf, compat: bytes, tool_note: bytes) -> tuple[int, str]:
     # Family code differs from plain code only in the options that ptxas recorded.
     family = b"sm_%df" % sm in tool_note
     return sm, f"sm_{sm}" + ("a" if specific else "f" if family else "")
+
+
+def _needs(elf: Elf, note: bytes) -> tuple[Need, ...]:
+    """A cubin gives its toolkit's version as ten times the major number, plus the minor one."""
+    if elf.header.abi_version < 8:
+        toolkit = elf.header.version
+    elif note:
+        (toolkit,) = unpack("<28xI", note, 0, "the note of the toolkit's version")
+    else:
+        toolkit = 128  # Only CUDA 12.8 and 12.9 wrote this ABI version without the note.
+    return (needs.of_cubin(toolkit // 10),) if toolkit >= 10 else ()
 
 
 def _attributes(section: bytes, wanted: frozenset[int]) -> list[tuple[int, bytes]]:

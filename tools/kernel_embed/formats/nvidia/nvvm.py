@@ -8,7 +8,7 @@ from __future__ import annotations
 import struct
 
 from ...errors import malformed, truncated
-from ...model import Code
+from ...model import Code, Image
 from ..binary import Bytes, span, unpack
 
 _OPTIX_LEVEL = 2
@@ -25,8 +25,8 @@ def read(data: Bytes, codec: object) -> list[Code]:
     format, name, kind = (
         ("optixir", "OptiX-IR", "compute") if level == _OPTIX_LEVEL else ("ltoir", "LTO-IR", "lto")
     )
-    code = Code(format, data, (), [])
+    code = Code(format, data, [])
     if 10 <= (sm := options.get(_ARCH, 0) // 10) <= 999:
-        code.archs = (f"{kind}_{sm}" + ("a" if options.get(_ARCH_SPECIFIC) else ""),)
+        code.images = (Image(f"{kind}_{sm}" + ("a" if options.get(_ARCH_SPECIFIC) else "")),)
     code.notes.append(f"is {name}, which hides its kernels' names, so it is found by key only")
     return [code]

@@ -5,108 +5,95 @@ from __future__ import annotations
 import math
 import re
 
+from ... import needs
+from ...arch import limits_of
+from ...arch.table import FIRST_PTX, PORTABLE_STATIC_SHARED_BYTES
 from ...errors import InputError, malformed
-from ...model import Arg, Code, Kernel
+from ...model import Code, Image, Kernel
 from .. import call_graph
 from ..binary import Bytes, u32
 from ..text import cut_short, top_level, without_comments
+from . import driver_symbols
+from .ptx_program import Program, names_in
+from .ptx_variables import lay_out, variable
 
-_VERSION = re.compile(r"\.version\s+\d")
+_VERSION = re.compile(r"\.version\s+(\d{1,3})(?:\.(\d{1,3}))?")
 _TARGET = re.compile(r"\.target\s[\w\s,]{0,80}?\b(?:sm|compute)_(\d{2,3}[af]?)\b")
 _ENTRY = re.compile(r"\.entry\s+([\w$%]+)\s*(?:\(([^()]*)\))?([^()]*)")
 _FUNCTION = re.compile(r"\.func\s*(?:\([^()]*\))?\s*([\w$%]+)")
 _PRAGMA = re.compile(r"\.pragma\s[^;]*;?")
-_VARIABLE = re.compile(
-    r"\.([bsuf](\d{1,3}))(x2)?\b[^\[]{0,200}?([\w$%]+)\s*((?:\[\s*\d{0,12}\s*\]\s*)*)$"
-)
-_ALIGN = re.compile(r"\.align\s+(\d{1,9})")
-_SHARED = re.compile(
-    r"(?:^|(?<=[;{]))[ \t]*(?:\.(?:extern|visible|weak)\s+)?\.shared\s([^;]*)", re.M
-)
+_ALIAS = re.compile(r"\.alias\s+([\w$%]+)")
 _UNFINISHED = re.compile(r"\.(?:entry|func|visible)\b")
-_NAME = re.compile(r"[\w$%]+")
 
 
 def read(data: Bytes, codec: object) -> list[Code]:
     text = without_comments(data)
-    version = _TARGET.search(text)
-    if not version:
+    stated = _TARGET.search(text)
+    if not stated:
         raise malformed("PTX with no .target")
-    target = f"compute_{version[1]}"
-    entries, modules = [], 0
-    program = _Program()
-    for head, body in top_level(_PRAGMA.sub("", text)):
-        modules += len(_VERSION.findall(head))
+    target = f"compute_{stated[1]}"
+    entries, versions = [], []
+    program, declared = Program(), set[str]()
+    blocks = top_level(_PRAGMA.sub("", text))
+    for head, body in blocks:
+        versions += _VERSION.findall(head)
         program.declare(head)
         # What ends in a semicolon only declares a function.
-        declaration = head.rpartition(";")[2]
+        statements, _, declaration = head.rpartition(";")
+        declared.update(_FUNCTION.findall(statements))
+        declared.difference_update(_ALIAS.findall(statements))
         if not body and _UNFINISHED.search(declaration):
             raise cut_short("a function's declaration")
         if match := _ENTRY.search(declaration):
             entries.append(match)
         if match := match or _FUNCTION.search(declaration):
             program.define(match[1], body)
-    if modules > 1:
+    if len(versions) > 1:
         raise InputError(
-            f"is {modules} PTX modules joined, which ptxas refuses", "give each a file of its own"
+            f"is {len(versions)} PTX modules joined, which ptxas refuses",
+            "give each a file of its own",
         )
-    code = Code("ptx", data, (target,), [_kernel(entry, target) for entry in entries])
-    if not program.set_shared_bytes(code.kernels):
+    code = Code("ptx", data, [_kernel(entry, target) for entry in entries])
+    if not program.set_memory(code.kernels):
         code.notes.append(f"{call_graph.TOO_MANY}, so shared_bytes is 0")
     if not entries:
         code.notes.append("has no .entry, so it is found by key only")
+    undefined = declared - program.functions.keys()
+    used = (name for _, body in blocks if undefined for name in undefined & names_in(body))
+    code.images = (_image(stated[1], versions, driver_symbols.fault_of(used), code.kernels),)
     return [code]
 
 
-class _Program:
-    """Functions and shared variables, each numbered in the order of its declaration."""
-
-    def __init__(self) -> None:
-        self._variables: list[Arg] = []
-        self._globals: dict[str, int] = {}
-        self._functions: dict[str, int] = {}
-        self._bodies: list[tuple[range, str]] = []
-
-    def _add_variables(self, text: str) -> range:
-        first = len(self._variables)
-        self._variables += _shared_variables(text)
-        return range(first, len(self._variables))
-
-    def declare(self, text: str) -> None:
-        self._globals.update((self._variables[n].name, n) for n in self._add_variables(text))
-
-    def define(self, name: str, body: str) -> None:
-        self._functions[name] = len(self._bodies)
-        self._bodies.append((self._add_variables(body), body))
-
-    def set_shared_bytes(self, kernels: list[Kernel]) -> bool:
-        """Counts the variables of each kernel and of all that it calls, if that is feasible."""
-        if not self._variables:
-            return True
-        calls, uses = {}, {}
-        for function, (own, body) in enumerate(self._bodies):
-            names = {name[0] for name in _NAME.finditer(body)}
-            calls[function] = [self._functions[n] for n in names if n in self._functions]
-            uses[function] = [*own, *(self._globals[n] for n in names if n in self._globals)]
-        functions = [self._functions[kernel.name] for kernel in kernels]
-        reached = call_graph.reached(functions, calls, uses)
-        if reached is None:
-            return False
-        sizes: dict[int, int] = {}
-        for kernel, function in zip(kernels, functions):
-            numbers, own = reached[function], self._bodies[function][0]
-            if own or id(numbers) not in sizes:
-                # ptxas puts a kernel's own first, and then the others as they were declared.
-                order = [*own, *(n for n in numbers if n not in own)]
-                sizes[id(numbers)] = _lay_out([self._variables[n] for n in order])[-1]
-            kernel.shared_bytes = sizes[id(numbers)]
-        return True
+def _image(
+    sm: str, versions: list[tuple[str, str]], link_fault: str, kernels: list[Kernel]
+) -> Image:
+    """`sm` is the target's number and suffix. The driver compiles a module whole, or not at all."""
+    target = f"compute_{sm}"
+    if not versions:
+        return Image(target, fault="it has no .version")
+    major, minor = (int(number or 0) for number in versions[0])
+    image = Image(target, (needs.of_ptx(major, minor),), fault=link_fault)
+    if (major, minor) < FIRST_PTX.get(sm, ()):
+        first = ".".join(map(str, FIRST_PTX[sm]))
+        fault = f"PTX ISA {major}.{minor} is too old for sm_{sm}, which came with {first}"
+        return image._replace(fault=fault)
+    limit = PORTABLE_STATIC_SHARED_BYTES
+    if sm.endswith("a"):
+        limit = limits_of(target).static_shared_bytes
+    largest = max(kernels, key=lambda kernel: kernel.shared_bytes, default=None)
+    if largest and largest.shared_bytes > limit and not link_fault:
+        fault = (
+            f"{largest.name[:200]} has {largest.shared_bytes:,} bytes of static shared memory, "
+            f"and sm_{sm} allows {limit:,}"
+        )
+        return image._replace(fault=fault, excess_shared_bytes=largest.shared_bytes)
+    return image
 
 
 def _kernel(entry: re.Match[str], target: str) -> Kernel:
     kernel = Kernel(entry[1], target)
-    args = [_variable(text) for text in (entry[2] or "").split(",") if text.strip()]
-    *offsets, kernel.args_size = _lay_out(args)
+    args = [variable(text) for text in (entry[2] or "").split(",") if text.strip()]
+    *offsets, kernel.args_size = lay_out(args)
     kernel.args = tuple(arg._replace(offset=offset) for arg, offset in zip(args, offsets))
     if limit := _dimensions("maxntid", entry[3]):
         kernel.max_workgroup_size = u32(math.prod(limit), ".maxntid")
@@ -114,51 +101,6 @@ def _kernel(entry: re.Match[str], target: str) -> Kernel:
         kernel.workgroup_size = required
         kernel.max_workgroup_size = u32(math.prod(required), ".reqntid")
     return kernel
-
-
-def _shared_variables(text: str) -> list[Arg]:
-    variables = []
-    for declaration in _SHARED.findall(text) if ".shared" in text else ():
-        # The further names of a list share the first one's type.
-        first, *others = declaration.split(",")
-        variables.append(_variable(first))
-        type = first[: first.rfind(variables[-1].name)][:200]
-        variables += [_variable(f"{type} {other}") for other in others]
-    return variables
-
-
-def _variable(declaration: str) -> Arg:
-    """A declared variable, with its alignment in `offset` until it is laid out."""
-    declaration = declaration.strip()[:4096]
-    if opaque := re.search(r"\.((?:tex|surf|sampler)ref)\s+([\w$%]+)", declaration):
-        return Arg(opaque[2], opaque[1], opaque[1], offset=8, size=8)
-    match = _VARIABLE.search(declaration)
-    if not match:
-        raise malformed(f"the PTX declaration '{declaration[:80]}'")
-    vector = re.search(r"\.v([248])\b", declaration)
-    element = int(match[2]) // 8 * (2 if match[3] else 1) * (int(vector[1]) if vector else 1)
-    count = math.prod(int(n or 0) for n in re.findall(r"\[\s*(\d*)\s*\]", match[5]))
-    # After .ptr, .align describes what is pointed at.
-    own, pointer, _ = declaration.partition(".ptr")
-    stated = _ALIGN.search(own)
-    return Arg(
-        match[4],
-        "global_buffer" if pointer else "by_value",
-        match[1] + (f"[{count}]" if match[5] else ""),
-        offset=max(int(stated[1]) if stated else element, 1),
-        size=u32(element * count, "a variable's size"),
-    )
-
-
-def _lay_out(variables: list[Arg]) -> list[int]:
-    """Each one's offset, and then the end."""
-    offsets, end = [], 0
-    for variable in variables:
-        if variable.size:  # An unsized shared array is sized at launch.
-            end += -end % variable.offset
-        offsets.append(end)
-        end += variable.size
-    return [*offsets, u32(end, "the size of the variables")]
 
 
 def _dimensions(directive: str, text: str) -> tuple[int, ...]:

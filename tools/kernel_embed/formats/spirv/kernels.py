@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ... import needs
 from ...errors import malformed
-from ...model import Arg, Code, Kernel
+from ...model import Arg, Code, Image, Kernel
 from .. import call_graph
 from ..binary import ArgumentLimit, Bytes, u32
-from . import types
+from . import capabilities, types
+from .describe import TypeTexts
 from .module import Module, string
 
 _BLOCK, _BUFFER_BLOCK, _BUILT_IN, _BINDING, _SET, _ALIGNMENT = 2, 3, 11, 33, 34, 44
 _LOCAL_SIZE, _LOCAL_SIZE_ID, _WORKGROUP_SIZE = 17, 38, 25
 _UNIFORM, _WORKGROUP, _PUSH_CONSTANT, _STORAGE_BUFFER = 2, 4, 9, 12
-_OPENCL_KERNEL = 6
+_OPENCL_KERNEL = _KERNEL_CAPABILITY = 6
 _VERSION_1_4 = 0x10400
 _HEAPS = {5122: "sampler_heap", 5123: "resource_heap"}
 _OPAQUE_KINDS = {
@@ -30,7 +32,7 @@ _OPAQUE_KINDS = {
 def read(data: Bytes, codec: object) -> list[Code]:
     try:
         module = Module(data)
-        code = Code("spirv", data[: module.end], (), [])
+        code = Code("spirv", data[: module.end], [], (_image(module),))
         reader = _Kernels(module)
         code.kernels = [reader.kernel(entry) for entry in module.entry_points]
     except (IndexError, KeyError, ValueError):
@@ -41,9 +43,20 @@ def read(data: Bytes, codec: object) -> list[Code]:
     return [code]
 
 
+def _image(module: Module) -> Image:
+    wanted = []
+    if _KERNEL_CAPABILITY not in module.capabilities:
+        wanted.append(needs.of_spirv(module.version >> 16 & 0xFF, module.version >> 8 & 0xFF))
+        if any(mode == _LOCAL_SIZE_ID for _, mode in module.modes):
+            wanted.append(needs.LOCAL_SIZE_ID)
+    features = [*map(capabilities.name_of, sorted(module.capabilities)), *sorted(module.extensions)]
+    return Image("", tuple(wanted), tuple(features))
+
+
 class _Kernels:
     def __init__(self, module: Module) -> None:
         self._module, self._types = module, module.types
+        self._texts = TypeTexts(module)
         self._limit = ArgumentLimit()
         self.notes: set[str] = set()
         self._reached = None
@@ -118,7 +131,7 @@ class _Kernels:
         binding = decoration(_BINDING, id)
         if binding is None:
             return None
-        declared = self._types.declaration(type)
+        text, declared = self._texts[type], self._types.declaration(type)
         if declared[0] in (types.ARRAY, types.RUNTIME_ARRAY):
             type = declared[1]
         if space == _STORAGE_BUFFER or decoration(_BUFFER_BLOCK, type) is not None:
@@ -128,7 +141,9 @@ class _Kernels:
         else:
             kind = _OPAQUE_KINDS.get(self._types.declaration(type)[0], "resource")
         name = names.get((id,)) or names.get((type,), "")
-        return Arg(name, kind, set=decoration(_SET, id) or 0, binding=binding)
+        size = self._types.sizes.get(type, 0) if kind.endswith("_buffer") else 0
+        size = u32(size, "a block's size")
+        return Arg(name, kind, text, size=size, set=decoration(_SET, id) or 0, binding=binding)
 
     def _members(self, block: int) -> list[Arg]:
         op, *members = self._types.declaration(block)
@@ -137,6 +152,7 @@ class _Kernels:
             Arg(
                 self._module.names.get((block, member), ""),
                 "push_constant",
+                self._texts.member(block, member, type),
                 offset=self._types.decoration(types.OFFSET, block, member) or 0,
                 size=self._size(type)
                 and u32(self._types.member_size(block, member, type), "a push constant's size"),
@@ -150,8 +166,9 @@ class _Kernels:
         if declared[0] in _OPAQUE_KINDS:
             return Arg(name, _OPAQUE_KINDS[declared[0]], size=self._types.pointer_size)
         if id in self._module.by_value:  # A struct, which SPIR-V passes by pointer.
-            return Arg(name, "by_value", size=self._size(self._types.pointee(type)))
+            struct = self._types.pointee(type)
+            return Arg(name, "by_value", self._texts[struct], size=self._size(struct))
         kind = "by_value"
         if declared[0] in (types.POINTER, types.UNTYPED_POINTER):
             kind = "dynamic_shared_pointer" if declared[1] == _WORKGROUP else "global_buffer"
-        return Arg(name, kind, size=self._size(type))
+        return Arg(name, kind, self._texts[type], size=self._size(type))

@@ -11,7 +11,7 @@ from ...errors import Truncated, malformed, truncated
 from ..binary import Bytes, c_string, skip_zeros
 from .types import Types
 
-_NAME, _MEMBER_NAME, _MEMORY_MODEL, _ENTRY_POINT, _CAPABILITY = 5, 6, 14, 15, 17
+_NAME, _MEMBER_NAME, _EXTENSION, _MEMORY_MODEL, _ENTRY_POINT, _CAPABILITY = 5, 6, 10, 14, 15, 17
 _EXECUTION_MODES, _VARIABLE, _UNTYPED_VARIABLE = (16, 331), 59, 4418
 _FUNCTION, _PARAMETER, _FUNCTION_END, _CALL, _CONSTANT_OP = 54, 55, 56, 57, 52
 _DECORATE, _MEMBER_DECORATE, _GROUP_DECORATE = 71, 72, 74
@@ -67,7 +67,8 @@ class Module:
         self.parameters: dict[int, list[tuple[int, int]]] = {}
         self.calls: dict[int, list[int]] = {}
         self.uses: dict[int, set[int]] = {}
-        self.is_library = False
+        self.capabilities: set[int] = set()
+        self.extensions: set[str] = set()
         self._pointees: dict[int, int] = {}
         self._promised: set[int] = set()
         self._function = self._has_memory_model = 0
@@ -89,7 +90,8 @@ class Module:
     def _check_whole(self) -> None:
         """A module states no length, so a cut shows only in what it names and lacks."""
         functions = self._promised.union(*self.calls.values()) - self.variables.keys()
-        has_contents = self.entry_points or (self.is_library and self._promised)
+        is_library = _LINKAGE_CAPABILITY in self.capabilities
+        has_contents = self.entry_points or (is_library and self._promised)
         if (
             self._function
             or not (self._has_memory_model and has_contents)
@@ -124,7 +126,9 @@ class Module:
                 if operands[0] in self.by_value:
                     self.by_value.add(id)
         elif op == _CAPABILITY:
-            self.is_library |= operands[0] == _LINKAGE_CAPABILITY
+            self.capabilities.add(operands[0])
+        elif op == _EXTENSION:
+            self.extensions.add(string(operands)[0])
         elif op == _MEMORY_MODEL:
             self._has_memory_model = True
             self.types.set_memory_model(operands[0], operands[1])

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 
 BOOL, INT, FLOAT, VECTOR, MATRIX, IMAGE, SAMPLER, SAMPLED_IMAGE = range(20, 28)
 ARRAY, RUNTIME_ARRAY, STRUCT, POINTER, QUEUE, PIPE = 28, 29, 30, 32, 37, 38
-UNTYPED_POINTER, ACCELERATION_STRUCTURE = 4417, 5341
+FORWARD_POINTER, UNTYPED_POINTER, ACCELERATION_STRUCTURE = 39, 4417, 5341
 OFFSET = 35
 
-_FORWARD_POINTER, _CONSTANT_OP = 39, 52
+_CONSTANT_OP = 52
 _TRUTHS = {41: 1, 42: 0, 46: 0, 48: 1, 49: 0}
 _CONSTANTS, _COMPOSITES = (43, 50), (44, 51)
 _ROW_MAJOR, _MATRIX_STRIDE, _ARRAY_STRIDE, _PACKED = 4, 7, 6, 10
@@ -77,7 +77,7 @@ class Types:
         self.values: dict[int, int] = {}
         self.sizes: dict[int, int] = {}
         self.alignments: dict[int, int] = {}
-        self._declared: dict[int, tuple[int, ...]] = {}
+        self.declarations: dict[int, tuple[int, ...]] = {}
         self._bits: dict[int, int] = {}
         self.pointer_size, self._is_opencl = 8, False
 
@@ -87,7 +87,7 @@ class Types:
 
     def declaration(self, type: int) -> tuple[int, ...]:
         """Its opcode and operands. The opcode is 0 for a type that we do not know."""
-        return self._declared.get(type, (0,))
+        return self.declarations.get(type, (0,))
 
     def pointee(self, type: int) -> int:
         declared = self.declaration(type)
@@ -97,8 +97,8 @@ class Types:
         return self.decorations.get(target, {}).get(decoration)
 
     def note(self, op: int, operands: Sequence[int]) -> None:
-        if BOOL <= op <= _FORWARD_POINTER or op in (UNTYPED_POINTER, ACCELERATION_STRUCTURE):
-            self._declared[operands[0]] = (op, *operands[1:])
+        if BOOL <= op <= FORWARD_POINTER or op in (UNTYPED_POINTER, ACCELERATION_STRUCTURE):
+            self.declarations[operands[0]] = (op, *operands[1:])
             try:
                 size, self.alignments[operands[0]] = self._measure(op, operands)
                 self.sizes[operands[0]] = min(size, 1 << 32)
@@ -136,7 +136,7 @@ class Types:
         if op in (BOOL, INT, FLOAT):
             size = 4 if op == BOOL else (operands[1] + 7) // 8
             return size, size or 1
-        if op in (POINTER, UNTYPED_POINTER, _FORWARD_POINTER):
+        if op in (POINTER, UNTYPED_POINTER, FORWARD_POINTER):
             return self.pointer_size, self.pointer_size
         if op == VECTOR and self._is_opencl:
             size = self.sizes[operands[1]] * (4 if operands[2] == 3 else operands[2])
@@ -169,4 +169,4 @@ class Types:
         if declared[0] != MATRIX or not stride:
             return self.sizes[type]
         by_rows = self.decoration(_ROW_MAJOR, struct, member) is not None
-        return stride * (self._declared[declared[1]][2] if by_rows else declared[2])
+        return stride * (self.declarations[declared[1]][2] if by_rows else declared[2])

@@ -1,0 +1,79 @@
+"""Works out the memory that a PTX kernel uses, with all the functions that it calls."""
+
+from __future__ import annotations
+
+import re
+
+from ...model import U32_MAX, Arg, Kernel
+from .. import call_graph
+from .ptx_variables import frame_size, lay_out, shared_variables
+
+_NAME = re.compile(r"[\w$%]+")
+_ALLOCA = re.compile(r"\balloca\.u(?:32|64)\b")
+
+
+def names_in(text: str) -> set[str]:
+    return {name[0] for name in _NAME.finditer(text)}
+
+
+class Program:
+    """Functions and shared variables, each numbered in the order of its declaration."""
+
+    def __init__(self) -> None:
+        self.functions: dict[str, int] = {}
+        self._variables: list[Arg] = []
+        self._globals: dict[str, int] = {}
+        self._bodies: list[tuple[range, str]] = []
+
+    def _add_variables(self, text: str) -> range:
+        first = len(self._variables)
+        self._variables += shared_variables(text)
+        return range(first, len(self._variables))
+
+    def declare(self, text: str) -> None:
+        self._globals.update((self._variables[n].name, n) for n in self._add_variables(text))
+
+    def define(self, name: str, body: str) -> None:
+        self.functions[name] = len(self._bodies)
+        self._bodies.append((self._add_variables(body), body))
+
+    def set_memory(self, kernels: list[Kernel]) -> bool:
+        """Sets the kernels' shared and private memory. False if there are too many variables."""
+        by_function = {self.functions[kernel.name]: kernel for kernel in kernels}
+        has_callees = len(by_function) < len(self._bodies)
+        calls, uses = {}, {}
+        for function, (own, body) in enumerate(self._bodies):
+            names = names_in(body) if has_callees or self._globals else set()
+            # A kernel that another names is launched, and so has memory of its own.
+            named = [self.functions[name] for name in names if name in self.functions]
+            calls[function] = [callee for callee in named if callee not in by_function]
+            uses[function] = [*own, *(self._globals[n] for n in names if n in self._globals)]
+        self._set_stacks(by_function, calls)
+        reached = call_graph.reached(by_function, calls, uses)
+        if reached is None:
+            return False
+        sizes: dict[int, int] = {}
+        for function, kernel in by_function.items():
+            numbers, own = reached[function], self._bodies[function][0]
+            if own or id(numbers) not in sizes:
+                # ptxas puts a kernel's own first, and then the others as they were declared.
+                order = [*own, *(n for n in numbers if n not in own)]
+                sizes[id(numbers)] = lay_out([self._variables[n] for n in order])[-1]
+            kernel.shared_bytes = sizes[id(numbers)]
+        return True
+
+    def _set_stacks(self, kernels: dict[int, Kernel], calls: dict[int, list[int]]) -> None:
+        """A stack holds the frames of the deepest chain of calls, unless it recurses or allocates."""
+        depths: dict[int, int] = {}
+        dynamic: set[int] = set()
+        for cycle in call_graph.cycles(kernels, calls):
+            bodies = [self._bodies[function][1] for function in cycle]
+            callees = {callee for function in cycle for callee in calls[function]}
+            deepest = max((depths.get(callee, 0) for callee in callees), default=0)
+            depths.update(dict.fromkeys(cycle, deepest + sum(map(frame_size, bodies))))
+            allocates = any("alloca" in body and _ALLOCA.search(body) for body in bodies)
+            if allocates or cycle[0] in callees or callees & dynamic:
+                dynamic.update(cycle)
+        for function, kernel in kernels.items():
+            kernel.private_bytes = min(depths[function], U32_MAX)
+            kernel.uses_dynamic_stack = function in dynamic

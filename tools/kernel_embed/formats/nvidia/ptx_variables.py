@@ -1,0 +1,72 @@
+"""The declarations of PTX's parameters and variables."""
+
+from __future__ import annotations
+
+import math
+import re
+
+from ...errors import malformed
+from ...model import Arg
+from ..binary import u32
+
+_VARIABLE = re.compile(
+    r"\.([bsuf](\d{1,3}))(x2)?\b[^\[]{0,200}?([\w$%]+)\s*((?:\[\s*\d{0,12}\s*\]\s*)*)$"
+)
+_ALIGN = re.compile(r"\.align\s+(\d{1,9})")
+_SHARED = re.compile(
+    r"(?:^|(?<=[;{]))[ \t]*(?:\.(?:extern|visible|weak)\s+)?\.shared\s([^;]*)", re.M
+)
+_LOCAL = re.compile(
+    r"(?<![\w.])\.local\s[^;]{0,80}?\.[bsuf](\d{1,3})\b[^;\[]{0,200}(?:\[\s*(\d{1,12})\s*\])?"
+)
+
+
+def shared_variables(text: str) -> list[Arg]:
+    variables = []
+    for declaration in _SHARED.findall(text) if ".shared" in text else ():
+        # The further names of a list share the first one's type.
+        first, *others = declaration.split(",")
+        variables.append(variable(first))
+        type = first[: first.rfind(variables[-1].name)][:200]
+        variables += [variable(f"{type} {other}") for other in others]
+    return variables
+
+
+def frame_size(body: str) -> int:
+    """The bytes of a function's `.local` variables. A compiler declares them as one array."""
+    declared = _LOCAL.findall(body) if ".local" in body else []
+    return sum(int(bits) // 8 * int(count or 1) for bits, count in declared)
+
+
+def variable(declaration: str) -> Arg:
+    """A declared variable, with its alignment in `offset` until it is laid out."""
+    declaration = declaration.strip()[:4096]
+    if opaque := re.search(r"\.((?:tex|surf|sampler)ref)\s+([\w$%]+)", declaration):
+        return Arg(opaque[2], opaque[1], opaque[1], offset=8, size=8)
+    match = _VARIABLE.search(declaration)
+    if not match:
+        raise malformed(f"the PTX declaration '{declaration[:80]}'")
+    vector = re.search(r"\.v([248])\b", declaration)
+    element = int(match[2]) // 8 * (2 if match[3] else 1) * (int(vector[1]) if vector else 1)
+    count = math.prod(int(n or 0) for n in re.findall(r"\[\s*(\d*)\s*\]", match[5]))
+    # After .ptr, .align describes what is pointed at.
+    own, pointer, _ = declaration.partition(".ptr")
+    stated = _ALIGN.search(own)
+    return Arg(
+        match[4],
+        "global_buffer" if pointer else "by_value",
+        match[1] + (f"[{count}]" if match[5] else ""),
+        offset=max(int(stated[1]) if stated else element, 1),
+        size=u32(element * count, "a variable's size"),
+    )
+
+
+def lay_out(variables: list[Arg]) -> list[int]:
+    """Each one's offset, and then the end."""
+    offsets, end = [], 0
+    for variable in variables:
+        if variable.size:  # An unsized shared array is sized at launch.
+            end += -end % variable.offset
+        offsets.append(end)
+        end += variable.size
+    return [*offsets, u32(end, "the size of the variables")]

@@ -1,0 +1,151 @@
+"""The one table of the oldest driver, runtime or system that loads a file.
+
+Each function turns a fact that a reader found into a Need. docs/requirements.md has the same table.
+A version that is newer than the table is given the next release in the table's pattern.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from .model import Image, Need
+
+# What --runtimes calls each, and what its maker does.
+RUNTIMES = {
+    "cuda": "CUDA",
+    "rocm": "ROCm",
+    "vulkan": "Vulkan",
+    "macos": "macOS",
+    "ios": "iOS",
+    "tvos": "tvOS",
+    "watchos": "watchOS",
+    "visionos": "visionOS",
+}
+APPLE_SYSTEMS = ("macos", "ios", "tvos", "watchos", "visionos")
+
+
+def order(version: str) -> tuple[int, ...]:
+    """A sort key for versions such as "12.4"."""
+    return tuple(map(int, version.split(".")))
+
+
+def highest(images: Iterable[Image]) -> dict[str, str]:
+    """For each runtime, the oldest version that loads all of these images."""
+    needs = [need for image in images for need in image.needs]
+    needs.sort(key=lambda need: (need.runtime, order(need.version)))
+    return {need.runtime: need.version for need in needs}
+
+
+def release(runtime: str, version: str) -> str:
+    """A version in words, such as "CUDA 12.4"."""
+    return f"{RUNTIMES.get(runtime, runtime)} {version}"
+
+
+def words(versions: dict[str, str]) -> str:
+    return ", ".join(release(*each) for each in versions.items())
+
+
+# NVIDIA. The versions are those of the driver, as cuDriverGetVersion and nvidia-smi give them.
+
+# From the release history in NVIDIA's PTX ISA manual. From ISA 7.0 on, these are the exceptions to
+# the pattern that ISA N.M came with CUDA (N+4).M.
+_CUDA_OF_PTX = {
+    (3, 0): "4.1",
+    (3, 1): "5.0",
+    (3, 2): "5.5",
+    (4, 0): "6.0",
+    (4, 1): "6.5",
+    (4, 2): "7.0",
+    (4, 3): "7.5",
+    (5, 0): "8.0",
+    (5, 1): "9.0",
+    (6, 0): "9.0",
+    (6, 1): "9.1",
+    (6, 2): "9.2",
+    (6, 3): "10.0",
+    (6, 4): "10.1",
+    (6, 5): "10.2",
+    (8, 6): "12.7",
+    (8, 7): "12.8",
+    (8, 8): "12.9",
+}
+
+
+def of_ptx(major: int, minor: int) -> Need:
+    """The driver compiles PTX, so it must be as new as the ISA."""
+    version = "4.0" if major < 3 else _CUDA_OF_PTX.get((major, minor), f"{major + 4}.{minor}")
+    fix = "compile with an older toolkit, or ship a cubin for each device"
+    return Need("cuda", version, f"PTX ISA {major}.{minor}", fix)
+
+
+def of_cubin(toolkit_major: int) -> Need:
+    """NVIDIA's CUDA Compatibility guide lets a cubin load on any driver of its major version."""
+    cause = f"a cubin from CUDA {toolkit_major}"
+    return Need("cuda", f"{toolkit_major}.0", cause, "compile with an older toolkit")
+
+
+# From the description of --compress-mode in the nvcc manual. LZ4 is older than any driver in use.
+ZSTD_FATBIN = Need("cuda", "12.4", "zstd in a fatbin", "compile with --compress-mode=speed")
+
+# AMD. The versions come from the release tags of ROCr and HIP, and tests hold them to real HIP
+# runtimes. HIP 5.2 refuses version 5, though its ROCr takes it, so we give a release that loads it.
+
+_ROCM_OF_CODE_OBJECT = {4: "4.1", 5: "5.6", 6: "6.3"}
+_NEWEST_ROCM = "7.2"
+AMD_SPIRV = Need("rocm", "6.4", "SPIR-V code (amdgcnspirv)", "compile for each processor")
+
+
+def of_code_object(version: int) -> Need:
+    rocm = _ROCM_OF_CODE_OBJECT.get(version, _NEWEST_ROCM)
+    older = " or ".join(str(each) for each in _ROCM_OF_CODE_OBJECT if each < version)
+    fix = f"compile with -mcode-object-version={older}" if older else ""
+    return Need("rocm", rocm, f"code object version {version}", fix)
+
+
+def of_generic_target(processor: str, member: str) -> Need:
+    """`member` is one processor of the family, as an example."""
+    fix = f"compile with --offload-arch={member}, and likewise for each other processor"
+    return Need("rocm", "6.4", f"the generic target {processor}", fix)
+
+
+def of_compressed_bundle(version: int) -> Need:
+    cause = f"a compressed bundle of version {version}"
+    rocm = "6.2" if version < 3 else "6.4"
+    return Need("rocm", rocm, cause, "compile with --no-offload-compress")
+
+
+# Vulkan, from the appendix "Vulkan Environment for SPIR-V" of its specification. Tests hold these
+# to spirv-val. A capability or an extension raises no version, since a device of any may lack it.
+
+_VULKAN_OF_SPIRV = ("1.0", "1.1", "1.1", "1.1", "1.2", "1.2", "1.3")
+_NEWEST_VULKAN = "1.4"
+LOCAL_SIZE_ID = Need("vulkan", "1.3", "the execution mode LocalSizeId", "compile for Vulkan 1.2")
+
+
+def of_spirv(major: int, minor: int) -> Need:
+    is_known = major == 1 and minor < len(_VULKAN_OF_SPIRV)
+    vulkan = _VULKAN_OF_SPIRV[minor] if is_known else _NEWEST_VULKAN
+    return Need("vulkan", vulkan, f"SPIR-V {major}.{minor}", "compile with an older --target-env")
+
+
+# Apple documents no metallib. These versions are those that the libraries in Metal.jl's tests have.
+
+_MACOS_OF_AIR_2 = ("10.13", "10.14", "10.15", "11.0", "12.0", "13.0", "14.0", "15.0")
+
+
+def of_metallib(system: str, major: int, minor: int) -> Need:
+    """The deployment target that a library's header states."""
+    if system == "macos" and major == 16:  # Its number before Apple renamed it.
+        major = 26
+    version = f"{major}.{minor}"
+    cause = f"a metallib for {release(system, version)}"
+    return Need(system, version, cause, "compile for an older deployment target")
+
+
+def of_air(major: int, minor: int) -> Need:
+    """AIR is the bitcode in a library for macOS. A new -std raises it past the header's version."""
+    if (major, minor) < (2, len(_MACOS_OF_AIR_2)):
+        macos = _MACOS_OF_AIR_2[minor] if major == 2 else "10.11"
+    else:
+        macos = f"{minor + 18}.0" if major == 2 else "28.0"
+    return Need("macos", macos, f"AIR {major}.{minor}", "compile with an older -std")

@@ -1,0 +1,38 @@
+"""Waivers: the gaps that a user accepts by writing them in the gate's settings."""
+
+from __future__ import annotations
+
+from fnmatch import fnmatchcase
+
+from ..errors import InputError
+
+
+class Waiver:
+    """`NAME@DEVICE`, or `NAME` for every device. Both are patterns."""
+
+    def __init__(self, text: str, devices: list[str]) -> None:
+        self.text = text
+        self.is_used = False
+        self._name, _, device = text.rpartition("@") if "@" in text else (text, "", "*")
+        pattern = device.lower()
+        self.devices = [d for d in devices if any(fnmatchcase(s, pattern) for s in _spellings(d))]
+        if not self.devices:
+            raise InputError(
+                f"the waiver '{text}' is for none of the devices",
+                f"write NAME@DEVICE with one of {', '.join(devices)}",
+            )
+
+    def excuses(self, name: str, device: str) -> bool:
+        matches = device in self.devices and fnmatchcase(name, self._name)
+        self.is_used |= matches
+        return matches
+
+    def lies_within(self, pattern: str, device: str) -> bool:
+        """Whether it is for some of the names that the pattern stands for."""
+        return device in self.devices and fnmatchcase(self._name, pattern)
+
+
+def _spellings(device: str) -> list[str]:
+    """With its features in either order, and with none."""
+    processor, *features = device.split(":")
+    return [device, ":".join([processor, *reversed(features)]), processor]
