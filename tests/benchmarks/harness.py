@@ -1,6 +1,7 @@
 """Runs and measures commands."""
 
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -56,6 +57,12 @@ def measure(*commands, cwd=None):
 
 
 def medians(repeats, *contenders):
-    """Takes turns, so that a change in the machine's load falls on all alike."""
-    costs = [[contender() for contender in contenders] for _ in range(repeats)]
-    return [Cost(*map(statistics.median, zip(*column))) for column in zip(*costs)]
+    """Takes turns, so that a change in the machine's load falls on all alike.
+
+    Their order is shuffled, since a run is faster on memory that the run before has just freed.
+    """
+    costs, rng = {contender: [] for contender in contenders}, random.Random(1)
+    for _ in range(repeats):
+        for contender in rng.sample(contenders, len(contenders)):
+            costs[contender].append(contender())
+    return [Cost(*map(statistics.median, zip(*column))) for column in costs.values()]

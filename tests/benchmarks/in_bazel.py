@@ -104,6 +104,7 @@ def clean_builds(corpus, work):
         ]
         medians(5, *contenders)  # Warms the JVM.
         bare, ours, without_workers = medians(15, *contenders)
+        workspace.bazel("build", "whole_app")
         kernels = b"".join(path.read_bytes() for path in corpus.files.values())
         if subprocess.check_output([work / "bazel-bin/whole_app", *corpus.files]) != kernels:
             sys.exit("The program does not read every kernel back unchanged.")

@@ -34,7 +34,7 @@ def to_object(corpus, work):
     (work / "bare.S").write_text(baselines.incbin_assembly(corpus.files.values()))
     embed = embed_command(corpus.folder, work, "--include=*.co", corpus.folder)
     run(embed)
-    bare, ours = medians(9, _fresh(work, ["gcc", "-c", "bare.S"]), _fresh(work, embed))
+    bare, ours = medians(31, _fresh(work, ["gcc", "-c", "bare.S"]), _fresh(work, embed))
     yield Row("Files to object", f"bare `.incbin`: {bare}", str(ours), bare.seconds / ours.seconds)
 
 

@@ -2,8 +2,8 @@
 
 import sys
 
-from kernel_embed.cli import main
+from kernel_embed.cli import start
 
 # Where processes start by spawning, as on Windows, each of them imports this file too.
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(start())
