@@ -5,6 +5,7 @@ load("//rules/private/arch:select_archs.bzl", _select_archs = "select_archs")
 load("//rules/private/arch:with_archs.bzl", _with_archs = "with_archs", _with_archs_binary = "with_archs_binary")
 load("//rules/private/compile:generated_kernels.bzl", _generated_kernels = "generated_kernels")
 load("//rules/private/compile:hsa_code_object.bzl", _hsa_code_object = "hsa_code_object")
+load("//rules/private/gate:kernel_audit_test.bzl", _kernel_audit_test = "kernel_audit_test")
 load("//rules/private/gate:kernel_map_test.bzl", _kernel_map_test = "kernel_map_test")
 load("//rules/private/map:maps.bzl", _embedded_hsa_library = "embedded_hsa_library", _kernel_map = "kernel_map")
 load("//rules/private/table:tables.bzl", _aiter_configs = "aiter_configs", _kernel_table = "kernel_table")
@@ -18,5 +19,6 @@ with_archs_binary = _with_archs_binary
 hsa_code_object = _hsa_code_object
 generated_kernels = _generated_kernels
 kernel_map_test = _kernel_map_test
+kernel_audit_test = _kernel_audit_test
 kernel_table = _kernel_table
 aiter_configs = _aiter_configs

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+import auditing
 import chart
 import compressing
 import harness
@@ -26,6 +27,7 @@ SECTIONS = {
         compressing.compression,
         compressing.cubins,
         outside_bazel.scale,
+        auditing.audit,
     )
 }
 PYTORCH_SUBDIRS = ["gfx942/fmha_v3_bwd", "gfx950/fmha_v3_bwd"]
@@ -39,16 +41,17 @@ class Corpus(NamedTuple):
     subdirs: list
     subset: dict
     cubins: Path
+    library: Path
 
 
-def load_corpus(folder, subdirs, cubins):
+def load_corpus(folder, subdirs, cubins, library):
     files = {
         path.relative_to(folder.parent).as_posix(): path for path in sorted(folder.rglob("*.co"))
     }
     present = sorted({path.parent.relative_to(folder).as_posix() for path in files.values()})
     subdirs = subdirs or [subdir for subdir in PYTORCH_SUBDIRS if subdir in present] or present
     subset = {k: p for k, p in files.items() if p.parent.relative_to(folder).as_posix() in subdirs}
-    return Corpus(folder, files, subdirs, subset, cubins)
+    return Corpus(folder, files, subdirs, subset, cubins, library)
 
 
 def main():
@@ -58,10 +61,11 @@ def main():
     parser.add_argument(
         "--cubins", type=lambda text: Path(text).resolve(), help="a second corpus, of *.cubin"
     )
+    parser.add_argument("--library", type=lambda text: Path(text).resolve(), help="one to audit")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--chart", type=Path, help="also write an SVG chart")
     arguments = parser.parse_args()
-    corpus = load_corpus(arguments.folder, arguments.subdirs, arguments.cubins)
+    corpus = load_corpus(arguments.folder, arguments.subdirs, arguments.cubins, arguments.library)
     if not corpus.subset:
         parser.error(f"found no *.co in {arguments.folder}")
 

@@ -1,36 +1,17 @@
 """The readers, on the kernels that MLX and FlashInfer publish. About 150 MB is fetched once."""
 
 import collections
-import os
 import re
-import sys
-import zipfile
-from pathlib import Path
 
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from kernel_embed import formats
+from kernel_embed import formats, needs
 from kernel_embed.errors import InputError
-from tests.support import compilers, run
+from tests.support import compilers
+from tests.support.downloads import unpacked
 
 pytestmark = pytest.mark.opt_in
-
-
-def unpacked(requirement, *flags):
-    """A wheel's files, in the cache folder of tools/setup/common.sh. Nothing in it is run."""
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    cache = Path(os.environ.get("KERNEL_EMBED_CACHE") or home / "rules_kernel_embed")
-    folder = cache / "real-files" / requirement.replace("==", "-")
-    if not (folder / "files").exists():
-        download = ["download", "--no-deps", "--only-binary=:all:", f"--dest={folder}", *flags]
-        run(sys.executable, "-m", "pip", *download, requirement)
-        (wheel,) = folder.glob("*.whl")
-        with zipfile.ZipFile(wheel) as archive:
-            archive.extractall(folder / "partial")
-        (folder / "partial").rename(folder / "files")
-        wheel.unlink()
-    return folder / "files"
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +46,7 @@ def test_flashinfers_cubins_agree_with_pyelftools_and_their_names():
 def test_mlxs_metallib(metallib):
     names = {kernel.name for kernel in metallib.kernels}
     assert (metallib.format, metallib.notes, len(names)) == ("metallib", [], 17912)
+    assert needs.highest(metallib.images) == {"macos": "14.0"}
     assert {"arangefloat32", "gg1_copybool_bool_"} <= names
     half = len(metallib.data) // 2
     for damaged in metallib.data[:half], bytes(metallib.data[:half]).ljust(2 * half, b"\0"):

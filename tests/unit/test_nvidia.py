@@ -213,3 +213,18 @@ def test_a_call_graph_past_the_limit_is_said_to_be(monkeypatch):
     monkeypatch.setattr(call_graph, "MAX_USES", 1)
     (code,) = formats.read(random_program(random.Random(0)).encode())
     assert "shared_bytes is 0" in code.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "kernel", "archs"),
+    [
+        ("concat", "scale", ("sm_100f", "sm_107a")),
+        ("concat_named", "k", ("compute_80", "compute_90", "sm_80", "sm_90")),
+        ("concat_lz4", "k", ("sm_80", "sm_90")),
+    ],
+)
+def test_concatenated_entries(name, kernel, archs):
+    (code,) = formats.read_file(str(DATA / f"newest/{name}.fatbin"), PackageZstd())
+    assert (code.archs, code.notes) == (archs, [])
+    assert sorted((k.name, k.target) for k in code.kernels) == [(kernel, arch) for arch in archs]
+    assert formats.read(code.data)[0].archs == archs

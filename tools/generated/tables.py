@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from kernel_embed import arch
+from kernel_embed.arch import products as arch_products
 from kernel_embed.arch import table as arch_table
 from kernel_embed.emit import cpus, names
 from kernel_embed.errors import InputError
@@ -27,6 +28,7 @@ def starlark() -> str:
         f"{quote(name)}: struct(features = {quote(features)}, generic = {quote(generic)})"
         for name, (_, features, generic) in arch_table.AMD.items()
     )
+    products = (f"{quote(a)}: {quote(b)}" for a, b in arch_products.PROCESSOR_OF.items())
     return "\n".join(
         [
             f'"""{_NOTICE.format("tools/kernel_embed")}"""\n',
@@ -34,6 +36,10 @@ def starlark() -> str:
             _block("AMD", "{}", amd),
             _block("NVIDIA", "{}", (f"{sm}: {quote(s)}" for sm, s in arch_table.NVIDIA.items())),
             f"NVIDIA_RENAMED = {arch_table.NVIDIA_RENAMED}\n",
+            _block("PROCESSOR_OF", "{}", products),
+            f"BRAND_WORDS = {quote(arch_products.BRAND_WORDS)}\n",
+            f"MODEL_WORDS = {quote(arch_products.MODEL_WORDS)}\n",
+            f"LONGEST_NAME = {arch_products.LONGEST_NAME}\n",
             f"AMD_SPIRV = {quote(arch_table.AMD_SPIRV)}\n",
             f"APIS = {quote(arch_table.APIS)}\n",
             f"ABI = {names.ABI}\n",

@@ -26,6 +26,10 @@ class Zstd:
         """Exactly `size` bytes, or an InputError."""
         raise NotImplementedError
 
+    def decompress_start(self, frame: bytes | memoryview, size: int, enough: int) -> bytes:
+        """At least the first `enough` of those bytes."""
+        return self.decompress(bytes(frame), size)
+
 
 class HelperZstd(Zstd):
     """Speaks to tools/zstd_helper.cc, which starts on first use and ends with its input."""
@@ -105,6 +109,19 @@ class PackageZstd(Zstd):
         if len(plain) != size:
             raise _refused("wrong size")
         return bytes(plain)
+
+    def decompress_start(self, frame: bytes | memoryview, size: int, enough: int) -> bytes:
+        import zstandard
+
+        if enough >= size:
+            return self.decompress(bytes(frame), size)
+        try:
+            start = zstandard.ZstdDecompressor().stream_reader(frame).read(enough)
+        except zstandard.ZstdError as error:
+            raise _refused(str(error)) from None
+        if len(start) < enough:
+            raise _refused("wrong size")
+        return start
 
 
 def _raw(dictionary: bytes) -> zstandard.ZstdCompressionDict | None:

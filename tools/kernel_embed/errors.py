@@ -43,6 +43,10 @@ class HostBinary(InputError):
     """A program, library or archive for a CPU, where a kernel should be."""
 
 
+class UnjudgedCode(InputError):
+    """A host binary whose device code is not in a form that we can read."""
+
+
 class Misplaced(InputError):
     """A sound kernel that lies in the folder of another arch."""
 
@@ -81,11 +85,19 @@ class Reporter:
         self._warnings = 0
         self._count_from = time.monotonic() + _COUNT_AFTER if sys.stderr.isatty() else None
 
-    def progress(self, verb: str, done: int, total: int) -> None:
+    def progress(self, verb: str, done: int, total: int | None = None) -> None:
         """Counts on a terminal, if the work turns out to be long. The last step clears the line."""
+        if total is None:
+            self._show_progress(f"{verb} {done}")
+        else:
+            self._show_progress(f"{verb} {done} of {total}" if done + 1 < total else "")
+
+    def end_progress(self) -> None:
+        self._show_progress("")
+
+    def _show_progress(self, text: str) -> None:
         if self._count_from is not None and time.monotonic() >= self._count_from:
-            text = f"{verb} {done} of {total}" if done + 1 < total else ""
-            print(f"{text}\x1b[K", end="\r", file=sys.stderr, flush=True)
+            print(f"{printable(text)}\x1b[K", end="\r", file=sys.stderr, flush=True)
 
     def warn_or_refuse(self, messages: list[str], strict: bool) -> list[InputError]:
         """Warns of each. With `strict` it says nothing, and returns them as errors."""

@@ -17,6 +17,7 @@ from .errors import InputError
 Payload = Union[bytes, memoryview, mmap.mmap, "Unread"]
 
 _PIECE = 4 << 20
+_SEARCHED = 1 << 20
 
 
 def read(path: str) -> bytes:
@@ -55,11 +56,42 @@ def pieces(data: Payload) -> Iterator[bytes]:
             if file.tell() != data.size or file.read(1):
                 raise InputError("changed while it was read", "run the build again", data.path)
     else:
-        mapping = data.obj if isinstance(data, memoryview) else data
         for at in range(0, len(data), _PIECE):
             yield bytes(data[at : at + _PIECE])
-            if isinstance(mapping, mmap.mmap) and len(data) > _PIECE and os.name == "posix":
-                mapping.madvise(mmap.MADV_DONTNEED)
+            if len(data) > _PIECE:
+                forget(data)
+
+
+def mapped(path: str) -> memoryview:
+    """All of a file, of which only the pages that are read take memory."""
+    with open(path, "rb") as file:
+        if not os.fstat(file.fileno()).st_size:
+            return memoryview(b"")
+        try:
+            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        except OSError as error:
+            fix = "name a smaller file, or lift the limit on address space"
+            raise InputError(f"cannot be mapped: {error.strerror}", fix, path) from None
+
+
+def forget(data: bytes | memoryview | mmap.mmap) -> None:
+    """If the data is part of a mapped file, lets go of the pages that were read from that."""
+    mapping = data.obj if isinstance(data, memoryview) else data
+    if isinstance(mapping, mmap.mmap) and os.name == "posix":
+        mapping.madvise(mmap.MADV_DONTNEED)
+
+
+def search(data: memoryview, wanted: bytes, start: int) -> int:
+    """As bytes.find, which is several times as fast as that of a mapping, and with little in memory."""
+    size = 4096
+    while start < len(data):
+        found = bytes(data[start : start + size + len(wanted)]).find(wanted)
+        if found >= 0:
+            return start + found
+        start, size = start + size, min(2 * size, _SEARCHED)
+        if size == _SEARCHED:
+            forget(data)
+    return -1
 
 
 def write(out: BinaryIO, data: Payload) -> None:

@@ -129,6 +129,8 @@ class Code:
     name: str = ""
     notes: list[str] = field(default_factory=list)
     includes: tuple[str, ...] = ()
+    is_compiled_in: bool = False
+    """Whether it is one source file's part of a host binary."""
 
     @property
     def archs(self) -> tuple[str, ...]:
@@ -182,6 +184,8 @@ class Entry:
     alignment: int
     origin: str
     images: tuple[Image, ...] = ()
+    is_compiled_in: bool = False
+    """As in Code, while the binary itself is being looked at. A pack does not record it."""
     extent: Extent = field(init=False, repr=False)
 
     def image_of(self, target: str) -> Image:

@@ -20,6 +20,7 @@ class Candidate(NamedTuple):
 CHOSEN = "chosen"
 TIED = "ties with another; a key prefix picks one"
 OUTRANKED = "runs, but another suits the device better"
+COPY = "is another source file's copy"
 OUTSIDE = "outside the key prefix"
 OTHER_IMAGE = "the driver takes another image of this file"
 DOES_NOT_LOAD = "does not load"
@@ -56,10 +57,14 @@ class KernelsByName:
         scores = [score for score, _ in ranks]
         best = max(scores, default=0)
         top = CHOSEN if scores.count(best) == 1 else TIED
-        return [
-            Candidate(entry, kernel, reason or (top if score == best else OUTRANKED))
-            for (entry, kernel), (score, reason) in zip(kernels, ranks)
-        ]
+        verdicts = [reason or (top if score == best else OUTRANKED) for score, reason in ranks]
+        tied = [at for at, verdict in enumerate(verdicts) if verdict == TIED]
+        # A library has a copy of a template's kernel in each source file that uses it.
+        entries = [kernels[at][0] for at in tied]
+        if all(each.is_compiled_in and each.origin == entries[0].origin for each in entries):
+            for at in tied:
+                verdicts[at] = CHOSEN if at == tied[0] else COPY
+        return [Candidate(*each, verdict) for each, verdict in zip(kernels, verdicts)]
 
 
 @lru_cache(maxsize=1 << 14)  # A gate asks for each kernel, and they have few targets.

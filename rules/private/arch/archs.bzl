@@ -3,7 +3,7 @@
 tools/kernel_embed/arch has the same rules, and tests/data/matching.txt holds both to them.
 """
 
-load(":tables.bzl", "AMD", "AMD_SPIRV", "APIS", "NVIDIA", "NVIDIA_RENAMED")
+load(":tables.bzl", "AMD", "AMD_SPIRV", "APIS", "BRAND_WORDS", "LONGEST_NAME", "MODEL_WORDS", "NVIDIA", "NVIDIA_RENAMED", "PROCESSOR_OF")
 
 visibility(["//rules/...", "//tests/..."])
 
@@ -74,7 +74,7 @@ def _edit_distance(a, b):
 
 def _nearest(word):
     """Of equally near names, the one with most of the same characters, and then the newest."""
-    names = [AMD_SPIRV] + APIS + ["%s_%d" % (kind, sm) for kind in ("compute", "sm") for sm in NVIDIA] + list(AMD)
+    names = list(PROCESSOR_OF) + [AMD_SPIRV] + APIS + ["%s_%d" % (kind, sm) for kind in ("compute", "sm") for sm in NVIDIA] + list(AMD)
     word = word[:40]
     ordered = "".join(sorted(word.elems()))
     return min(reversed(names), key = lambda name: (
@@ -88,9 +88,26 @@ def _nvidia_spelling(word):
     kind = "compute_" if word.endswith("-virtual") else "sm_"
     return kind + version if version[:1].isdigit() else word
 
+def _processor_of_product(word):
+    return PROCESSOR_OF.get(word.replace("-", "").replace("_", "").replace(" ", ""), "")
+
+def _names_in(item):
+    """The names between the spaces of a text, where the words of a product's name count as one."""
+    words, names = [word for word in item.split(" ") if word], []
+    for _ in range(len(words)):
+        if not words:
+            break
+        counts = [n for n in range(1, min(len(words), LONGEST_NAME) + 1) if _processor_of_product("".join(words[:n]))]
+        count = max([1] + counts)
+        name, words = "".join(words[:count]), words[count:]
+        is_size = name.endswith("gb") and name[:-2].isdigit()
+        if not ((name in BRAND_WORDS and words) or ((name in MODEL_WORDS or is_size) and names)):
+            names.append(name)
+    return names
+
 def _split(word):
     parts = word.removeprefix(_NEW).split(":")
-    return _nvidia_spelling(parts[0]), sorted(parts[1:])
+    return _processor_of_product(parts[0]) or _nvidia_spelling(parts[0]), sorted(parts[1:])
 
 def needs_new(word):
     """Whether an arch name is that of a processor which our table lacks."""
@@ -149,11 +166,11 @@ def parse_devices(items, context):
     Returns:
       The devices in canonical form, sorted and each once.
     """
-    text = " ".join(items)
-    for separator in ",;\"'\t\r\n".elems():
-        text = text.replace(separator, " ")
+    text = ",".join(items).lower().replace("\t", " ").replace("\r", " ")
+    for separator in ";\"'\n".elems():
+        text = text.replace(separator, ",")
     devices = {}
-    for name in [canonical(word, context) for word in text.split(" ") if word]:
+    for name in [canonical(word, context) for item in text.split(",") for word in _names_in(item)]:
         target = _target(name)
         if target.sm:
             devices["sm_%d" % target.sm] = None

@@ -1,31 +1,21 @@
-"""The rules behind kernel_map_test.
-
-Under a cross build nothing made for the target platform can run, its Python included. So an action
-does the work, where the generator runs, and leaves a script that only reports or copies the result.
-"""
+"""The rules behind kernel_map_test. verdict.bzl says why each leaves a script."""
 
 load("//rules/private:aspect.bzl", "kernel_map_aspect")
 load("//rules/private:providers.bzl", "KernelMapInfo")
 load("//rules/private/arch:archs.bzl", "parse_devices")
 load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
-load("//rules/private/toolchains:generator.bzl", "GENERATOR", "display_label", "has_line_break", "run_generator")
+load("//rules/private/toolchains:generator.bzl", "GENERATOR", "display_label", "run_generator")
+load(":verdict.bzl", "VERDICT_TEST", "refuse_line_breaks")
 
 visibility("private")
 
 _ARCHS = str(Label("//rules:archs"))
-_RUN_UNDER = "//command_line_option:run_under"
 
 def _every_arch_impl(_settings, _attr):
     return {_ARCHS: []}
 
 # A baseline written from a build for some archs would lose the others.
 _every_arch = transition(implementation = _every_arch_impl, inputs = [], outputs = [_ARCHS])
-
-def _no_run_under_impl(_settings, _attr):
-    return {_RUN_UNDER: None}
-
-# A cross build names its emulator there, which cannot run a script of the test machine.
-_no_run_under = transition(implementation = _no_run_under_impl, inputs = [], outputs = [_RUN_UNDER])
 
 def _script(ctx, command, params, inputs, **kwargs):
     map = ctx.attr.map
@@ -49,7 +39,7 @@ def _script(ctx, command, params, inputs, **kwargs):
 def _coverage(ctx):
     """The params that say which names must resolve where. A baseline records the gaps among them."""
     attrs, label = ctx.attr, display_label(ctx.label)
-    _refuse_line_breaks(label, attrs.names + attrs.waivers + attrs.variants + [attrs.key_prefix])
+    refuse_line_breaks(label, attrs.names + attrs.waivers + attrs.variants + [attrs.key_prefix])
     return {
         "by_key": attrs.by_key,
         "device": parse_devices(attrs.devices, "%s: devices" % label),
@@ -59,14 +49,9 @@ def _coverage(ctx):
         "waiver": attrs.waivers,
     }
 
-def _refuse_line_breaks(label, texts):
-    for text in texts:
-        if has_line_break(text):
-            fail("%s: %r has a line break. Take it out." % (label, text))
-
 def _kernel_gate_test_impl(ctx):
     attrs, label = ctx.attr, display_label(ctx.label)
-    _refuse_line_breaks(label, attrs.runtimes + [attrs.max_stored_bytes])
+    refuse_line_breaks(label, attrs.runtimes + [attrs.max_stored_bytes])
     params = _coverage(ctx) | {
         "arch": listed_devices(ctx),
         "baseline": ctx.file.baseline,
@@ -102,11 +87,8 @@ kernel_gate_test = rule(
         "max_stored_bytes": attr.string(),
         "runtimes": attr.string_list(),
     },
-    cfg = _no_run_under,
-    # Bazel 9's own `test` group asks for a machine like the target platform. Any one will do.
-    exec_groups = {"test": exec_group()},
-    test = True,
     toolchains = [GENERATOR],
+    **VERDICT_TEST
 )
 
 kernel_baseline = rule(

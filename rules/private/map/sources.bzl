@@ -1,5 +1,6 @@
 """Drops a map's files in unwanted arch folders, so that they are no action's input."""
 
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//rules/private/arch:archs.bzl", "is_folder_wanted")
 
 visibility(["//rules/...", "//tests/..."])
@@ -20,6 +21,16 @@ def path_in_package(file):
         path = path.split("/", 2)[2]
     return path.removeprefix(file.owner.package + "/")
 
+def _source_files(ctx):
+    """A cc_library gives its objects twice or more, in archives and in a shared library. One will do."""
+    copies = {}
+    for target in ctx.attr.srcs:
+        if CcInfo in target:
+            libraries = target[DefaultInfo].files.to_list()
+            if [file for file in libraries[:1] if file.extension in ("a", "lib", "lo")]:
+                copies |= {file: None for file in libraries[1:]}
+    return [file for file in ctx.files.srcs if file not in copies] if copies else ctx.files.srcs
+
 def wanted_sources(ctx, devices):
     """The sources that the devices may need.
 
@@ -32,7 +43,7 @@ def wanted_sources(ctx, devices):
     """
     strip = ctx.attr.strip_prefix.strip("/") + "/" if ctx.attr.strip_prefix.strip("/") else ""
     prefix, sources, folder_is_wanted = ctx.attr.prefix, [], {}
-    for files, is_data in ((ctx.files.srcs, False), (ctx.files.data_srcs, True)):
+    for files, is_data in ((_source_files(ctx), False), (ctx.files.data_srcs, True)):
         for file in depset(files).to_list():
             path = path_in_package(file)
             key = prefix + path.removeprefix(strip)

@@ -9,7 +9,7 @@ visibility("private")
 WorkersInfo = provider(doc = "What `workers` found.", fields = {"are_usable": "bool"})
 
 # This function came with Bazel 8.
-_SANDBOXES_BY_ITSELF = hasattr(native, "package_default_visibility")
+_SANDBOXES_BY_ITSELF = hasattr(config, "none")
 
 def _workers_impl(ctx):
     return [WorkersInfo(are_usable = ctx.attr.are_usable)]

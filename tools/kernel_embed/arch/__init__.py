@@ -4,7 +4,7 @@ rules/private/arch/archs.bzl and the runtime's target.h apply the same rules in 
 tests/data/matching.txt holds all three to them.
 """
 
-from .names import NEW, canonical, parse_devices
+from .names import NEW, canonical, names_in, parse_devices
 from .selection import also_served, arch_folders, holds, is_folder_wanted, is_wanted
 from .table import AMD, AMD_SPIRV, APIS, NVIDIA
 from .target import UNNAMED, UNREAD, Target, limits_of, rank
@@ -25,6 +25,7 @@ __all__ = [
     "is_folder_wanted",
     "is_wanted",
     "limits_of",
+    "names_in",
     "parse_devices",
     "rank",
 ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..errors import InputError
+from .products import BRAND_WORDS, LONGEST_NAME, MODEL_WORDS, PROCESSOR_OF
 from .table import AMD, AMD_SPIRV, APIS, NVIDIA
 from .target import FEATURES, UNREAD, Target, is_number
 
@@ -13,9 +14,9 @@ NEW = "new:"
 def parse_devices(text: str) -> list[str]:
     """The devices in a list as people paste it, in canonical form and each once."""
     devices: set[str] = set()
-    for separator in ",;\"'":
-        text = text.replace(separator, " ")
-    for word in text.lower().split():
+    for separator in ";\"'\n":
+        text = text.replace(separator, ",")
+    for word in [word for item in text.lower().split(",") for word in names_in(item)]:
         name = canonical(word)
         target = Target(name)
         if target.sm:
@@ -27,11 +28,29 @@ def parse_devices(text: str) -> list[str]:
     return sorted(devices)
 
 
+def names_in(item: str) -> list[str]:
+    """The names between the spaces of a text, where the words of a product's name count as one."""
+    words, names = item.split(), list[str]()
+    while words:
+        counts = range(1, min(len(words), LONGEST_NAME) + 1)
+        count = max((n for n in counts if processor_of_product("".join(words[:n]))), default=1)
+        name, words = "".join(words[:count]), words[count:]
+        is_size = name.endswith("gb") and is_number(name[:-2])
+        if not ((name in BRAND_WORDS and words) or ((name in MODEL_WORDS or is_size) and names)):
+            names.append(name)
+    return names
+
+
+def processor_of_product(word: str) -> str:
+    """The processor of a product, or else nothing."""
+    return PROCESSOR_OF.get(word.replace("-", "").replace("_", "").replace(" ", ""), "")
+
+
 def canonical(word: str) -> str:
     """One lower-case arch name, checked against the table and with its features in order."""
     mark = NEW if word.startswith(NEW) else ""
     processor, *settings = word.removeprefix(NEW).split(":")
-    processor = _nvidia_spelling(processor)
+    processor = processor_of_product(processor) or _nvidia_spelling(processor)
     target = Target(processor)
     if processor == UNREAD or not (target.is_known or (mark and target.is_processor)):
         as_new = f", or write '{NEW}{processor}' for a processor newer than our table"
@@ -65,7 +84,7 @@ def _nearest(word: str) -> str:
     nvidia = [f"{kind}_{sm}" for kind in ("compute", "sm") for sm in NVIDIA]
     word = word[:40]
     return min(
-        reversed([AMD_SPIRV, *APIS, *nvidia, *AMD]),
+        reversed([*PROCESSOR_OF, AMD_SPIRV, *APIS, *nvidia, *AMD]),
         key=lambda name: _distance([*word], [*name]) + _distance(sorted(word), sorted(name)),
     )
 

@@ -18,6 +18,7 @@ _COMMANDS = {
     "embed": "turn kernels into a header and files to compile, for any build system",
     "aiter-configs": "write AITER's selector tables as C++, in place of hsa/codegen.py",
     "table": "check selector tables against a map, and write their rows as C++",
+    "audit": "say which GPUs any library, wheel or archive has code for",
     "inspect": "show what a kernel file, a pack or a binary holds",
     "extract": "write the embedded files back out",
     "diff": "show which kernels differ between two builds",
@@ -27,11 +28,12 @@ _COMMANDS = {
     "path": "print where the C++ runtime or the CMake module is",
 }
 _EXAMPLES = """examples:
+  kernel-embed audit dist/ops-2.0-py3-none-any.whl
   kernel-embed aiter --hsa-dir aiter/hsa --output aiter_embedded_hsa.h
   kernel-embed inspect libmine.so --device gfx942:xnack-
   kernel-embed extract libmine.so --output-dir kernels
 
-Exit status: 0 for success, 1 for bad input, 2 for bad usage. diff has its own."""
+Exit status: 0 for success, 1 for bad input, 2 for bad usage. audit, check and diff have their own."""
 
 
 def _parser(chosen: str) -> argparse.ArgumentParser:

@@ -25,14 +25,7 @@ from ..review.demangle import with_plain_names
 from ..review.report import Report
 from ..review.spec import GateSpec
 from . import opening
-from .common import show
-
-
-def _not_blank(text: str) -> str:
-    """An unset shell variable gives an empty value, which must not turn a check off."""
-    if not text.strip(" \t\n,;\"'"):
-        raise argparse.ArgumentTypeError("the value is empty. Give one, or leave the flag out.")
-    return text
+from .common import not_blank, show
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--dep", "FILE", "another file, which holds deps of the map"),
     ):
         text = f"{meaning} (may repeat)"
-        add(flag, action="append", default=[], type=_not_blank, metavar=metavar, help=text)
+        add(flag, action="append", default=[], type=not_blank, metavar=metavar, help=text)
     for flag, metavar, meaning in (
         ("--waive", "NAME[@DEVICE]", "a known gap or tie; both are patterns"),
         ("--archs", "LIST", "what the map was built for, if not for everything"),
@@ -54,9 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add(flag, action="append", default=[], metavar=metavar, help=f"{meaning} (may repeat)")
     add("--key-prefix", default="", metavar="TEXT", help="with --devices: as in resolve")
     add("--by-key", action="store_true", help="judge files by their keys, not kernels by name")
-    add("--baseline", type=_not_blank, metavar="FILE", help="the kernels and arguments to keep")
+    add("--baseline", type=not_blank, metavar="FILE", help="the kernels and arguments to keep")
     add("--update", action="store_true", help="write the baseline, with the gaps on --devices")
-    add("--max-stored-bytes", type=_not_blank, metavar="SIZE", help="a budget, such as 64MiB")
+    add("--max-stored-bytes", type=not_blank, metavar="SIZE", help="a budget, such as 64MiB")
     add("--all", action="store_true", help="print every failure, however many there are")
     parser.set_defaults(failure_status=2)
 
@@ -90,7 +83,7 @@ def _spec(arguments: argparse.Namespace) -> GateSpec:
     if arguments.by_key:
         update.append("--by-key")
     return GateSpec(
-        devices=arch.parse_devices(" ".join(arguments.devices)),
+        devices=arch.parse_devices(",".join(arguments.devices)),
         names=arguments.name,
         waivers=arguments.waive,
         key_prefix=arguments.key_prefix,

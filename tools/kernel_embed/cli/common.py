@@ -20,6 +20,13 @@ def add_packing_arguments(parser: argparse.ArgumentParser) -> None:
     add("--jobs", type=int, default=cores, metavar="N", help="cores to use; the output is the same")
 
 
+def not_blank(text: str) -> str:
+    """An unset shell variable gives an empty value, which must not turn a check off."""
+    if not text.strip(" \t\n,;\"'"):
+        raise argparse.ArgumentTypeError("the value is empty. Give one, or leave the flag out.")
+    return text
+
+
 def show(text: str) -> None:
     """Prints text that came from a file, whatever the terminal's encoding."""
     encoding = sys.stdout.encoding

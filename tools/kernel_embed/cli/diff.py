@@ -2,6 +2,7 @@
 
 examples:
   kernel-embed diff old/libmine.so new/libmine.so
+  kernel-embed diff old/libmine.so new/libmine.so --breaks
   kernel-embed diff gemm_v1.co gemm_v2.co
   kernel-embed diff libmine.so hsa --prefix hsa/
 
@@ -15,10 +16,13 @@ import json
 import os
 from collections.abc import Iterator
 
+from .. import merge
 from ..errors import Reporter
 from ..library.maps_at_path import MapsAtPath
-from ..review import compare
+from ..review import baseline, compare
+from ..review.breaks import Comparison
 from ..review.demangle import demangled
+from ..review.spec import GateSpec
 from . import opening
 from .common import show
 
@@ -37,6 +41,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="put before the keys of a folder or kernel file",
     )
     parser.add_argument("--json", action="store_true", help="print the differences as JSON")
+    parser.add_argument(
+        "--breaks", action="store_true", help="show only the changes that would break a caller"
+    )
     parser.set_defaults(failure_status=2)
 
 
@@ -45,6 +52,8 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     # Two kernel files are compared whatever their names.
     name = arguments.new if new.is_kernel_file else arguments.old
     old = _open(arguments.old, name, arguments, reporter)
+    if arguments.breaks:
+        return _show_breaks(old, new, arguments.json)
     changes = list(compare.builds(old.indexes, new.indexes))
     plain = demangled(each.kernel.name for change in changes for each in change.kernels)
     keys = {verb: [change.key for change in changes if change.verb == verb] for verb in _VERBS}
@@ -55,6 +64,18 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
         lines = [line for change in changes for line in _lines(change, plain)]
         show("\n".join([*lines, ", ".join(f"{len(keys[verb])} {verb}" for verb in _VERBS)]))
     return int(bool(changes))
+
+
+def _show_breaks(old: MapsAtPath, new: MapsAtPath, as_json: bool) -> int:
+    """What a baseline of the old build would fail in the new."""
+    before, after = (baseline.of(merge.entries(side.indexes)) for side in (old, new))
+    result = Comparison(before, after, GateSpec([], [], [], "", "", "", "", []))
+    if as_json:
+        print(json.dumps({"breaks": [each._asdict() for each in result.findings]}, indent=2))
+    else:
+        details = list(dict.fromkeys(finding.detail for finding in result.findings))
+        show("\n".join([*details, f"{len(details)} change(s) would break a caller"]))
+    return int(bool(result.findings))
 
 
 def _open(path: str, name: str, arguments: argparse.Namespace, reporter: Reporter) -> MapsAtPath:

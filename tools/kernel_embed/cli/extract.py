@@ -18,7 +18,7 @@ from .common import show
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    opening.add_arguments(parser)
+    opening.add_arguments(parser, "a pack, or an object, program or library with device code")
     parser.add_argument(
         "-o", "--output-dir", required=True, metavar="DIR", help="where the files go"
     )
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
-    contents = opening.open_packs(arguments, reporter)
+    contents = opening.open_packs(arguments, reporter, or_library=True)
     blobs = contents.blobs()
     if arguments.key:
         blobs = _chosen(blobs, set(arguments.key), arguments.file)

@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
 
 def _resolve(contents: MapsAtPath, arguments: argparse.Namespace, reporter: Reporter) -> _Resolved:
     try:
-        exact = arch.canonical(arguments.device.lower())
+        exact = arch.canonical(" ".join(arch.names_in(arguments.device.lower())))
         if sorted(exact.split(":")) != sorted(arguments.device.split(":")):
             reporter.warn(f"--device: taken as '{exact}', which is how a program must spell it")
             arguments.device = exact
@@ -108,10 +108,13 @@ def _show_contents(indexes: list[Index], demangle: bool) -> None:
             for kernel in entry.kernels:
                 facts = _facts(kernel, with_target=len(entry.archs) > 1)
                 show("    " + "  ".join([plain.get(kernel.name, kernel.name), *facts]))
+            targets: dict[str, list[str]] = {}
             for image in entry.images:
-                subject = f"its {image.target} code" if len(entry.images) > 1 else "it"
                 for line in _image_lines(image):
-                    show(f"    ({subject} {line})")
+                    targets.setdefault(line, []).append(image.target)
+            for line, some in targets.items():
+                subject = "it" if len(some) == len(entry.images) else f"its {', '.join(some)} code"
+                show(f"    ({subject} {line})")
     totals = sizes.size_by_arch(entries)
     width = max([len("(none)"), *map(len, totals)])
     show(f"\n{'arch':{width}} {'files':>7} {'bytes':>14} {'stored':>14}")

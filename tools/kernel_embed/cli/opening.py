@@ -35,12 +35,15 @@ def open_contents(
     return contents
 
 
-def open_packs(arguments: argparse.Namespace, reporter: Reporter) -> MapsAtPath:
-    """For the subcommands that have no use for anything but a pack."""
+def open_packs(
+    arguments: argparse.Namespace, reporter: Reporter, or_library: bool = False
+) -> MapsAtPath:
+    """For the subcommands that have no use for loose files. `or_library` lets in compiled-in code."""
     path = arguments.file
     if os.path.isdir(path):
         raise InputError("is a folder", f"name {_PACKED}", path)
     contents = open_contents(path, arguments.map, reporter, arguments.sidecar_dir)
-    if not contents.packs:
+    is_library = any(e.is_compiled_in for index in contents.indexes for e in index.entries)
+    if not (contents.packs or (or_library and is_library)):
         raise no_pack(path)
     return contents

@@ -28,6 +28,7 @@ _MODULES = {
     "bundle": "amd.bundle",
     "cubin": "nvidia.cubin",
     "fatbin": "nvidia.fatbin",
+    "host": "host.binary",
     "hsa": "amd.hsa",
     "metal": "metal.source",
     "metallib": "metal.metallib",
@@ -37,7 +38,6 @@ _MODULES = {
     "ptx": "nvidia.ptx",
     "spirv": "spirv.kernels",
     "tvm": "containers.tvm",
-    "tvm_library": "host.tvm_library",
     "vmfb": "containers.vmfb",
 }
 # These say where they end, so another may follow. Their readers give only the bytes that they read.

@@ -66,7 +66,7 @@ class Elf:
 
     def __init__(self, data: Bytes, unstored_types: tuple[int, ...] = (SHT_NOBITS,)) -> None:
         self.data = data
-        self.header = _read_header(data)
+        self.header = read_header(data)
         self.end = _HEADER.size
         self._unstored = unstored_types
         self._read_segments()
@@ -151,6 +151,21 @@ class Elf:
         names = self._names
         sections = map(Section._make, self._sections)
         return {names[each.name : names.index(0, each.name)]: each for each in sections}
+
+    def named_sections(self) -> list[tuple[bytes, int, Section]]:
+        """Each one's name and flags too. Several may have one name."""
+        named, names = [], self._names
+        for number, section in enumerate(map(Section._make, self._sections)):
+            at = self.header.sections_at + number * _SECTION.size
+            (flags,) = unpack("<8xQ", self.data, at, "a section's flags")
+            named.append((names[section.name : names.index(0, section.name)], flags, section))
+        return named
+
+    def symbol_sizes(self) -> dict[bytes, int]:
+        """Those of the dynamic symbols. It is empty if the section table was stripped."""
+        rows, names = self.symbols(SHT_DYNSYM)
+        table = self.contents(Section(*self._last_of_type[SHT_DYNSYM])) if rows else b""
+        return {names[at : names.index(0, at)]: n for at, n in struct.iter_unpack("<I12xQ", table)}
 
     def contents(self, section: Section) -> Bytes:
         return span(self.data, section.offset, section.size, "a section")
@@ -259,7 +274,7 @@ def _read_dynamic(segment: bytes) -> tuple[dict[int, int], list[tuple[int, int]]
     return tags, [(tags[tag], size) for tag, size in sizes.items() if tag in tags]
 
 
-def _read_header(data: Bytes) -> Header:
+def read_header(data: Bytes) -> Header:
     if len(data) < _HEADER.size:
         raise truncated("the ELF header", _HEADER.size, len(data))
     header = Header._make(_HEADER.unpack_from(data))

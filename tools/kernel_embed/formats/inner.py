@@ -21,7 +21,7 @@ def read_inner(
     """`readers` are those of the formats that the container may hold, which keeps it from nesting."""
     try:
         found = recognise(data)
-        if found == "tvm_library":
+        if found == "host":
             raise refusal(bytes(data[:64]))
         if found not in readers:
             raise InputError(f"is {found}, not {' or '.join(readers)}", "build the file again")

@@ -11,7 +11,7 @@ from .strays import refusal
 from .text import is_text, without_comments
 
 _ELF = b"\x7fELF"
-# By e_machine. Any other ELF file is a host's, of use only if TVM put kernels in it.
+# By e_machine. Any other ELF file is a host's.
 _ELF_FORMATS = {b"\xe0\0": "hsa", b"\xbe\0": "cubin"}
 # A format, and the bytes that mark its files at an offset.
 _BINARY = (
@@ -25,6 +25,13 @@ _BINARY = (
     ("offload", 0, b"\x10\xff\x10\xad"),
     ("vmfb", 0, b"PK\x03\x04"),
     ("vmfb", 8, b"IREE"),
+    ("host", 0, b"!<arch>\n"),
+    ("host", 0, b"!<thin>\n"),
+    ("host", 0, b"MZ\x90\0"),
+    ("host", 0, b"MZx\0"),
+    ("host", 0, b"\x64\x86"),
+    ("host", 0, b"\x64\xaa"),
+    ("host", 0, b"\0\0\xff\xff\2\0"),
     ("tvm", 0, b"\x05\0\0\0\0\0\0\0" + b"0.1.0"),
     ("tvm", 0, b"\x05\0\0\0\0\0\0\0" + b"metal"),
     ("tvm", 0, b"\x08\0\0\0\0\0\0\0" + b"metallib"),
@@ -61,7 +68,7 @@ def recognise(data: Bytes, stated: str = "", path: str = "") -> str:
     """Raises InputError for a file that is no kernel, or is not of the format that was `stated`."""
     found = binary_format(data) or _text_format(bytes(data), stated, path)
     if stated and found != stated:
-        what = "a host ELF file" if found == "tvm_library" else found
+        what = "a host binary" if found == "host" else found
         raise InputError(f"is {what}, not {stated} as stated", "narrow the glob that states it")
     return found
 
@@ -70,7 +77,7 @@ def binary_format(data: Bytes) -> str:
     """Empty if the data starts with no magic bytes that we know."""
     head = bytes(data[:24])
     if head[:4] == _ELF:
-        return _ELF_FORMATS.get(head[18:20], "tvm_library")
+        return _ELF_FORMATS.get(head[18:20], "host")
     return next((name for name, at, mark in _BINARY if head.startswith(mark, at)), "")
 
 

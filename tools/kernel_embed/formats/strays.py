@@ -49,7 +49,7 @@ def _describe(data: bytes) -> tuple[type[InputError], str, str]:
     if data.startswith(b"\x7fELF"):
         machine = int.from_bytes(data[18:20], "big" if data[5] == 2 else "little")
         if machine in _HOST_MACHINES:
-            fix = "build it for the device only (hipcc --genco, nvcc -cubin)"
+            fix = "give a file with device code, as nvcc -c, nvcc -cubin or hipcc --genco writes"
             return HostBinary, f"a host {_HOST_MACHINES[machine]} ELF file", fix
         return HostBinary, f"an ELF file for machine {machine}", _REMOVE
     for magics, what in _HOST_FILES:

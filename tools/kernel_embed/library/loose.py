@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from .. import arch, files
 from ..codec import Zstd
-from ..errors import HostBinary, InputError, Misplaced, Truncated, Unreadable
+from ..errors import HostBinary, InputError, Misplaced, Truncated, UnjudgedCode, Unreadable
 from ..model import Entry, Extent, Shard
 from ..pipeline.collect import Collector, SourceFile
 from ..pipeline.read import Findings, SourceReader, check_folder, distinct_warnings
@@ -21,6 +21,14 @@ def no_pack(path: str) -> InputError:
     return InputError(
         "holds no pack, or only a damaged one",
         "name a pack, or the object, program or shared library that the map is linked into",
+        path,
+    )
+
+
+def no_code(path: str) -> InputError:
+    return InputError(
+        "holds no pack and no device code, or only damaged ones",
+        "name the object, program or shared library that has the kernels",
         path,
     )
 
@@ -41,6 +49,7 @@ class LooseFiles:
         self._reader = SourceReader(spec, collected.info_by_folder)
         self._findings = Findings()
         self._sources: dict[Entry, SourceFile] = {}
+        self._last_read: tuple[SourceFile | None, dict[str, files.Payload]] = (None, {})
         if is_folder:
             self._read_folder(path, key, collected)
         else:
@@ -50,9 +59,14 @@ class LooseFiles:
         self.notes += distinct_warnings(self._findings.warnings + unmatched, set())
 
     def pieces(self, entry: Entry) -> Iterator[bytes]:
-        for again, data in self._reader.read(self._sources[entry], Findings()):
-            if again.key == entry.key and files.crc32(data) == entry.extent.crc:
-                return files.pieces(data)
+        source = self._sources[entry]
+        # A library has hundreds of entries, and takes too long to read again for each.
+        if self._last_read[0] is not source or not entry.is_compiled_in:
+            blobs = self._reader.read(source, Findings())
+            self._last_read = (source, {again.key: data for again, data in blobs})
+        data = self._last_read[1].get(entry.key)
+        if data is not None and files.crc32(data) == entry.extent.crc:
+            return files.pieces(data)
         raise InputError("has changed since it was opened", "open it again", entry.origin)
 
     def _read(self, source: SourceFile) -> list[Entry]:
@@ -68,9 +82,9 @@ class LooseFiles:
         try:
             self._read(collected.sources[0])
         except HostBinary:
-            raise no_pack(path) from None
+            raise no_code(path) from None
         except InputError as error:
-            if _is_faulty_kernel(error):
+            if _is_faulty_kernel(error) or isinstance(error, UnjudgedCode):
                 raise
             fix = "name a kernel file, a folder of them, a manifest, a pack or a binary"
             raise InputError(error.cause, f"{fix}. As a map's source: {error.fix}", path) from None

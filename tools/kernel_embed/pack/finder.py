@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import mmap
 import os
 import zlib
 from collections.abc import Iterator, Sequence
@@ -10,11 +9,29 @@ from collections.abc import Iterator, Sequence
 from .. import files
 from ..codec import Zstd, required
 from ..errors import InputError, InputErrors
+from ..formats.host import ar, sections
 from ..model import Entry, Extent, Index, Shard
 from . import layout, schema
 from .index_reader import read_index
 
 _KEPT_BYTES = 64 << 20
+MACH_O_MAGICS = (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_HOLDERS = (layout.MAGIC, *sections.MAGICS, ar.MAGIC, *MACH_O_MAGICS, b"\0asm")
+# A larger file is searched only if it is a pack, or of a kind that a map can be linked into.
+_ALWAYS_SEARCHED = 64 << 20
+
+
+def _ranges(data: memoryview) -> list[tuple[int, int]]:
+    """Where a pack may lie. Most of a large library is code, device code and debug information."""
+    if len(data) > _ALWAYS_SEARCHED and not bytes(data[:16]).startswith(_HOLDERS):
+        return []
+    try:
+        named = sections.read(data)
+    except InputError:  # A cut binary may still show that its pack is cut.
+        named = None
+    if named is None:
+        return [(0, len(data))]
+    return [(each.offset, each.offset + each.size) for each in named if each.is_host_data]
 
 
 class Packs:
@@ -40,27 +57,21 @@ class Packs:
             raise error.in_file(path) from None
 
     def _scan(self) -> None:
-        with open(self.path, "rb") as file:
-            if not os.fstat(file.fileno()).st_size:
-                return
-            try:
-                data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            except OSError as error:
-                fix = "name a smaller file, or lift the limit on address space"
-                raise InputError(f"cannot be mapped: {error.strerror}", fix) from None
-        at = 0
-        # Parts are skipped whole, so a pack that is merely data within another is not taken for one.
-        while (at := data.find(layout.MAGIC, at)) >= 0:
-            header = layout.parse_header(data[at : at + layout.HEADER_SIZE])
-            end = at + header.size
-            if end > len(data):
-                raise layout.cut()
-            if header.kind == layout.SHARD:
-                self._linked[header.id, header.size] = (memoryview(data)[at:end], self.path)
-                self._sidecars.update(self._linked if at == 0 else {})
-            elif all(header.id != index.id for index in self.indexes):
-                self.indexes.append(read_index(data[at:end]))
-            at = end
+        data = files.mapped(self.path)
+        for start, stop in _ranges(data):
+            at = start
+            # Parts are skipped whole, so a pack that is only data within another is not taken for one.
+            while (at := files.search(data[:stop], layout.MAGIC, at)) >= 0:
+                header = layout.parse_header(bytes(data[at : at + layout.HEADER_SIZE]))
+                end = at + header.size
+                if end > len(data):
+                    raise layout.cut()
+                if header.kind == layout.SHARD:
+                    self._linked[header.id, header.size] = (data[at:end], self.path)
+                    self._sidecars.update(self._linked if at == 0 else {})
+                elif all(header.id != index.id for index in self.indexes):
+                    self.indexes.append(read_index(bytes(data[at:end])))
+                at = end
         if self._linked and not self.indexes:
             raise InputError(
                 "the pack has no index: it is truncated or corrupt", "copy or build it again"
@@ -94,6 +105,7 @@ class Packs:
             at = extent.offset + extent.stored_size
             if files.crc32(data[extent.offset : at]) != extent.stored_crc:
                 faults.append(f"{extents[extent]} fails its checksum")
+            files.forget(data)
         return [layout.corrupt(fault).in_file(path) for fault in faults]
 
     def pieces(self, entry: Entry) -> Iterator[bytes]:

@@ -129,14 +129,18 @@ class SourceReader:
         for name in code.includes:
             findings.listing.includes.append((source.origin, key, name))
         alignment = self._spec.alignment or (PAGE if is_amd else DEFAULT_ALIGNMENT)
-        entry = Entry(key, code.format, verdict.archs, code.kernels, alignment, source.origin)
-        entry.images = code.images
+        entry = entry_of(code, key, alignment, source.origin)
         for statements in (self._info_by_folder.get(source.folder), self._info):
             if statements:
                 findings.listing.matched += statements.apply(entry)
         for words in _load_warnings(entry):
             findings.warnings.append(FileWarning(source.origin, words))
         return entry
+
+
+def entry_of(code: Code, key: str, alignment: int, origin: str) -> Entry:
+    facts = (code.format, code.archs, code.kernels, alignment, origin, code.images)
+    return Entry(key, *facts, code.is_compiled_in)
 
 
 def _load_warnings(entry: Entry) -> list[str]:

@@ -14,7 +14,7 @@ from ..documents.reading import reading
 from ..documents.values import items, typed
 from ..formats.text import as_text
 from ..model import ARG_NUMBERS, ARG_TEXTS, Entry, Image, Kernel, Need
-from . import arguments
+from . import arguments, compiled_in
 
 VERSION = 2
 
@@ -43,6 +43,8 @@ class Baseline:
 
 
 def of(entries: list[Entry]) -> Baseline:
+    if entries and all(entry.is_compiled_in for entry in entries):
+        entries = compiled_in.by_kernel_name(entries)
     baseline = Baseline({})
     for entry in entries:
         if entry.format != "data":

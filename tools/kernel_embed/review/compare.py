@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .. import merge, needs
 from ..model import KERNEL_NUMBERS, Entry, Image, Index, Kernel
-from . import arguments, older
+from . import arguments, compiled_in, older
 
 _FACTS = (
     "target",
@@ -60,16 +60,19 @@ def _words(value: object) -> str:
 
 
 def builds(old: list[Index], new: list[Index]) -> Iterator[EntryChange]:
-    before, after = _by_key(old), _by_key(new)
+    was, now = merge.entries(old), merge.entries(new)
+    if all(entry.is_compiled_in for entry in was + now):
+        now = compiled_in.with_keys_of(was, now)
+    before, after = _by_key(was), _by_key(now)
     for key in sorted(before.keys() | after.keys()):
         if change := _entry(key, before.get(key, []), after.get(key, [])):
             yield change
 
 
-def _by_key(indexes: list[Index]) -> dict[str, list[Entry]]:
+def _by_key(merged: list[Entry]) -> dict[str, list[Entry]]:
     """Separate maps of one binary can use one key."""
     entries: dict[str, list[Entry]] = {}
-    for entry in merge.entries(indexes):
+    for entry in merged:
         entries.setdefault(entry.key, []).append(entry)
     return entries
 

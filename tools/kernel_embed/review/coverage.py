@@ -120,7 +120,8 @@ class Coverage:
         nameless = [
             entry.key
             for entry in self._entries
-            if entry.format != "data" and not (entry.kernels or _is_unread(entry))
+            if entry.format != "data"
+            and not (entry.kernels or entry.is_compiled_in or _is_unread(entry))
         ]
         if nameless:
             report.note(

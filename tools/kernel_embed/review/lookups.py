@@ -6,7 +6,7 @@ from typing import Protocol
 
 from .. import arch, resolver
 from ..model import Entry, Image
-from ..resolver import CHOSEN, DOES_NOT_LOAD, TIED, KernelsByName
+from ..resolver import CHOSEN, DOES_NOT_LOAD, TIED, Candidate, KernelsByName
 from .report import Finding
 
 AMBIGUOUS, NO_CODE = "several kernels suit the device equally", "no code runs on the device"
@@ -61,7 +61,7 @@ class ByName:
                 return Finding(_SPECIFIC_CAUSES[DOES_NOT_LOAD], name, detail)
         verdicts = [candidate.verdict.partition(":")[0] for candidate in candidates]
         if CHOSEN in verdicts:
-            return None
+            return _unserved_copy(name, device, candidates)
         detail = resolver.explain(name, device, candidates)
         if TIED not in verdicts:
             causes = (_SPECIFIC_CAUSES[each] for each in verdicts if each in _SPECIFIC_CAUSES)
@@ -92,6 +92,17 @@ class ByKey:
                 for v, files in self._views.items()
             }
         )
+
+
+def _unserved_copy(name: str, device: str, candidates: list[Candidate]) -> Finding | None:
+    """The host code of each source file in a library starts its own copy of a kernel, and no other."""
+    runs = (CHOSEN, resolver.COPY, resolver.OUTRANKED, resolver.OUTSIDE)
+    served = {each.entry for each in candidates if each.verdict in runs}
+    for entry, _, verdict in candidates:
+        if entry.is_compiled_in and entry not in served:
+            detail = f"'{name}' on '{device}' has a copy in {entry.key} that cannot run: {verdict}"
+            return Finding("a source file's copy of the kernel cannot run", name, detail)
+    return None
 
 
 def _subject(key: str) -> str:

@@ -40,14 +40,14 @@ class Report:
         self._summary.append((f"note    {text}", ""))
 
     def in_full(self) -> str:
-        return self._text(self._details())
+        return self._text(self.details())
 
     def in_brief(self, how_to_see_all: str, reword: Callable[[list[str]], list[str]] = list) -> str:
         """The full text if that is short. Otherwise a count and some examples for each cause.
 
         `reword` gives the examples as they are to be shown.
         """
-        details = self._details()
+        details = self.details()
         if sum(detail.count("\n") + 1 for detail in details) <= _MOST_LINES:
             return self._text(details)
         lines = []
@@ -61,7 +61,7 @@ class Report:
     def __str__(self) -> str:
         return self.in_full()
 
-    def _details(self) -> list[str]:
+    def details(self) -> list[str]:
         """A kernel that fails for several causes has one detail, which gives them all."""
         groups = self._findings.values()
         return list(dict.fromkeys(finding.detail for group in groups for finding in group))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from fnmatch import fnmatchcase
 
+from ..arch.names import processor_of_product
 from ..errors import InputError
 
 
@@ -14,7 +15,7 @@ class Waiver:
         self.text = text
         self.is_used = False
         self._name, _, device = text.rpartition("@") if "@" in text else (text, "", "*")
-        pattern = device.lower()
+        pattern = processor_of_product(device.lower()) or device.lower()
         self.devices = [d for d in devices if any(fnmatchcase(s, pattern) for s in _spellings(d))]
         if not self.devices:
             raise InputError(

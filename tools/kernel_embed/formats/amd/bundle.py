@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import zlib
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
 from ... import needs
 from ...arch import AMD_SPIRV, UNREAD, Target
@@ -12,50 +15,103 @@ from ...errors import InputError, malformed
 from ...model import Code, Image, decode
 from ..binary import Budget, Bytes, Cursor, check_inflated_size, note_rest, span, unpack
 from ..inner import read_inner
+from ..parts import Part
 from ..spirv import kernels as spirv
 from . import hsa
 
 _HSA, _SPIRV = {"hsa": hsa.read}, {"spirv": spirv.read}
 _MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
+_BITCODE = b"BC\xc0\xde"
 _ZLIB, _ZSTD = 0, 1
 # After the magic, version and method: the file's size (not in version 1), the inflated size, a hash.
 _COMPRESSED_HEADERS = {1: "<IQ", 2: "<IIQ", 3: "<QQQ"}
 
 
 def read(data: Bytes, codec: Zstd | None) -> list[Code]:
-    code = Code("bundle", data, [], (Image("", is_unread=True),))
-    if data[: len(_MAGIC)] == _MAGIC:
-        end = _read_entries(code, data)
+    code = Code("bundle", data[: size_of(data)], [], (Image("", is_unread=True),))
+    plain = _plain(data, codec)
+    if plain is None:
+        code.notes.append(f"is compressed with zstd, so it is found by key only. {HOW_TO_READ}")
     else:
-        plain, end = _inflate(data, codec)
-        if plain is None:
-            code.notes.append(f"is compressed with zstd, so it is found by key only. {HOW_TO_READ}")
-        else:
-            note_rest(code, plain, _read_entries(code, memoryview(plain)))
-        need = needs.of_compressed_bundle(unpack("<H", data, 4, "the bundle's version")[0])
-        code.images = tuple(each._replace(needs=(*each.needs, need)) for each in code.images)
-    code.data = data[:end]
+        _read_entries(code, plain)
+        if not _is_plain(data):
+            note_rest(code, plain, size_of(plain))
+    code.images = tuple(_as_stored(image, data) for image in code.images)
     return [code]
 
 
-def _read_entries(code: Code, bundle: Bytes) -> int:
-    """Adds the entries to `code`, and returns where the bundle ends."""
-    cursor = Cursor(bundle, len(_MAGIC))
-    budget = Budget(len(bundle))
-    images: dict[str, Image] = {}
+def parts(data: Bytes, codec: Zstd | None) -> Iterator[Part]:
+    """Of a bundle or of a bare code object. It reads only the header of each code object."""
+    if data[:4] == b"\x7fELF":
+        yield Part(hsa.image_by_header(data), "hsa", len(data), len(data), lambda: data)
+        return
+    plain = _plain(data, codec)
+    if plain is None:
+        image = _as_stored(Image("", is_unread=True), data)
+        yield Part(image, "", len(data), len(data), lambda: None)
+        return
+    entries = [each for each in _entries(plain)[0] if not each[0].startswith("host-")]
+    if not entries:
+        raise _no_device_code()
+    total = sum(len(contents) for _, contents in entries)
+    for entry_id, contents in entries:
+        format, arch = _format_of(entry_id, contents), _stated_arch(entry_id)
+        image = Image(arch, (needs.AMD_SPIRV,)) if format else Image(arch, is_unread=True)
+        if format == "hsa":
+            image = hsa.image_by_header(contents)
+        share = len(contents) if _is_plain(data) else len(data) * len(contents) // max(total, 1)
+        yield Part(_as_stored(image, data), format, share, len(contents), partial(bytes, contents))
+
+
+def size_of(data: Bytes) -> int:
+    """Of the bundle that `data` starts with."""
+    if _is_plain(data):
+        return _entries(data)[1]
+    header = _compressed_header(data)
+    if header.version > 1:
+        return header.start + len(header.stored)
+    if header.method == _ZSTD:
+        return header.start + _zstd_frame_size(header.stored)
+    return len(data) - len(_inflate(header)[1])
+
+
+def _is_plain(data: Bytes) -> bool:
+    return data[: len(_MAGIC)] == _MAGIC
+
+
+def _as_stored(image: Image, data: Bytes) -> Image:
+    if _is_plain(data):
+        return image
+    need = needs.of_compressed_bundle(_compressed_header(data).version)
+    return image._replace(needs=(*image.needs, need))
+
+
+def _entries(bundle: Bytes) -> tuple[list[tuple[str, Bytes]], int]:
+    """Each entry's ID and bytes, and where the bundle ends."""
+    cursor, budget = Cursor(bundle, len(_MAGIC)), Budget(len(bundle))
+    entries: list[tuple[str, Bytes]] = []
     end = 0
     for _ in range(cursor.count("<Q", 24, "the bundle's entry table")):
         offset, size, id_size = cursor.unpack("<QQQ", "a bundle entry")
         entry_id = decode(cursor.take(id_size, "a bundle entry's ID"))
         if not entry_id:
             raise malformed("a bundle entry with no ID")
-        where = f"bundle entry {entry_id[:100]}"
-        contents = span(bundle, offset, size, where)
+        contents = span(memoryview(bundle), offset, size, f"bundle entry {entry_id[:100]}")
+        entries.append((entry_id, contents))
         budget.spend(size)
         end = max(end, offset + size)
+    return entries, max(end, cursor.offset)
+
+
+def _read_entries(code: Code, bundle: Bytes) -> None:
+    images: dict[str, Image] = {}
+    for entry_id, contents in _entries(bundle)[0]:
+        where = f"bundle entry {entry_id[:100]}"
         if entry_id.startswith("host-"):
-            if size:
-                code.notes.append(f"{where} is {size} bytes of host code, which are not read")
+            if contents:
+                code.notes.append(
+                    f"{where} is {len(contents)} bytes of host code, which are not read"
+                )
             continue
         inner = _read_entry(entry_id, contents, where)
         (image,) = inner.images
@@ -66,16 +122,25 @@ def _read_entries(code: Code, bundle: Bytes) -> int:
         elif inner.kernels:
             code.notes.append(f"{where} is never loaded, since HIP takes the first for its target")
     if not images:
-        raise InputError("is an offload bundle with no device code", "build it with --offload-arch")
+        raise _no_device_code()
     code.images = tuple(sorted(images.values()))
-    return max(end, cursor.offset)
+
+
+def _no_device_code() -> InputError:
+    return InputError("is an offload bundle with no device code", "build it with --offload-arch")
+
+
+def _format_of(entry_id: str, contents: Bytes) -> str:
+    """Empty for an entry that we do not read."""
+    if contents[:4] == _BITCODE or not ("-amdgcn-" in entry_id or "-amdhsa" in entry_id):
+        return ""
+    return "spirv" if _stated_arch(entry_id) == AMD_SPIRV else "hsa"
 
 
 def _read_entry(entry_id: str, contents: Bytes, where: str) -> Code:
     arch = _stated_arch(entry_id)
-    is_bitcode = contents[:4] == b"BC\xc0\xde"
-    if is_bitcode or not ("-amdgcn-" in entry_id or "-amdhsa" in entry_id):
-        what = "LLVM bitcode" if is_bitcode else "no AMD code"
+    if not _format_of(entry_id, contents):
+        what = "LLVM bitcode" if contents[:4] == _BITCODE else "no AMD code"
         note = f"{where} is {what}, so its kernels are found by key only"
         return Code("", contents, [], (Image(arch, is_unread=True),), notes=[note])
     if arch != AMD_SPIRV:
@@ -95,8 +160,17 @@ def _stated_arch(entry_id: str) -> str:
     return target if Target(target).is_processor else UNREAD
 
 
-def _inflate(data: Bytes, codec: Zstd | None) -> tuple[bytes | None, int]:
-    """The plain bundle, if we can have it, and where the compressed one ends."""
+class _Compressed(NamedTuple):
+    version: int
+    method: int
+    plain_size: int
+    digest: int
+    start: int
+    stored: Bytes
+    """Version 1 states no size, so there these are all the bytes that follow the header."""
+
+
+def _compressed_header(data: Bytes) -> _Compressed:
     version, method = unpack("<HH", data, 4, "the compressed bundle's header")
     if version not in _COMPRESSED_HEADERS or method not in (_ZLIB, _ZSTD):
         raise InputError(
@@ -111,24 +185,35 @@ def _inflate(data: Bytes, codec: Zstd | None) -> tuple[bytes | None, int]:
     if end <= cursor.offset:
         raise malformed("a compressed bundle with no contents")
     check_inflated_size(size)
-    stored = span(data, cursor.offset, end - cursor.offset, "the compressed bundle")
-    if method == _ZSTD:
-        length = _zstd_frame_size(stored)
-        end = end if total else cursor.offset + length
+    stored = span(memoryview(data), cursor.offset, end - cursor.offset, "the compressed bundle")
+    return _Compressed(version, method, size, digest, cursor.offset, stored)
+
+
+def _plain(data: Bytes, codec: Zstd | None) -> Bytes | None:
+    """The bundle without its compression. None if that is zstd, and we have none."""
+    if _is_plain(data):
+        return data
+    header = _compressed_header(data)
+    if header.method == _ZSTD:
+        frame = header.stored[: _zstd_frame_size(header.stored)]
         if codec is None:
-            return None, end
-        plain = codec.decompress(bytes(stored[:length]), size)
+            return None
+        plain = codec.decompress(bytes(frame), header.plain_size)
     else:
-        inflater = zlib.decompressobj()
-        try:
-            plain = inflater.decompress(stored, size + 1)
-        except zlib.error as error:
-            raise malformed(f"a compressed bundle that zlib refuses ({error})") from None
-        end -= 0 if total else len(inflater.unused_data)
+        plain, _ = _inflate(header)
     actual = int.from_bytes(hashlib.md5(plain, usedforsecurity=False).digest()[:8], "little")
-    if len(plain) != size or actual != digest or not plain.startswith(_MAGIC):
+    if len(plain) != header.plain_size or actual != header.digest or not _is_plain(plain):
         raise malformed("a compressed bundle whose contents do not match its header")
-    return plain, end
+    return plain
+
+
+def _inflate(header: _Compressed) -> tuple[bytes, bytes]:
+    """What zlib makes of the stored bytes, and those of them that it had no use for."""
+    inflater = zlib.decompressobj()
+    try:
+        return inflater.decompress(header.stored, header.plain_size + 1), inflater.unused_data
+    except zlib.error as error:
+        raise malformed(f"a compressed bundle that zlib refuses ({error})") from None
 
 
 def _zstd_frame_size(data: Bytes) -> int:

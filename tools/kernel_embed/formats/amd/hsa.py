@@ -11,7 +11,7 @@ from ...arch.table import AMD
 from ...errors import InputError, malformed
 from ...model import Code, Image, Kernel, decode
 from ..binary import Bytes, c_string, overrun_notes, undefined_fault
-from ..elf import ET_DYN, SHT_SYMTAB, Elf, Header, Symbol
+from ..elf import ET_DYN, SHT_SYMTAB, Elf, Header, Symbol, read_header
 from . import metadata
 
 _OS_ABI_HSA = 64
@@ -55,6 +55,12 @@ def read(data: Bytes, codec: object) -> list[Code]:
     if not notes:
         code.notes.append("has no kernel metadata, so it is found by key only")
     return [code]
+
+
+def image_by_header(data: Bytes) -> Image:
+    """As a full read would give it, unless the code object has a fault or an unknown processor."""
+    header = read_header(data)
+    return _sound_image(_target(header.flags, []), header.abi_version + 2)
 
 
 @lru_cache(maxsize=256)  # Thousands of files share a few.

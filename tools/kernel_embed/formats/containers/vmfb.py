@@ -25,7 +25,9 @@ def read(data: Bytes, codec: object) -> list[Code]:
     start = _skip_zip_header(data) if data[:2] == b"PK" else 0
     (size,) = unpack("<I", data, start, "the module's size")
     if span(data, start + 8, 4, "the module's header") != b"IREE":
-        raise InputError("is a ZIP archive, not an IREE module", "unpack it")
+        raise InputError(
+            "is a ZIP archive, not an IREE module", "unpack it, or give it to `kernel-embed audit`"
+        )
     module = flatbuffer.root(span(data, start + 4, size, "the module"))
     external_start = (start + 4 + size + 63) & ~63
     budget = Budget(len(data))

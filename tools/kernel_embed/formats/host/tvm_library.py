@@ -7,7 +7,6 @@ from ...model import Code, decode
 from ..binary import Bytes, Cursor, c_string, note_rest
 from ..containers import tvm
 from ..elf import SHT_DYNSYM, Elf
-from ..strays import refusal
 
 # The symbol that holds the modules in TVM 0.22 and later, in 0.21, and before.
 _SYMBOL, _SYMBOL_0_21, _SYMBOL_0_20 = (
@@ -19,7 +18,8 @@ _SYMBOLS = (_SYMBOL, _SYMBOL_0_21, _SYMBOL_0_20)
 _HOST_KINDS = ("_lib", "c", "llvm", "const_loader", "static_library")
 
 
-def read(data: Bytes, codec: object) -> list[Code]:
+def read(data: Bytes) -> list[Code]:
+    """Empty for a file that is no library of TVM's."""
     try:
         elf = Elf(data)
         rows, names = elf.symbols(SHT_DYNSYM)
@@ -28,7 +28,7 @@ def read(data: Bytes, codec: object) -> list[Code]:
         if b"__tvm_" in bytes(data[: 1 << 20]):
             raise
         rows = []
-    for at, _, index, address in rows:
+    for at, _, index, address in rows if rows and b"__tvm_" in names else ():
         name = c_string(names, at)
         if name in _SYMBOLS and (section := elf.section(index)):
             blob = Cursor(elf.contents(section), max(address - section.address, 0))
@@ -45,7 +45,7 @@ def read(data: Bytes, codec: object) -> list[Code]:
             note_rest(codes[-1], cursor.data, cursor.offset)
             note_rest(codes[-1], data, elf.end)
             return codes
-    raise refusal(bytes(data[:64]))
+    return []
 
 
 def _modules(cursor: Cursor) -> list[Code]:

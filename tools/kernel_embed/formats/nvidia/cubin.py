@@ -14,7 +14,7 @@ from . import driver_symbols
 # Of a symbol's flags.
 _ENTRY, _TYPE, _FUNCTION = 0x1000, 0xF, 2
 # NVIDIA's own section types for global, local and shared memory, which take no room in the file.
-_UNSTORED = (SHT_NOBITS, 0x70000007, 0x70000009, 0x7000000A, 0x70000015)
+UNSTORED = (SHT_NOBITS, 0x70000007, 0x70000009, 0x7000000A, 0x70000015)
 # From sm_90 on, a kernel's shared section starts with bytes that the system keeps.
 _RESERVED_SHARED = 1024
 
@@ -28,10 +28,11 @@ _OF_KERNEL = frozenset(
 )
 _RECORD = struct.Struct("<BBH")
 _UNBOUNDED_STACK = 0xFFFFFFFF
+START_SIZE = 512
 
 
 def read(data: Bytes, codec: object) -> list[Code]:
-    elf = Elf(data, _UNSTORED)
+    elf = Elf(data, UNSTORED)
     if elf.header.type == ET_REL:
         raise InputError(
             "is relocatable device code, which the driver cannot load",
@@ -113,6 +114,17 @@ def _needs(elf: Elf, note: bytes) -> tuple[Need, ...]:
         (toolkit,) = unpack("<28xI", note, 0, "the note of the toolkit's version")
     else:
         toolkit = 128  # Only CUDA 12.8 and 12.9 wrote this ABI version without the note.
+    return (needs.of_cubin(toolkit // 10),) if toolkit >= 10 else ()
+
+
+def needs_by_start(start: bytes) -> tuple[Need, ...]:
+    """As a full read would give them, from the first START_SIZE bytes alone.
+
+    The names of the sections follow the header, and only CUDA 13 and later have a .note.nv.cuinfo.
+    """
+    abi_version, toolkit = unpack("<8xB11xI", start, 0, "the cubin's header")
+    if abi_version >= 8:
+        toolkit = 130 if b".note.nv.cuinfo" in start else 128
     return (needs.of_cubin(toolkit // 10),) if toolkit >= 10 else ()
 
 

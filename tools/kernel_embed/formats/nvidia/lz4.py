@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from ...errors import malformed
+from ..binary import Bytes
 
 
-def decompress(block: bytes, size: int) -> bytes:
+def decompress(block: Bytes, size: int, enough: int | None = None) -> bytes:
+    """All `size` bytes, or if `enough` is fewer, at least so many of the first."""
+    enough = size if enough is None else enough
     out = bytearray()
     at = 0
     try:
         while at < len(block):
+            if enough <= len(out) < size:
+                return bytes(out)
             token = block[at]
             literals, at = _length(block, at + 1, token >> 4)
             out += block[at : at + literals]
@@ -32,7 +37,7 @@ def decompress(block: bytes, size: int) -> bytes:
     return bytes(out)
 
 
-def _length(block: bytes, at: int, length: int) -> tuple[int, int]:
+def _length(block: Bytes, at: int, length: int) -> tuple[int, int]:
     more = length == 15
     while more:
         length += block[at]

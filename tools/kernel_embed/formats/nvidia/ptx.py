@@ -64,24 +64,31 @@ def read(data: Bytes, codec: object) -> list[Code]:
     return [code]
 
 
+def image_by_version(sm: str, major: int, minor: int) -> Image:
+    """With all that follows from the ISA's version. `sm` is the target's number and suffix."""
+    fault = ""
+    if (major, minor) < FIRST_PTX.get(sm, ()):
+        first = ".".join(map(str, FIRST_PTX[sm]))
+        fault = f"PTX ISA {major}.{minor} is too old for sm_{sm}, which came with {first}"
+    return Image(f"compute_{sm}", (needs.of_ptx(major, minor),), fault=fault)
+
+
 def _image(
     sm: str, versions: list[tuple[str, str]], link_fault: str, kernels: list[Kernel]
 ) -> Image:
-    """`sm` is the target's number and suffix. The driver compiles a module whole, or not at all."""
+    """The driver compiles a module whole, or not at all."""
     target = f"compute_{sm}"
     if not versions:
         return Image(target, fault="it has no .version")
     major, minor = (int(number or 0) for number in versions[0])
-    image = Image(target, (needs.of_ptx(major, minor),), fault=link_fault)
-    if (major, minor) < FIRST_PTX.get(sm, ()):
-        first = ".".join(map(str, FIRST_PTX[sm]))
-        fault = f"PTX ISA {major}.{minor} is too old for sm_{sm}, which came with {first}"
-        return image._replace(fault=fault)
+    image = image_by_version(sm, major, minor)
+    if image.fault or link_fault:
+        return image._replace(fault=image.fault or link_fault)
     limit = PORTABLE_STATIC_SHARED_BYTES
     if sm.endswith("a"):
         limit = limits_of(target).static_shared_bytes
     largest = max(kernels, key=lambda kernel: kernel.shared_bytes, default=None)
-    if largest and largest.shared_bytes > limit and not link_fault:
+    if largest and largest.shared_bytes > limit:
         fault = (
             f"{largest.name[:200]} has {largest.shared_bytes:,} bytes of static shared memory, "
             f"and sm_{sm} allows {limit:,}"

@@ -1,0 +1,78 @@
+"""Compares a release with an older one: the GPUs that it lost, the needs that rose, and what grew."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from .. import needs
+from .result import BinaryResult
+from .verdicts import JIT, NATIVE, NONE, PARTIAL, Verdict
+
+# Releases differ in version numbers, and in the hashes that auditwheel and its like add.
+_VERSIONS = re.compile(
+    r"-[0-9a-f]{8,}(?![\w])|(?<=[-_.])v?[0-9][0-9.]*(?![a-zA-Z])|(?<=[-_])v?[0-9]+\.[0-9.]*"
+)
+
+
+class Change(NamedTuple):
+    """`kind` is "lost", "slower", "needs" or "grew". `devices` are those that it concerns."""
+
+    kind: str
+    binary: str
+    devices: list[str]
+    text: str
+
+
+def changes(old: list[BinaryResult], new: list[BinaryResult]) -> list[Change]:
+    old, new = ([each for each in side if each.verdicts] for side in (old, new))
+    by_name = {_plain_name(each): each for each in new}
+    exact = {each.binary.name: each for each in new}
+    found = []
+    for was in old:
+        is_only_one = len(old) == len(new) == 1
+        now = new[0] if is_only_one else exact.get(was.binary.name) or by_name.get(_plain_name(was))
+        found += _of_devices(was, now)
+        if now:
+            found += _of_sizes(was, now)
+    return found
+
+
+def _plain_name(result: BinaryResult) -> str:
+    return _VERSIONS.sub("", result.binary.name).rstrip(".")
+
+
+def _of_devices(old: BinaryResult, new: BinaryResult | None) -> list[Change]:
+    path = (new or old).binary.path
+    devices: dict[tuple[str, str], list[str]] = {}
+    for device, was in old.verdicts.items():
+        for change in _of_verdict(was, new.verdicts.get(device) if new else None, bool(new)):
+            devices.setdefault(change, []).append(device)
+    return [Change(kind, path, each, text) for (kind, text), each in devices.items()]
+
+
+def _of_verdict(was: Verdict, now: Verdict | None, is_there: bool) -> list[tuple[str, str]]:
+    word = now.word if now else NONE if is_there else "gone"
+    if not was.served:
+        return []
+    if not now or (word not in (NATIVE, JIT) and (was.word != PARTIAL or word != PARTIAL)):
+        return [("lost", f"{was.word} -> {word}")]
+    found = []
+    if word == PARTIAL and now.missing > was.missing and now.served < was.served:
+        found.append(("lost", f"{was.served} of {was.total} -> {now.served} of {now.total}"))
+    if (was.word, word) == (NATIVE, JIT):
+        found.append(("slower", f"{was.word} -> {word}"))
+    for runtime, version in now.needs.items():
+        if runtime in was.needs and needs.order(version) > needs.order(was.needs[runtime]):
+            found.append(("needs", f"{needs.release(runtime, was.needs[runtime])} -> {version}"))
+    return found
+
+
+def _of_sizes(old: BinaryResult, new: BinaryResult) -> list[Change]:
+    before, after = old.binary.bytes_by_arch, new.binary.bytes_by_arch
+    growth = [f"{arch} by {size:,}" for arch, size in (after - before).most_common(3)]
+    was, now = sum(before.values()), sum(after.values())
+    if not growth:
+        return []
+    text = f"{was:,} -> {now:,} bytes in all; most of all {', '.join(growth)}"
+    return [Change("grew", new.binary.path, [], text)]

@@ -1,0 +1,223 @@
+"""Prints an audit as text for a terminal, as Markdown for a pull request, or as JSON."""
+
+from __future__ import annotations
+
+import json
+import textwrap
+from collections.abc import Callable, Iterator
+
+from .. import needs
+from ..arch.products import PRODUCT_OF
+from ..errors import printable
+from .result import BinaryResult
+from .run import Audit
+from .verdicts import JIT, NATIVE, NONE, PARTIAL, UNKNOWN, Verdict
+
+VERSION = 1
+_ORDER = (NATIVE, JIT, PARTIAL, UNKNOWN, NONE)
+_WIDTH, _LONGEST_NAME, _MOST_PARTIAL = 100, 80, 3
+
+# Gives kernels' names as they are to be shown.
+Reword = Callable[[list[str]], list[str]]
+
+
+def as_json(audit: Audit) -> str:
+    document = {
+        "audit_version": VERSION,
+        "passed": audit.report.passed,
+        "binaries": [_describe(result, audit.largest) for result in audit.binaries],
+        "changes": [change._asdict() for change in audit.changes],
+        "failures": audit.report.details(),
+    }
+    return json.dumps(document, indent=2)
+
+
+def _describe(result: BinaryResult, largest: int) -> dict[str, object]:
+    binary = result.binary
+    description: dict[str, object] = {
+        "path": binary.path,
+        "archive": binary.archive or None,
+        "devices": {device: verdict.word for device, verdict in result.verdicts.items()},
+        "bytes_by_arch": dict(sorted(binary.bytes_by_arch.items())),
+        "images_by_arch": dict(sorted(binary.images_by_arch.items())),
+        "containers": len(binary.containers),
+        "maps": len(binary.maps),
+        "needs": result.oldest(),
+        "details": {
+            device: {"served": verdict.served, **vars(verdict)}
+            for device, verdict in result.verdicts.items()
+        },
+        "notes": binary.notes,
+    }
+    if largest:
+        kernels, size = result.duplicates()
+        description["largest"] = [{"name": n, "bytes": b} for n, b in result.largest(largest)]
+        description["duplicates"] = {"kernels": kernels, "bytes": size}
+    return description
+
+
+def as_text(audit: Audit, how_to_see_all: str, reword: Reword = list) -> str:
+    """With no `how_to_see_all`, nothing is left out."""
+    blocks = []
+    for result in audit.binaries:
+        lines = [_title(result)]
+        for label, text, more in _rows(result, audit.largest, reword, not how_to_see_all):
+            lines += _wrapped(label, text)
+            lines += [" " * 13 + line for line in more]
+        blocks.append("\n".join(lines))
+    if not blocks:
+        blocks.append("Found no device code.")
+    if audit.changes:
+        lines = ["Since the older release:"]
+        for kind, binary, devices, text in audit.changes:
+            lines += _wrapped(kind, f"{binary}: {_devices(devices)}{': ' if devices else ''}{text}")
+        blocks.append("\n".join(lines))
+    report = audit.report.in_brief(how_to_see_all) if how_to_see_all else audit.report.in_full()
+    return "\n\n".join(filter(None, [*blocks, report])).replace("\xa0", " ")
+
+
+def as_markdown(audit: Audit, reword: Reword) -> str:
+    blocks = []
+    for result in audit.binaries:
+        rows = [
+            f"| {label} | {'<br>'.join([_escaped(text), *map(_code, more)])} |"
+            for label, text, more in _rows(result, audit.largest, reword, False)
+        ]
+        blocks.append("\n".join([f"### {_escaped(_title(result))}\n", "| | |", "|---|---|", *rows]))
+    if audit.changes:
+        rows = [
+            f"| {kind} | {_escaped(binary)} | {_devices(devices)} | {_escaped(text)} |"
+            for kind, binary, devices, text in audit.changes
+        ]
+        head = [
+            "### Since the older release\n",
+            "| Change | Binary | GPUs | What |",
+            "|---|---|---|---|",
+        ]
+        blocks.append("\n".join([*head, *rows]))
+    if report := audit.report.in_brief("run the audit with --all"):
+        blocks.append(textwrap.indent(report, "    "))
+    return "\n\n".join(blocks or ["Found no device code."]).replace("\xa0", " ")
+
+
+def _escaped(text: str) -> str:
+    """Names come from files, so none of their characters may act as Markdown or HTML."""
+    text = printable(text.replace("\xa0", " ")).replace("\n", " ")
+    return "".join(f"&#{ord(c)};" if c in "\\`*[]<>|&#~@$" else c for c in text).replace(
+        "__", "\\_\\_"
+    )
+
+
+def _code(text: str) -> str:
+    return f"<code>{_escaped(text)}</code>"
+
+
+def _wrapped(label: str, text: str) -> list[str]:
+    # No-break spaces keep a processor with its product, and a size with its unit.
+    return textwrap.wrap(
+        text,
+        _WIDTH,
+        initial_indent=f"  {label:9}",
+        subsequent_indent=" " * 11,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _title(result: BinaryResult) -> str:
+    binary, parts = result.binary, []
+    if binary.containers:
+        parts.append(f"{len(binary.containers):,} compiled source file(s)")
+    if binary.maps:
+        files = sum(map(len, binary.maps))
+        parts.append(f"{files:,} kernel file(s)" + (" in maps" if binary.name else ""))
+    where = f"{binary.path} in {binary.archive}" if binary.archive else binary.path
+    return f"{where}: {' and '.join(parts)}" if parts else where
+
+
+def _rows(
+    result: BinaryResult, largest: int, reword: Reword, in_full: bool
+) -> Iterator[tuple[str, str, list[str]]]:
+    """Each is a label, a text, and some names or figures to list beneath it."""
+    alike: dict[tuple[int, str, str], tuple[Verdict, list[str]]] = {}
+    for device, verdict in result.verdicts.items():
+        key = (_ORDER.index(verdict.word), _count(verdict), _why(verdict))
+        alike.setdefault(key, (verdict, []))[1].append(device)
+    groups = sorted(alike.values(), key=lambda each: (_ORDER.index(each[0].word), -each[0].served))
+    shown_examples: list[list[str]] = []
+    for verdict, devices in groups:
+        text = "".join([_devices(devices), _count(verdict), _why(verdict)])
+        examples = []
+        is_new = verdict.examples not in shown_examples and len(shown_examples) < _MOST_PARTIAL
+        if verdict.word == PARTIAL and verdict.examples and (is_new or in_full):
+            shown_examples.append(verdict.examples)
+            text += ". It lacks, for example:"
+            examples = [_short(name, in_full) for name in reword(verdict.examples[:2])]
+        yield verdict.word, text, examples
+    binary = result.binary
+    if binary.bytes_by_arch:
+        sizes = [f"{arch}\xa0{_size(size)}" for arch, size in binary.bytes_by_arch.most_common()]
+        yield "bytes", f"{_size(sum(binary.bytes_by_arch.values()))}: {', '.join(sizes)}", []
+    if oldest := result.oldest():
+        yield "needs", _needs(result, oldest), []
+    for note in binary.notes:
+        yield "note", f"It {note}.", []
+    if largest and binary.kernel_sizes:
+        names, sizes_of_code = zip(*result.largest(largest))
+        rows = zip(sizes_of_code, reword(list(names)))
+        lines = [f"{_size(size):>9}  {_short(name, in_full)}" for size, name in rows]
+        yield "largest", "By their bytes of code before compression, for all archs:", lines
+        kernels, size = result.duplicates()
+        yield (
+            "copies",
+            f"{kernels:,} kernel(s) have more copies than one, which take {_size(size)}",
+            [],
+        )
+
+
+def _needs(result: BinaryResult, oldest: dict[str, str]) -> str:
+    """PTX often needs a newer driver than the cubins beside it, but only on the GPUs that take it."""
+    by_needs: dict[str, list[str]] = {}
+    for device, verdict in result.verdicts.items():
+        if verdict.needs:
+            by_needs.setdefault(needs.words(verdict.needs), []).append(device)
+    if len(by_needs) < 2:
+        return f"{next(iter(by_needs), needs.words(oldest))} or later"
+    usual, *others = sorted(by_needs, key=lambda words: -len(by_needs[words]))
+    return "; ".join([f"{usual} or later", *(f"{w} on {', '.join(by_needs[w])}" for w in others)])
+
+
+def _count(verdict: Verdict) -> str:
+    if verdict.word == JIT and verdict.compiled < verdict.total:
+        return f": the driver compiles {verdict.compiled:,} of {verdict.total:,}"
+    if verdict.word in (PARTIAL, UNKNOWN):
+        return f": served by {verdict.served:,} of {verdict.total:,}"
+    return ""
+
+
+def _why(verdict: Verdict) -> str:
+    return "".join(f"; {reason}" for reason in verdict.reasons)
+
+
+def _devices(devices: list[str]) -> str:
+    """In a long list, the processors that no product has are only counted."""
+    named = [device for device in devices if device.partition(":")[0] in PRODUCT_OF]
+    shown = named if len(devices) - len(named) > 4 else devices
+    words = []
+    for device in shown:
+        product = PRODUCT_OF.get(device.partition(":")[0])
+        words.append(f"{device} ({product})".replace(" ", "\xa0") if product else device)
+    if len(shown) < len(devices):
+        words.append(f"{len(devices) - len(shown)} other processors")
+    return ", ".join(words)
+
+
+def _short(name: str, in_full: bool) -> str:
+    return name if in_full or len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
+
+
+def _size(size: int) -> str:
+    for unit, scale in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if size >= scale:
+            return f"{size / scale:.1f}\xa0{unit}"
+    return f"{size}\xa0B"

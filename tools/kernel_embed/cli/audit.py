@@ -1,0 +1,82 @@
+"""Says which GPUs the code in any program, library, wheel, archive or folder runs on.
+
+examples:
+  kernel-embed audit libops.so
+  kernel-embed audit dist/ops-2.0-py3-none-any.whl --devices H100,MI300X --runtimes cuda=12.4
+  kernel-embed audit new.whl --against old.whl --markdown
+  kernel-embed audit libops.so --largest 10
+
+Exit status: 0 if it passes, 1 if it fails, 2 for an error. Nothing that it reads is loaded or run.
+"""
+
+from __future__ import annotations
+
+import argparse
+
+from .. import arch
+from ..audit import run as auditing
+from ..audit import show
+from ..codec import find_codec
+from ..errors import Reporter
+from ..review.demangle import with_plain_names
+from . import common
+
+
+def _count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("give a number above 0")
+    return int(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("srcs", nargs="+", metavar="PATH", help="binaries, kernel files, archives or folders")
+    for flag, metavar, meaning in (
+        ("--devices", "LIST", "fail unless each of these is served (default: show all known GPUs)"),
+        ("--runtimes", "LIST", "the oldest versions to support, as in cuda=12.4,rocm=6.2"),
+        (
+            "--waive",
+            "NAME[@DEVICE]",
+            "a binary, or kernels, that a device may lack; both are patterns",
+        ),
+        ("--include", "GLOB", "only the files that match"),
+        ("--sidecar-dir", "DIR", "a folder that the program names for its side-cars"),
+        ("--against", "PATH", "an older release, to compare with"),
+    ):
+        text = f"{meaning} (may repeat)"
+        add(flag, action="append", default=[], type=common.not_blank, metavar=metavar, help=text)
+    add(
+        "--largest",
+        type=_count,
+        default=0,
+        metavar="N",
+        help="list the N largest kernels, and the bytes spent on copies; this reads all the code",
+    )
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print everything, as JSON")
+    form.add_argument("--markdown", action="store_true", help="print Markdown for a pull request")
+    form.add_argument("--all", action="store_true", help="print every failure, and whole names")
+    parser.set_defaults(failure_status=2)
+
+
+def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
+    spec = auditing.AuditSpec(
+        paths=arguments.srcs,
+        devices=arch.parse_devices(",".join(arguments.devices)),
+        runtimes=arguments.runtimes,
+        waivers=arguments.waive,
+        include=arguments.include,
+        sidecar_dirs=arguments.sidecar_dir,
+        older=arguments.against,
+        largest=arguments.largest,
+    )
+    audit = auditing.run(spec, find_codec(), reporter)
+    if arguments.json:
+        print(show.as_json(audit))
+    elif arguments.markdown:
+        common.show(show.as_markdown(audit, with_plain_names))
+    elif arguments.all:
+        common.show(show.as_text(audit, ""))
+    else:
+        common.show(show.as_text(audit, "add --all", with_plain_names))
+    return int(not audit.report.passed)

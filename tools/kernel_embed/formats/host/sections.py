@@ -1,0 +1,91 @@
+"""The named sections of a host's program, library or object, in ELF, PE or COFF."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ...errors import malformed
+from ...model import decode
+from ..binary import Bytes, span, unpack
+from ..elf import SHT_NOBITS, Elf
+
+ELF_MAGIC = b"\x7fELF"
+# A COFF object starts with its machine: x86-64 or Arm64. One of /bigobj has a header of its own.
+_COFF_MACHINES, _BIG_COFF = (b"\x64\x86", b"\x64\xaa"), b"\0\0\xff\xff\2\0"
+MAGICS = (ELF_MAGIC, b"MZ", *_COFF_MACHINES, _BIG_COFF)
+
+# A linked PE file cuts each name to eight characters, so these are beginnings.
+DEVICE_CODE = (".nv_fatb", ".hip_fat")
+BEFORE_DEVICE_LINK = ("__nv_rel", "__CLANG_OFFLOAD_BUNDLE__", ".llvm.offloading")
+KPACK_MARKER = (".rocm_kpack_ref", ".kpackrf")
+
+_ELF_ALLOCATED, _ELF_EXECUTABLE = 2, 4
+_COFF_HAS_DATA, _COFF_DISCARDED = 0x40, 0x2000000
+
+
+class HostSection(NamedTuple):
+    """`size` is 0 if the file holds none of its bytes."""
+
+    name: str
+    offset: int
+    size: int
+    is_data: bool
+    """Whether it is loaded, and is not code for the CPU."""
+
+    @property
+    def is_host_data(self) -> bool:
+        return self.is_data and not self.name.startswith((*DEVICE_CODE, *BEFORE_DEVICE_LINK))
+
+
+def read(data: Bytes) -> list[HostSection] | None:
+    """Each lies within the data. None for a file whose sections we cannot tell."""
+    head = bytes(data[:8])
+    if head.startswith(ELF_MAGIC + b"\2\1"):
+        return _elf(data)
+    if head.startswith(b"MZ") and len(data) >= 64:
+        (at,) = unpack("<I", data, 60, "the DOS header")
+        return _coff(data, at + 4) if data[at : at + 4] == b"PE\0\0" else None
+    if head.startswith(_BIG_COFF):
+        count, symbols_at, symbols = unpack("<44xIII", data, 0, "the COFF header")
+        return _coff_sections(data, 56, count, symbols_at + symbols * 20)
+    # Two bytes are a weak sign, so an object must also have no optional header.
+    if head.startswith(_COFF_MACHINES) and data[16:18] == b"\0\0":
+        return _coff(data, 0)
+    return None
+
+
+def _elf(data: Bytes) -> list[HostSection] | None:
+    sections = [
+        HostSection(
+            decode(name),
+            section.offset,
+            0 if section.type == SHT_NOBITS else section.size,
+            flags & (_ELF_ALLOCATED | _ELF_EXECUTABLE) == _ELF_ALLOCATED,
+        )
+        for name, flags, section in Elf(data).named_sections()
+    ]
+    return sections or None
+
+
+def _coff(data: Bytes, at: int) -> list[HostSection]:
+    count, symbols_at, symbols, optional_size = unpack("<2xH4xIIH", data, at, "the COFF header")
+    return _coff_sections(data, at + 20 + optional_size, count, symbols_at + symbols * 18)
+
+
+def _coff_sections(data: Bytes, at: int, count: int, strings_at: int) -> list[HostSection]:
+    span(memoryview(data), at, count * 40, "the section table")
+    sections = []
+    for row in range(at, at + count * 40, 40):
+        virtual_size, raw_size, offset, flags = unpack("<8xI4xII12xI", data, row, "a section")
+        name = bytes(data[row : row + 8]).partition(b"\0")[0]
+        if name[:1] == b"/" and name[1:].isdigit():
+            start = strings_at + int(name[1:])
+            if start >= len(data):
+                raise malformed("a section's name lies outside its string table")
+            name = bytes(data[start : start + 256]).partition(b"\0")[0]
+        # A linked file pads the raw size, and an object has no virtual one.
+        size = min(virtual_size or raw_size, raw_size) if offset else 0
+        span(memoryview(data), offset, size, f"the section {decode(name)}")
+        is_data = flags & (_COFF_HAS_DATA | _COFF_DISCARDED) == _COFF_HAS_DATA
+        sections.append(HostSection(decode(name), offset, size, is_data))
+    return sections
