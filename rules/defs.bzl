@@ -7,11 +7,13 @@ load("//rules/private/compile:generated_kernels.bzl", _generated_kernels = "gene
 load("//rules/private/compile:hsa_code_object.bzl", _hsa_code_object = "hsa_code_object")
 load("//rules/private/gate:kernel_audit_test.bzl", _kernel_audit_test = "kernel_audit_test")
 load("//rules/private/gate:kernel_map_test.bzl", _kernel_map_test = "kernel_map_test")
+load("//rules/private/map:kernel_sidecars.bzl", _kernel_sidecars = "kernel_sidecars")
 load("//rules/private/map:maps.bzl", _embedded_hsa_library = "embedded_hsa_library", _kernel_map = "kernel_map")
 load("//rules/private/table:tables.bzl", _aiter_configs = "aiter_configs", _kernel_table = "kernel_table")
 
 embedded_hsa_library = _embedded_hsa_library
 kernel_map = _kernel_map
+kernel_sidecars = _kernel_sidecars
 select_archs = _select_archs
 arch_condition = _arch_condition
 with_archs = _with_archs

@@ -18,6 +18,7 @@ MapInfo = provider(
         "prefix": "str: its attribute.",
         "strip_prefix": "str: its attribute.",
         "sidecar_groups": "tuple[(str, File)]: its own side-cars, each after the name of its output group.",
+        "filled_groups": "tuple[str]: those groups that can hold anything, or None if analysis cannot tell.",
     },
 )
 

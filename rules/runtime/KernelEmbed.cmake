@@ -1,8 +1,11 @@
 # kernel_embed_library(<name> [SRCS <path>...] [DATA <path>...] [INFO <json>...] [DEPS <map>...]
-#                      [ZSTD] [SIDECAR] [OPTIONS <flag of kernel-embed embed>...])
+#                      [DEPENDS <target or file>...] [ZSTD] [SIDECAR]
+#                      [OPTIONS <flag of kernel-embed embed>...])
 # kernel_embed_table(<name> MAP <map> SRCS <csv>... [OPTIONS <flag of kernel-embed table>...])
 # kernel_embed_install(TARGETS <map or table>... [EXPORT <export>] [COMPONENT <component>]
 #                      [INCLUDE_DESTINATION <dir>] [SIDECAR_DESTINATION <dir>])
+# kernel_embed_install_sidecars(TARGETS <map>... DESTINATION <dir> [ARCHS <arch>...]
+#                               [COMPONENT <component>])
 #
 # The first two add the static library <name>, with the header <name>.h. Needs CMake 3.20, or 3.21
 # with a multi-config generator. docs/cmake.md is the manual.
@@ -12,13 +15,15 @@ include_guard(GLOBAL)
 cmake_policy(VERSION 3.20)
 
 find_program(KERNEL_EMBED kernel-embed REQUIRED)
+option(KERNEL_EMBED_ZSTD_STATIC "Link zstd statically, so that what you ship does not need it" OFF)
 
 function(kernel_embed_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "ZSTD;SIDECAR" "" "SRCS;DATA;INFO;DEPS;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ZSTD;SIDECAR" "" "SRCS;DATA;INFO;DEPS;DEPENDS;OPTIONS")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "kernel_embed_library(${name}): put SRCS before ${arg_UNPARSED_ARGUMENTS}")
   endif()
   _kernel_embed_start(${name} "${arg_OPTIONS}")
+  set(needs_stamp "${arg_DEPENDS}")
   _kernel_embed_paths(${name} SRCS "${arg_SRCS}")
   _kernel_embed_paths(${name} DATA "${arg_DATA}")
   _kernel_embed_paths(${name} INFO "${arg_INFO}")
@@ -31,16 +36,20 @@ function(kernel_embed_library name)
     _kernel_embed_use_map(${name} ${dep} --dep)
   endforeach()
 
-  if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
-    list(APPEND flags --form=object --cpu=${CMAKE_SYSTEM_PROCESSOR})
-    set(payload "${stem}.o")
+  set(form source)
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$"
+      AND NOT CMAKE_SIZEOF_VOID_P EQUAL 4)
+    set(form object)
+    list(APPEND flags --cpu=${CMAKE_SYSTEM_PROCESSOR})
   elseif(CMAKE_ASM_COMPILER_LOADED AND NOT MSVC)
-    list(APPEND flags --form=assembly)
-    set(payload "${stem}.S")
-  else()
-    list(APPEND flags --form=source)
-    set(payload "${stem}.data.cc")
+    set(form assembly)
   endif()
+  _kernel_embed_option(form form "${flags}" ${form})
+  list(APPEND flags --form=${form})
+  set(suffix_of_object .o)
+  set(suffix_of_assembly .S)
+  set(suffix_of_source .data.cc)
+  set(payload "${stem}${suffix_of_${form}}")
 
   _kernel_embed_runtime(runtime)
   if(arg_ZSTD OR "--compression=zstd" IN_LIST flags)
@@ -50,27 +59,35 @@ function(kernel_embed_library name)
 
   _kernel_embed_option(header header "${flags}" "${name}.h")
   set(byproducts "${dir}/${header}")
-  set(prepare "")
   if(arg_SIDECAR)
     list(APPEND flags --storage=sidecar)
   endif()
-  if("--sidecar-per-arch" IN_LIST flags)
-    # Only the build knows their names, and that of an arch which is gone must not be installed.
-    set(prepare COMMAND "${CMAKE_COMMAND}" "-DSIDECARS_IN=${dir}" -P "${step}")
-  elseif("--storage=sidecar" IN_LIST flags)
+  if("--storage=sidecar" IN_LIST flags AND NOT "--sidecar-per-arch" IN_LIST flags)
     list(APPEND byproducts "${stem}.kpack")
   endif()
 
   # In a file, since thousands of paths overflow a command line.
   file(GENERATE OUTPUT "${stem}.srcs" CONTENT "$<JOIN:${SRCS},\n>\n")
+  set(embed "${KERNEL_EMBED}" embed "--srcs-from=${stem}.srcs")
+  set(data "$<$<NOT:$<STREQUAL:${DATA},>>:--data=$<JOIN:${DATA},;--data=>>")
+  set(info "$<$<NOT:$<STREQUAL:${INFO},>>:--info=$<JOIN:${INFO},;--info=>>")
+  # Make and Ninja judge the inputs by their times, and before anything runs. That misses a folder
+  # that this build fills, and a link that now leads to older files. So there, each build looks.
+  if(needs_stamp)
+    add_custom_target(${name}_inputs
+      COMMAND ${embed} ${flags} "${data}" "${info}" "--stamp-only=${stem}.stamp"
+      BYPRODUCTS "${stem}.stamp"
+      DEPENDS ${arg_DEPENDS}
+      COMMENT "Looking for changes in the kernels of ${name}"
+      WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+      COMMAND_EXPAND_LISTS VERBATIM)
+    list(APPEND inputs ${name}_inputs "${stem}.stamp")
+  endif()
   # The header is a byproduct so that it keeps its time, and user code is not compiled again.
   add_custom_command(
     OUTPUT "${stem}.cc" "${payload}" "${stem}.index"
     BYPRODUCTS ${byproducts}
-    ${prepare}
-    COMMAND "${KERNEL_EMBED}" embed "--srcs-from=${stem}.srcs" ${flags}
-      "$<$<NOT:$<STREQUAL:${DATA},>>:--data=$<JOIN:${DATA},;--data=>>"
-      "$<$<NOT:$<STREQUAL:${INFO},>>:--info=$<JOIN:${INFO},;--info=>>"
+    COMMAND ${embed} ${flags} "${data}" "${info}"
     DEPENDS "${stem}.srcs" ${inputs}
     COMMENT "Embedding the kernels of ${name}"
     ${finish})
@@ -164,6 +181,60 @@ function(kernel_embed_install)
   endwhile()
 endfunction()
 
+function(kernel_embed_install_sidecars)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "DESTINATION;COMPONENT" "TARGETS;ARCHS")
+  if(arg_UNPARSED_ARGUMENTS OR NOT arg_TARGETS OR NOT arg_DESTINATION)
+    message(FATAL_ERROR "kernel_embed_install_sidecars: give TARGETS and the maps, and DESTINATION")
+  endif()
+  set(folders "")
+  set(pending ${arg_TARGETS})
+  while(pending)
+    list(POP_FRONT pending target)
+    get_target_property(index ${target} KERNEL_EMBED_INDEX)
+    if(index)
+      get_filename_component(folder "${index}" DIRECTORY)
+      string(APPEND folders " [==[--sidecar-dir=${folder}]==]")
+      get_target_property(linked ${target} INTERFACE_LINK_LIBRARIES)
+      foreach(library IN LISTS linked)
+        if(TARGET "${library}")
+          list(APPEND pending ${library})
+        endif()
+      endforeach()
+    elseif(target IN_LIST arg_TARGETS)
+      message(FATAL_ERROR "kernel_embed_install_sidecars: ${target} is not a map")
+    endif()
+  endwhile()
+
+  if(arg_ARCHS AND NOT arg_COMPONENT)
+    set(arg_COMPONENT kernels)
+  endif()
+  if(NOT arg_ARCHS)
+    _kernel_embed_install_sidecars("${arg_COMPONENT}" "")
+  endif()
+  foreach(arch IN LISTS arg_ARCHS)
+    _kernel_embed_install_sidecars("${arg_COMPONENT}_${arch}" "[==[--archs=${arch}]==]")
+  endforeach()
+endfunction()
+
+# Only the built map knows which of its side-cars a device needs, so the install asks the command.
+function(_kernel_embed_install_sidecars component flag)
+  if(component)
+    set(component COMPONENT "${component}")
+  endif()
+  foreach(target IN LISTS arg_TARGETS)
+    get_target_property(index ${target} KERNEL_EMBED_INDEX)
+    install(CODE "
+      execute_process(COMMAND [==[${KERNEL_EMBED}]==] sidecars [==[${index}]==] ${folders} ${flag}
+        OUTPUT_VARIABLE files OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+      string(REPLACE \"\\n\" \";\" files \"\${files}\")
+      set(destination [==[${arg_DESTINATION}]==])
+      if(NOT IS_ABSOLUTE \"\${destination}\")
+        set(destination \"\${CMAKE_INSTALL_PREFIX}/\${destination}\")
+      endif()
+      file(INSTALL \${files} DESTINATION \"\${destination}\")" ${component})
+  endforeach()
+endfunction()
+
 # Adds a static library of ours.
 function(_kernel_embed_target name include)
   add_library(${name} STATIC ${ARGN})
@@ -192,16 +263,22 @@ function(_kernel_embed_zstd out)
   set(${out} kernel_embed_zstd kernel_embed_runtime PARENT_SCOPE)
   if(NOT TARGET kernel_embed_zstd)
     find_path(KERNEL_EMBED_ZSTD_INCLUDE zstd.h REQUIRED)
-    find_library(KERNEL_EMBED_ZSTD_LIBRARY zstd REQUIRED)
+    set(library KERNEL_EMBED_ZSTD_LIBRARY)
+    set(names zstd)
+    if(KERNEL_EMBED_ZSTD_STATIC)
+      set(library KERNEL_EMBED_ZSTD_STATIC_LIBRARY)
+      set(names libzstd.a zstd_static)
+    endif()
+    find_library(${library} NAMES ${names} REQUIRED)
     set(here "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
     _kernel_embed_target(kernel_embed_zstd "${here}" EXCLUDE_FROM_ALL "${here}/zstd.cc")
     target_include_directories(kernel_embed_zstd PRIVATE "${KERNEL_EMBED_ZSTD_INCLUDE}")
-    target_link_libraries(kernel_embed_zstd PUBLIC kernel_embed_runtime "${KERNEL_EMBED_ZSTD_LIBRARY}")
+    target_link_libraries(kernel_embed_zstd PUBLIC kernel_embed_runtime "${${library}}")
   endif()
 endfunction()
 
 # Adds the target of a map or a table, and sets in the caller: `dir` and `stem` for its outputs,
-# `flags` and `inputs` for its command, the script `step`, and `finish`, which ends add_custom_command.
+# `flags` and `inputs` for its command, and `finish`, which ends add_custom_command.
 function(_kernel_embed_start name options)
   set(dir "${CMAKE_CURRENT_BINARY_DIR}/${name}.kernels")
   get_property(is_multi_config GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
@@ -216,7 +293,7 @@ function(_kernel_embed_start name options)
   set(flags "--name=${name}" "--label=${PROJECT_NAME}//${folder}:${name}" "--output-dir=${dir}"
     "--depfile=${stem}.inputs")
   # We read some of the options too, so each of those becomes one word.
-  string(REGEX REPLACE "(^|;)(--(archs|compression|header|storage));" "\\1\\2="
+  string(REGEX REPLACE "(^|;)(--(archs|compression|form|header|storage));" "\\1\\2="
     options "${options}")
   foreach(option IN LISTS options)
     if(option MATCHES "^--archs=")
@@ -233,7 +310,7 @@ function(_kernel_embed_start name options)
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     COMMAND_EXPAND_LISTS VERBATIM)
   set(inputs "${KERNEL_EMBED}")
-  foreach(variable dir stem flags inputs step finish)
+  foreach(variable dir stem flags inputs finish)
     set(${variable} "${${variable}}" PARENT_SCOPE)
   endforeach()
 endfunction()
@@ -264,6 +341,13 @@ function(_kernel_embed_paths name kind paths)
     cmake_path(IS_PREFIX CMAKE_BINARY_DIR "${path}" is_built)
     if(EXISTS "${path}" AND NOT is_built AND NOT path MATCHES "^([A-Za-z]:)?[-A-Za-z0-9/._+ ]*$")
       get_source_file_property(is_needed "${path}" GENERATED)
+    endif()
+    file(REAL_PATH "${path}" real)
+    if(NOT real STREQUAL path)
+      set(needs_stamp ON PARENT_SCOPE)
+    endif()
+    if(arg_DEPENDS AND NOT EXISTS "${path}")
+      get_source_file_property(is_needed "${path}" GENERATED)  # Or else it may be a folder.
     endif()
     if(is_needed AND NOT IS_DIRECTORY "${path}")
       list(APPEND inputs "${path}")

@@ -1,16 +1,7 @@
-# What KernelEmbed.cmake runs at build time, before and after the command. Not for direct use.
+# What KernelEmbed.cmake runs at build time, after the command. Not for direct use.
 cmake_minimum_required(VERSION 3.20)
 
-if(DEFINED SIDECARS_IN)
-  string(REGEX REPLACE "[][*?]" "[\\0]" pattern "${SIDECARS_IN}")
-  file(GLOB sidecars "${pattern}/*.kpack")
-  if(sidecars)
-    file(REMOVE ${sidecars})
-  endif()
-  return()
-endif()
-
-# The rest turns the command's depfile, STEM.inputs, into STEM.d. CMake writes that again for Make
+# It turns the command's depfile, STEM.inputs, into STEM.d. CMake writes that again for Make
 # or Ninja, and between them they misread most punctuation. So a link stands in for each such name.
 set(links "${TARGET_DIR}/inputs${CONFIG}")
 file(REMOVE_RECURSE "${links}")

@@ -96,6 +96,28 @@ class Finder {
   const char* fault_ = nullptr;
 };
 
+// Packaging rules keep more or less of a file's path, so any ending of that may follow the folder.
+// tools/kernel_embed/pack/places.py has the same rules. This tries those with a folder of their
+// own.
+bool search_below(Finder& finder, std::string_view folder, std::string_view up,
+                  std::string_view runfile) {
+  for (std::size_t at = runfile.rfind('/'); at != 0 && at != runfile.npos;) {
+    at = runfile.rfind('/', at - 1);
+    if (finder.attempt({folder, up, {runfile.data() + (at + 1), runfile.size() - (at + 1)}}))
+      return true;
+  }
+  return false;
+}
+
+// A map from another Bazel package may lie a few folders above its library.
+bool search_around(Finder& finder, std::string_view folder, std::string_view runfile) {
+  constexpr std::string_view kUp = "./../../../../";
+  for (std::size_t size = 2; size <= kUp.size(); size += 3) {
+    if (search_below(finder, folder, {kUp.data(), size}, runfile)) return true;
+  }
+  return false;
+}
+
 // cc_shared_library passes on no runfiles. Where it was built, its side-cars are in the same tree.
 bool search_bazel_outputs(Finder& finder, std::string_view library, std::string_view runfile) {
   const std::size_t bin = library.find("/bin/", library.rfind("/bazel-out/"));
@@ -126,12 +148,16 @@ bool search_default_places(Finder& finder, const Source& source, std::string_vie
          finder.attempt({invoked_path(), ".runfiles/", runfile}) ||
          finder.attempt_manifest(std::getenv("RUNFILES_MANIFEST_FILE"), runfile) ||
          finder.attempt_manifest(manifest.text, runfile) ||
-         search_bazel_outputs(finder, real_path(library).text, runfile);
+         search_bazel_outputs(finder, real_path(library).text, runfile) ||
+         search_around(finder, folder_of(real_path(library).text), runfile) ||
+         search_around(finder, folder_of(library.text), runfile);
 }
 
-bool search_folders(Finder& finder, const char* folders, std::string_view name) {
+bool search_folders(Finder& finder, const char* folders, std::string_view runfile,
+                    std::string_view name) {
   for (; *folders; folders += std::strlen(folders) + 1) {
-    if (finder.attempt({folders, "/", name})) return true;
+    if (finder.attempt({folders, "/", name}) || search_below(finder, folders, "/", runfile))
+      return true;
   }
   return false;
 }
@@ -150,7 +176,7 @@ Shard sidecar_shard(const Source& source, u32 number, Error* error) {
     Finder finder(shard, slot);
     const Folders* folders = cache->folders.load();
     const bool found = folders && folders->paths[0]
-                           ? search_folders(finder, folders->paths.get(), name)
+                           ? search_folders(finder, folders->paths.get(), runfile, name)
                            : search_default_places(finder, source, runfile, name);
     if (!found) return finder.explain(name, error), Shard{};
   }

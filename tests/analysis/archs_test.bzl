@@ -24,6 +24,7 @@ def _pasted_lists_impl(ctx):
         "8.0 9.0+PTX SM90 sm_90a compute_80": ["sm_80", "sm_90"],
         "80-real;90a-real;90-virtual;100": ["sm_100", "sm_80", "sm_90"],
         "GFX950;gfx942  gfx942,": ["gfx942", "gfx950"],
+        "NVIDIA A100-SXM4-80GB": ["sm_80"],
         "NVIDIA H100 80GB HBM3, RTX 4090 Radeon RX 7900 XTX;rtx-3090-ti": ["gfx1100", "sm_86", "sm_89", "sm_90"],
         "gfx9-4-generic": ["gfx942", "gfx950"],
         "gfx90a:XNACK-:sramecc+": ["gfx90a:sramecc+:xnack-"],

@@ -150,7 +150,14 @@ def test_what_cannot_be_judged_is_said(audit, tmp_path):
     found = audit(list(expected))
     for name, words in expected.items():
         assert not found[name]["devices"] and words in found[name]["notes"][0]
-    audit(list(expected), "--devices=gfx942", status=1)
+        is_harmless = name in ("data.o", "lib.debug")
+        for gate in ("--devices=gfx942", "--runtimes=rocm=6.4"):
+            audit(["lib.so", name], gate, status=0 if is_harmless else 1)
+        audit(["lib.so", name], "--devices=gfx942", f"--waive={name}")
+    write_files(tmp_path, {"both.a": libraries.archive({"x.o": hip(SCALE, "gfx942"), **files})})
+    audit(["both.a"], "--devices=gfx942", status=1)
+    warned = kernel_embed("check", "both.a", "--devices=gfx942", cwd=tmp_path).stderr
+    assert "needs a device link" in warned
     assert (
         "needs a device link" in kernel_embed("inspect", tmp_path / "cuda_rdc.o", status=1).stderr
     )
@@ -286,6 +293,7 @@ def test_names_stay_text_in_markdown(tmp_path):
         ("rtx 4090,MI300X", ["gfx942", "sm_89"]),
         ("NVIDIA GeForce RTX 3090 Ti A100 gfx90a", ["gfx90a", "sm_80", "sm_86"]),
         ("NVIDIA H100 80GB HBM3;AMD Radeon RX 7900 XTX", ["gfx1100", "sm_90"]),
+        ("NVIDIA A100-SXM4-80GB", ["sm_80"]),
         ("RTX-PRO-6000 rtx_5090", ["sm_120"]),
     ],
 )
@@ -301,3 +309,40 @@ def test_product_names_in_the_other_subcommands():
         "2 of 2 names resolve on gfx950" in kernel_embed("inspect", HSA, "--device=MI355X").stdout
     )
     assert "the nearest is 'h100'" in kernel_embed("check", HSA, "--devices=h101", status=2).stderr
+
+
+def test_a_gate_reads_the_kernels_of_large_images_too(audit):
+    filler = "".join(kernel(f"k{number}") for number in range(40))
+    too_much = "__shared__ float s[20480]; s[threadIdx.x] = *p; __syncthreads(); *p = s[int(*p)];"
+    older = f"#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ < 900\n{SHIFT}#endif\n"
+    table = "__device__ float table[8192] = {1, 2, 3};"
+    files = {
+        "shared.o": cuda(filler + kernel("big", body=too_much), "compute_80"),
+        "lacking.o": cuda(filler + older, "sm_80", "sm_90"),
+        "table.so": shared(cuda(SCALE, "sm_80", "sm_90"), cuda(table, "sm_80")),
+    }
+    found = audit(files, "--devices=sm_80,sm_90", status=1)
+    assert {name: verdicts(each, "sm_80", "sm_90") for name, each in found.items()} == {
+        "shared.o": ["none", "none"],
+        "lacking.o": ["native", "partial"],
+        "table.so": ["native", "native"],
+    }
+    assert found["lacking.o"]["details"]["sm_90"]["examples"] == ["shift"]
+    assert verdicts(audit(["table.so"])["table.so"], "sm_90") == ["native"]
+
+
+def test_a_loss_is_seen_where_both_releases_are_partial(audit):
+    def library(lacking):
+        archs = {name: ["gfx942"] if name == lacking else ["gfx942", "gfx950"] for name in "abc"}
+        return shared(*(hip(kernel(name), *each) for name, each in archs.items()))
+
+    audit({"old/lib.so": library("c")})
+    audit({"new/lib.so": library("c")}, "--against=old/lib.so")
+    audit({"new/lib.so": library("b")}, "--against=old/lib.so", status=1)
+
+
+def test_only_a_stated_runtime_excuses_its_own_rise(audit):
+    audit({"old.o": hip(SCALE, "gfx942", flags=("-mcode-object-version=5",))})
+    for runtimes, status in (("cuda=12.4", 1), ("rocm=6.4", 0)):
+        flags = ["--against=old.o", f"--runtimes={runtimes}"]
+        audit({"new.o": hip(SCALE, "gfx942")}, *flags, status=status)

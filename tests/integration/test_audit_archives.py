@@ -172,3 +172,13 @@ def test_damaged_host_files_raise_only_input_errors():
             except InputError:
                 refused += 1
     assert 100 < refused < 1400
+
+
+@pytest.mark.parametrize("link", ["ln store/k.kpack lib", "ln -s ../store/k.kpack lib"])
+def test_a_side_car_that_is_a_link_in_a_tar(tmp_path, link):
+    flags = ["--name=k", "--storage=sidecar", "--output-dir=store", f"--root={ADD_942.parent}"]
+    kernel_embed("embed", *flags, ADD_942, cwd=tmp_path)
+    run("sh", "-ec", f"mkdir lib; mv store/k.o lib; {link}", cwd=tmp_path)
+    for folders, status in ((["store", "lib"], 0), (["store", "lib/k.o"], 1)):
+        run("tar", "cf", "a.tar", *folders, cwd=tmp_path)
+        kernel_embed("audit", "a.tar", "--devices=gfx942", cwd=tmp_path, status=status)

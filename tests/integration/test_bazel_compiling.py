@@ -36,6 +36,9 @@ BUILD = """
 genrule(name = "header", outs = ["size.h"], cmd = "echo '#define SIZE 32' > $@")
 hsa_code_object(name = "mixed", srcs = ["k.hip", "second.hip", "k.cl", "k.s"], hdrs = ["size.h"], copts = ["-DDEPTH=2"],
                 archs = ["gfx942", "gfx90a:xnack-", "gfx9-4-generic"])
+cc_library(name = "headers", hdrs = ["include/factor.h"], strip_include_prefix = "include", defines = ["NAME=doubled"])
+hsa_code_object(name = "from_c", srcs = ["k.c"], deps = [":headers"], archs = ["gfx942"])
+kernel_map(name = "of_c", srcs = [":from_c"])
 hsa_code_object(name = "future", srcs = ["k.hip"], archs = ["new:gfx1400"])
 hsa_code_object(name = "foreign", srcs = ["k.hip"], archs = ["gfx942", "sm_90"])
 platform(name = "arm_worker", constraint_values = ["@platforms//os:linux", "@platforms//cpu:aarch64"])
@@ -59,6 +62,8 @@ def package(workspace):
         "k.hip": DATA / "kernels.hip",
         "second.hip": EXAMPLES / "quickstart/kernels.hip",
         "k.cl": OPENCL,
+        "k.c": '#include "factor.h"\n__attribute__((amdgpu_kernel)) void NAME(int* p) { *p *= FACTOR; }\n',
+        "include/factor.h": "#define FACTOR 2\n",
         "k.s": ASSEMBLY,
         "broken.hip": "int oops = ;",
         "tool.sh": TOOL,
@@ -78,6 +83,11 @@ def test_one_object_per_arch_with_every_sources_kernels(workspace):
         assert kernels["fill"]["workgroup_size"] == [32, 2, 1]
     assert list(entries) == ["tool/gfx942/wave.vmfb", "tool/metal/add.metal"]
     assert entries["tool/gfx942/wave.vmfb"]["kernels"][0]["aliases"] == ["short"]
+
+
+def test_c_with_the_headers_and_defines_of_a_library(workspace):
+    (entry,) = workspace.manifest("compiling:of_c")["entries"]
+    assert [kernel["name"] for kernel in entry["kernels"]] == ["doubled"]
 
 
 def test_only_wanted_archs_are_built(workspace):

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sys
 
 import pytest
 
@@ -17,70 +16,18 @@ from tests.support import (
     run,
     write_files,
 )
-
-MAKE, NINJA, MULTI = GENERATORS = ["Unix Makefiles", "Ninja", "Ninja Multi-Config"]
-HEAD = """cmake_minimum_required(VERSION 3.21)
-project(demo CXX)
-execute_process(COMMAND kernel-embed path cmake OUTPUT_VARIABLE module OUTPUT_STRIP_TRAILING_WHITESPACE)
-include("${module}")
-"""
-LIST = """#include <cstdio>
-#include "k.h"
-int main() {
-  for (const auto& blob : k::kernels()) std::printf("%s\\t%zu\\n", blob.key().data(), blob.bytes().size());
-}
-"""
-PROGRAM = "add_executable(list list.cc)\ntarget_link_libraries(list k)\n"
-ADD, SCALE = ADD_942.stat().st_size, SCALE_942.stat().st_size
-
-
-@pytest.fixture(scope="module")
-def environment(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("bin")
-    write_files(
-        folder, {"kernel-embed": f'#!/bin/sh\nexec "{sys.executable}" -m kernel_embed "$@"\n'}
-    )
-    (folder / "kernel-embed").chmod(0o755)
-    return {
-        "PATH": f"{folder}:{os.environ['PATH']}",
-        "PYTHONPATH": ROOT / "tools",
-        # Every project compiles the same runtime.
-        "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
-        "CCACHE_DIR": folder / "objects",
-        "CCACHE_NOHASHDIR": 1,
-    }
-
-
-class Project:
-    def __init__(self, source, generator, environment, *flags):
-        self.source, self.binary = source, source.with_name(f"{source.name} build")
-        self.is_multi, self.environment = generator == MULTI, environment
-        self.cmake(
-            "-S", source, "-B", self.binary, "-G", generator, "-DCMAKE_BUILD_TYPE=Debug", *flags
-        )
-
-    def cmake(self, *arguments, **options):
-        result = run("cmake", *arguments, env=self.environment, **options)
-        return result.stdout + result.stderr
-
-    def build(self, config="Debug", **options):
-        return self.cmake("--build", self.binary, "--config", config, "-j2", **options)
-
-    def output(self, program, config="Debug"):
-        return run(self.binary / (config if self.is_multi else "") / program).stdout
-
-    def sizes(self, config="Debug"):
-        lines = self.output("list", config).splitlines()
-        return {key: int(size) for key, size in (line.rsplit("\t", 1) for line in lines)}
-
-    def rebuilds_once(self):
-        """The log of a build that embeds, after which the next has nothing to do."""
-        log, again = self.build(), self.build()
-        assert "Embedding" in log
-        assert not any(word in again for word in ("Embedding", "Checking the rows", "Linking")), (
-            again
-        )
-        return log
+from tests.support.cmake import (
+    ADD,
+    GENERATORS,
+    HEAD,
+    LIST,
+    MAKE,
+    MULTI,
+    NINJA,
+    PROGRAM,
+    SCALE,
+    Project,
+)
 
 
 @pytest.mark.parametrize("generator", [MAKE, NINJA])

@@ -230,29 +230,13 @@ def test_shards_that_together_are_too_large_to_link():
 @pytest.fixture(scope="module", params=["wheel", "git"])
 def installed(request, tmp_path_factory, repository):
     """The PATH of a virtual environment: the oldest Python with a wheel, or ours with a git URL."""
-    folder = tmp_path_factory.mktemp("installed")
     if request.param == "wheel":
-        run(
-            sys.executable,
-            "-m",
-            "build",
-            "--outdir",
-            folder,
-            shutil.copytree(repository, folder / "source"),
-        )
-        python, requirement = "python3.9", next(folder.glob("*.whl"))
+        venv = request.getfixturevalue("from_wheel")
     else:
-        python, requirement = (
-            sys.executable,
-            f"kernel-embed[zstd] @ git+file://localhost{repository}",
-        )
-    run(python, "-m", "venv", folder / "venv")
-    run(folder / "venv/bin/pip", "install", requirement)
-    return {
-        "PATH": f"{folder}/venv/bin:{os.environ['PATH']}",
-        "PYTHONPATH": "",
-        "SOURCE": request.param,
-    }
+        venv = tmp_path_factory.mktemp("from_git")
+        run(sys.executable, "-m", "venv", venv)
+        run(venv / "bin/pip", "install", f"kernel-embed[zstd] @ git+file://localhost{repository}")
+    return {"PATH": f"{venv}/bin:{os.environ['PATH']}", "PYTHONPATH": ""}
 
 
 def test_the_installed_command_runs_each_subcommand(installed, tmp_path):
@@ -281,12 +265,8 @@ def test_the_installed_command_runs_each_subcommand(installed, tmp_path):
     assert read_files(tmp_path / "out/hsa") == read_files(HSA)
     shipped = read_files(tmp_path / command("path", "runtime").stdout.strip())
     assert read_files(RUNTIME).keys() - shipped.keys() == {"BUILD.bazel"}
-    zstd = command("embed", "--name=z", "--compression=zstd", "hsa", status=None)
-    assert (
-        ("kernel-embed[zstd]" in zstd.stderr)
-        == bool(zstd.returncode)
-        == (installed["SOURCE"] == "wheel")
-    )
+    command("embed", "--name=z", "--compression=zstd", "hsa")
+    assert "OK, 4 entries" in command("verify", "z.o").stdout
 
 
 def test_an_arch_list_excuses_an_empty_map_only_if_it_had_sources(tmp_path):

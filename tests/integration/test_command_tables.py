@@ -157,6 +157,20 @@ def test_the_arch_list_leaves_rows_out_but_hides_no_broken_one(tmp_path):
     assert places(table(tmp_path, astray, *narrow, embed=narrow, status=1).stderr) == [f"{NEW}:2"]
 
 
+def test_a_table_with_no_file_column_is_checked_by_name(tmp_path):
+    tuned = "arch,knl_name\ngfx950,add\ngfx942,scale\n"
+    table(tmp_path, {"tuned.csv": tuned}, *VARIANTS)
+    assert printed(tmp_path, 'key(row.kernel("MI308"))') == [
+        "hsa/gfx950/ops/add.co:add:gfx950",
+        "hsa/gfx942/ops/MI308/scale.co:scale:gfx942",
+    ]
+    said = table(tmp_path, {"tuned.csv": tuned + "gfx942,scael\ngfx950,scale\n"}, status=1).stderr
+    assert places(said) == ["tuned.csv:4", "tuned.csv:5"]
+    assert "the nearest is 'scale'" in said and "'scale' is built for gfx942" in said
+    misspelt = table(tmp_path, {"tuned.csv": "knl_name,co_nme\nadd,gone.co\n"}, status=1).stderr
+    assert "the nearest is 'co_nme'" in misspelt
+
+
 def test_a_huge_file_is_refused(tmp_path):
     os.truncate(write_files(tmp_path, {"huge": ""}) / "huge", 3 << 30)
     assert "huge: is over 32 MiB" in table(tmp_path, {OLD: HEAD}, "huge", status=1).stderr

@@ -125,6 +125,21 @@ def test_the_output_does_not_depend_on_the_number_of_cores(tmp_path, flags):
     assert "OK, 4200 entries" in kernel_embed("verify", tmp_path / "3/k.o").stdout
 
 
+def test_pythons_own_zstd_and_the_package_read_each_other(tmp_path):
+    files = {**dict(drifting(20)), "in/large": b"0123456789" * (1 << 20), "in/a": b"ab" * 3}
+
+    def newest(*arguments):
+        command = ["python3.14", "-S", "-m", "kernel_embed", *arguments]
+        return run(*command, cwd=tmp_path, env={"PYTHONPATH": ROOT / "tools"})
+
+    embed(tmp_path, files)
+    newest("extract", "k.o", "-o", "out")
+    assert read_files(tmp_path / "out") == files
+    newest("embed", "--name=j", "--compression=zstd", "--data=in")
+    assert packs.open_whole(tmp_path / "j.o") == files
+    assert (tmp_path / "j.o").stat().st_size < 1.01 * (tmp_path / "k.o").stat().st_size
+
+
 def test_a_higher_level_is_smaller(tmp_path):
     write_files(tmp_path, {"in/text": (ROOT / "docs/reference.md").read_bytes()})
 

@@ -2,8 +2,10 @@
 
 import json
 
+import pytest
+
 import kernel_embed as api
-from tests.support import DATA, kernel_embed, libraries, read_files, write_files
+from tests.support import ADD_942, DATA, kernel_embed, libraries, read_files, write_files
 from tests.support.libraries import TEMPLATE, cuda, hip, kernel, shared
 
 CUDA_GAP = DATA / "libraries/libcuda_gap.so"
@@ -72,3 +74,46 @@ def test_objects_and_archives_as_a_maps_sources(tmp_path):
     ]
     write_files(tmp_path, {"loaded": kernels.resolve("scale", "sm_90").blob.data})
     assert api.open(tmp_path / "loaded")[0].format == "fatbin"
+
+
+def breaks(folder, old, new):
+    write_files(folder, {"old/lib": old, "new/lib": new})
+    result = kernel_embed(
+        "diff", "old/lib", "new/lib", "--breaks", "--json", cwd=folder, status=None
+    )
+    return [each["cause"] for each in json.loads(result.stdout)["breaks"]]
+
+
+def test_static_kernels_of_one_name_each_keep_to_the_baseline(tmp_path):
+    def library(*limits):
+        text = """static __attribute__((global, amdgpu_flat_work_group_size(1, {1}))) void s() {{}}
+void* keep{0}() {{ return (void*)s; }}"""
+        return shared(*(hip(text.format(*each), "gfx942") for each in enumerate(limits)))
+
+    assert breaks(tmp_path, library(1024, 64), library(64, 1024, 64)) == []
+    assert breaks(tmp_path, library(1024, 1024), library(1024, 64)) == ["the launch changed"]
+    assert breaks(tmp_path, library(64, 1024), library(64, 64)) == ["the launch changed"]
+
+
+def test_the_folder_of_a_build_does_not_rename_an_anonymous_kernel(tmp_path):
+    text = "namespace { __global__ void k(float* p) { *p = %d; } } void* f() { return (void*)k; }"
+    old, new = cuda(text % 1, "sm_90"), cuda(text % 2, "sm_90")
+    assert breaks(tmp_path, old, new) == []
+    assert api.open(tmp_path / "old/lib").names() != api.open(tmp_path / "new/lib").names()
+
+
+@pytest.mark.parametrize("code", ["sm_90", "compute_90"])
+def test_a_kernel_that_comes_to_need_clusters_breaks_its_callers(tmp_path, code):
+    clustered = cuda(SCALE.replace("void", "void __cluster_dims__(2, 1, 1)"), code)
+    assert breaks(tmp_path, cuda(SCALE, code), clustered) == ["the launch changed"]
+    kernels = api.open(tmp_path / "new/lib")
+    assert kernels.resolve("scale", "sm_90").launch_tags == ("cluster=2,1,1",)
+
+
+def test_check_says_what_it_leaves_to_the_audit_and_what_a_device_lacks(tmp_path):
+    write_files(tmp_path, {"add.co": ADD_942, "split.o": hip(SCALE, "gfx90a:xnack-")})
+    kernel_embed("embed", "--name=k", "add.co", cwd=tmp_path)
+    write_files(tmp_path, {"lib.so": shared((tmp_path / "k.o").read_bytes(), hip(SCALE, "gfx950"))})
+    assert "audit" in kernel_embed("check", "lib.so", "--devices=gfx942", cwd=tmp_path).stdout
+    said = kernel_embed("check", "split.o", "--devices=MI250X", cwd=tmp_path, status=1).stdout
+    assert "states its xnack setting" in said

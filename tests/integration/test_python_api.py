@@ -62,6 +62,7 @@ def test_every_case_of_matching_agrees_with_cpp(tmp_path):
         assert outcome == case.outcome
         assert not kernel or kernel.blob.data == files[f"in/{kernel.blob.key}"]
         ask("saxpy", case.device, "")
+    assert ask("saxpy_f16", "gfx942", "")[1].endswith("; the nearest is 'saxpy'")
     for odd in [("absent", "gfx942", ""), ("saxpy", "", ""), ("saxpy", "gfx942:", "nowhere/")]:
         assert ask(*odd)[0] is None
 

@@ -26,6 +26,7 @@ int main() {
 
   CHECK(!map.resolve("add", "sm_75") && !map.resolve("add", "") && !map.resolve("ad", "metal"));
   CHECK(map.explain("nope", "metal") == "no kernel is named 'nope'");
+  CHECK(map.explain("scael", "metal") == "no kernel is named 'scael'; the nearest is 'scale'");
   CHECK(map.explain("scale", "gfx90a") ==
         "'scale' on 'gfx90a' has no code that runs there:\n"
         "  hsa/gfx942/scale.co (gfx942): built for another processor\n"

@@ -1,19 +1,24 @@
-"""zstd, the one thing beyond the standard library: a helper under Bazel, a package under pip."""
+"""zstd. Under Bazel it is a helper program, and under pip Python's own module or else a package."""
 
 from __future__ import annotations
 
+import importlib
 import importlib.util
+import io
 import os
 import struct
 import subprocess
-from typing import TYPE_CHECKING
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
 
-from .errors import InputError, malformed
+from .errors import InputError, malformed, truncated
 
-if TYPE_CHECKING:  # The package may be absent, so each function that uses it imports it.
-    import zstandard
-
-HOW_TO_READ = "To have it read, set read_compressed = True, or install kernel-embed[zstd]"
+HOW_TO_READ = "To have it read, set read_compressed = True, or for the command install zstandard"
+# A blob that is too large to have bases is a row of frames, each of this many bytes but the last.
+FRAME_SIZE = 4 << 20
+_PIECE = 1 << 20
 
 
 class Zstd:
@@ -22,13 +27,33 @@ class Zstd:
     def compress(self, data: bytes, level: int, dictionary: bytes = b"") -> bytes:
         raise NotImplementedError
 
-    def decompress(self, frame: bytes, size: int, dictionary: bytes = b"") -> bytes:
-        """Exactly `size` bytes, or an InputError."""
-        raise NotImplementedError
+    def pieces(
+        self, frames: bytes | memoryview, size: int, dictionary: bytes = b""
+    ) -> Iterator[bytes]:
+        """Exactly `size` bytes, or an InputError. Neither that claim nor a frame's sizes an allocation."""
+        left = size
+        for piece in self._inflate(frames, dictionary):
+            left -= len(piece)
+            if left < 0:
+                break
+            yield piece
+        if left:
+            raise _refused("wrong size")
 
-    def decompress_start(self, frame: bytes | memoryview, size: int, enough: int) -> bytes:
-        """At least the first `enough` of those bytes."""
-        return self.decompress(bytes(frame), size)
+    def decompress(self, frames: bytes | memoryview, size: int, dictionary: bytes = b"") -> bytes:
+        return b"".join(self.pieces(frames, size, dictionary))
+
+    def decompress_start(self, frames: bytes | memoryview, size: int, enough: int) -> bytes:
+        """At least the first `enough` of the bytes."""
+        start = bytearray()
+        for piece in self.pieces(frames, size):
+            start += piece
+            if enough <= len(start) < size:
+                break
+        return bytes(start)
+
+    def _inflate(self, frames: bytes | memoryview, dictionary: bytes) -> Iterator[bytes]:
+        raise NotImplementedError
 
 
 class HelperZstd(Zstd):
@@ -42,8 +67,18 @@ class HelperZstd(Zstd):
     def compress(self, data: bytes, level: int, dictionary: bytes = b"") -> bytes:
         return self._transform(b"c", data, level, dictionary)
 
-    def decompress(self, frame: bytes, size: int, dictionary: bytes = b"") -> bytes:
-        return self._transform(b"d", frame, size, dictionary)
+    def pieces(
+        self, frames: bytes | memoryview, size: int, dictionary: bytes = b""
+    ) -> Iterator[bytes]:
+        """The helper answers whole, so a large blob goes to it a frame at a time."""
+        if size <= FRAME_SIZE or dictionary or frame_size(frames) == len(frames):
+            yield self._transform(b"d", frames, size, dictionary)
+            return
+        frames = memoryview(frames)
+        for left in range(size, 0, -FRAME_SIZE):
+            length = frame_size(frames)
+            yield self._transform(b"d", frames[:length], min(left, FRAME_SIZE), b"")
+            frames = frames[length:]
 
     def close(self) -> None:
         """Ends the helper, if it was started."""
@@ -51,13 +86,15 @@ class HelperZstd(Zstd):
             self._process.communicate()
             self._process, self._dictionary = None, b""
 
-    def _transform(self, operation: bytes, data: bytes, number: int, dictionary: bytes) -> bytes:
+    def _transform(
+        self, operation: bytes, data: bytes | memoryview, number: int, dictionary: bytes
+    ) -> bytes:
         if dictionary != self._dictionary:
             self._ask(b"s", dictionary, 0)
             self._dictionary = dictionary
         return self._ask(operation, data, number)
 
-    def _ask(self, operation: bytes, data: bytes, number: int) -> bytes:
+    def _ask(self, operation: bytes, data: bytes | memoryview, number: int) -> bytes:
         if self._process is None:
             self._process = subprocess.Popen(
                 [self._path], stdin=subprocess.PIPE, stdout=subprocess.PIPE
@@ -80,72 +117,114 @@ class HelperZstd(Zstd):
 
 
 class PackageZstd(Zstd):
-    """Uses the zstandard package."""
+    """Uses the zstandard package, which is imported only when it is first needed."""
 
     def compress(self, data: bytes, level: int, dictionary: bytes = b"") -> bytes:
-        import zstandard
+        with _library("zstandard") as zstd:
+            parameters = zstd.ZstdCompressionParameters.from_level(
+                level, source_size=len(data), dict_size=len(dictionary), write_content_size=False
+            )
+            compressor = zstd.ZstdCompressor(
+                compression_params=parameters, dict_data=self._raw(zstd, dictionary)
+            )
+            # The result has the room of the worst case until it is copied.
+            return bytes(memoryview(compressor.compress(data)))
 
-        parameters = zstandard.ZstdCompressionParameters.from_level(
-            level, source_size=len(data), dict_size=len(dictionary), write_content_size=False
+    def _inflate(self, frames: bytes | memoryview, dictionary: bytes) -> Iterator[bytes]:
+        with _library("zstandard") as zstd:
+            decompressor = zstd.ZstdDecompressor(dict_data=self._raw(zstd, dictionary))
+            yield from _read(decompressor.stream_reader(frames, read_across_frames=True))
+
+    @staticmethod
+    def _raw(zstd: Any, dictionary: bytes) -> object:
+        kind = zstd.DICT_TYPE_RAWCONTENT
+        return zstd.ZstdCompressionDict(dictionary, dict_type=kind) if dictionary else None
+
+
+class StandardZstd(Zstd):
+    """Uses compression.zstd, which Python has from 3.14 on."""
+
+    def compress(self, data: bytes, level: int, dictionary: bytes = b"") -> bytes:
+        with _library("compression.zstd") as zstd:
+            parameter = zstd.CompressionParameter
+            options = {parameter.compression_level: level, parameter.content_size_flag: 0}
+            return bytes(
+                zstd.compress(data, options=options, zstd_dict=self._prefix(zstd, dictionary))
+            )
+
+    def _inflate(self, frames: bytes | memoryview, dictionary: bytes) -> Iterator[bytes]:
+        with _library("compression.zstd") as zstd:
+            source = io.BytesIO(frames)
+            yield from _read(zstd.ZstdFile(source, zstd_dict=self._prefix(zstd, dictionary)))
+
+    @staticmethod
+    def _prefix(zstd: Any, dictionary: bytes) -> object:
+        # The module wants 8 bytes or more. Offsets count back from the end, so zeros before it are harmless.
+        return (
+            zstd.ZstdDict(dictionary.rjust(8, b"\0"), is_raw=True).as_prefix if dictionary else None
         )
-        compressor = zstandard.ZstdCompressor(
-            compression_params=parameters, dict_data=_raw(dictionary)
-        )
-        # The result has the room of the worst case until it is copied.
-        return bytes(memoryview(compressor.compress(data)))
-
-    def decompress(self, frame: bytes, size: int, dictionary: bytes = b"") -> bytes:
-        import zstandard
-
-        # Reading in pieces means that neither the frame's claim nor ours sizes an allocation.
-        plain = bytearray()
-        try:
-            decompressor = zstandard.ZstdDecompressor(dict_data=_raw(dictionary))
-            reader = decompressor.stream_reader(frame, read_across_frames=True)
-            while len(plain) <= size and (piece := reader.read(1 << 20)):
-                plain += piece
-        except zstandard.ZstdError as error:
-            raise _refused(str(error)) from None
-        if len(plain) != size:
-            raise _refused("wrong size")
-        return bytes(plain)
-
-    def decompress_start(self, frame: bytes | memoryview, size: int, enough: int) -> bytes:
-        import zstandard
-
-        if enough >= size:
-            return self.decompress(bytes(frame), size)
-        try:
-            start = zstandard.ZstdDecompressor().stream_reader(frame).read(enough)
-        except zstandard.ZstdError as error:
-            raise _refused(str(error)) from None
-        if len(start) < enough:
-            raise _refused("wrong size")
-        return start
 
 
-def _raw(dictionary: bytes) -> zstandard.ZstdCompressionDict | None:
-    import zstandard
+@contextmanager
+def _library(name: str) -> Iterator[Any]:
+    module = importlib.import_module(name)
+    try:
+        yield module
+    except (module.ZstdError, EOFError) as error:
+        raise _refused(str(error)) from None
 
-    if not dictionary:
-        return None
-    return zstandard.ZstdCompressionDict(dictionary, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
+
+def _read(stream: IO[bytes]) -> Iterator[bytes]:
+    """A small first piece, for a caller that wants only a header."""
+    size = 4096
+    while piece := stream.read(size):
+        yield piece
+        size = _PIECE
 
 
 def _refused(reason: str) -> InputError:
+    if "not enough memory" in reason or "Allocation error" in reason:
+        return InputError(
+            "zstd ran out of memory", "give it more, or use a lower compression level"
+        )
     return malformed(f"data that zstd refuses ({reason})")
 
 
+def frame_size(data: bytes | memoryview) -> int:
+    """Of the frame that `data` starts with, from the headers of its blocks as RFC 8878 lays them out."""
+
+    def number(at: int, size: int) -> int:
+        if at + size > len(data):
+            raise truncated("a zstd frame", at + size, len(data))
+        return int.from_bytes(data[at : at + size], "little")
+
+    descriptor = number(4, 1)
+    single_segment = descriptor >> 5 & 1
+    at = 6 - single_segment + (0, 1, 2, 4)[descriptor & 3]
+    at += (single_segment, 2, 4, 8)[descriptor >> 6]
+    is_last = 0
+    while not is_last:
+        header = number(at, 3)
+        if not header:
+            raise malformed("zeros where a zstd block should be")
+        is_last, is_run = header & 1, header >> 1 & 3 == 1
+        at += 3 + (1 if is_run else header >> 3)
+    number(at, descriptor & 4)  # Its checksum, if it has one.
+    return at + (descriptor & 4)
+
+
 def find_codec() -> Zstd | None:
-    """Under Bazel, the helper in the runfiles beside this package. Otherwise zstandard, if any."""
+    """Under Bazel, the helper in the runfiles beside this package."""
     beside = os.path.join(os.path.dirname(__file__), os.pardir, "zstd_helper")
     helper = os.environ.get("KERNEL_EMBED_ZSTD_HELPER") or os.path.abspath(beside)
     if os.path.isfile(helper):
         return HelperZstd(helper)
+    if sys.version_info >= (3, 14) and importlib.util.find_spec("_zstd"):
+        return StandardZstd()
     return PackageZstd() if importlib.util.find_spec("zstandard") else None
 
 
 def required(codec: Zstd | None) -> Zstd:
     if codec is None:
-        raise InputError("this needs zstd", "install kernel-embed[zstd]")
+        raise InputError("this needs zstd", "run `pip install zstandard`")
     return codec

@@ -16,7 +16,7 @@ from .errors import InputError
 # A blob's bytes, in memory or not.
 Payload = Union[bytes, memoryview, mmap.mmap, "Unread"]
 
-_PIECE = 4 << 20
+_PIECE = 4 << 20  # Also codec.FRAME_SIZE, since a large blob is compressed piece by piece.
 _SEARCHED = 1 << 20
 
 

@@ -199,6 +199,8 @@ class KeyRule(NamedTuple):
 
     strip_prefix: str = ""
     prefix: str = ""
+    flatten: bool = False
+    """Whether only the file's own name follows the prefix."""
     root: str = ""
     """An index does not record this. Empty stands for the Bazel package, or the current folder."""
 
@@ -209,7 +211,7 @@ class KeyRule(NamedTuple):
         )
         if below.partition("/")[0] == "..":
             return None
-        return self.prefix if below == "." else f"{self.prefix}{below}/"
+        return self.prefix if below == "." or self.flatten else f"{self.prefix}{below}/"
 
 
 @dataclass(eq=False)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from .arch import Target, limits_of, rank
-from .model import Entry, Image, Kernel
+from .model import Entry, Image, Kernel, decode, encode
 
 
 class Candidate(NamedTuple):
@@ -43,6 +43,14 @@ class KernelsByName:
             for name, kernels in self._named.items()
             if any(entry.key.startswith(key_prefix) for entry, _ in kernels)
         )
+
+    def nearest(self, name: str) -> str:
+        """For a name that no kernel has, the first of those most like it, if any is. As in C++."""
+        if name in self._named:
+            return ""
+        names = sorted(map(encode, self._named))
+        best = max(names, key=lambda each: _likeness(encode(name), each), default=b"")
+        return decode(best) if _likeness(encode(name), best) else ""
 
     def named(self, name: str) -> list[tuple[Entry, Kernel]]:
         return self._named.get(name, [])
@@ -98,10 +106,21 @@ def rank_kernel(entry: Entry, kernel: Kernel, device: str) -> tuple[int, str]:
     return score, ""
 
 
-def explain(name: str, device: str, candidates: list[Candidate]) -> str:
+def _likeness(a: bytes, b: bytes) -> int:
+    """The bytes that two names share at their starts and ends, or 0 if that is under half of either."""
+    start = _shared_start(a, b)
+    shared = start + _shared_start(a[start:][::-1], b[start:][::-1])
+    return shared if 2 * shared >= max(len(a), len(b)) else 0
+
+
+def _shared_start(a: bytes, b: bytes) -> int:
+    return next((at for at, (x, y) in enumerate(zip(a, b)) if x != y), min(len(a), len(b)))
+
+
+def explain(name: str, device: str, candidates: list[Candidate], nearest: str = "") -> str:
     """The text of Map::explain, to the letter."""
     if not candidates:
-        return f"no kernel is named '{name}'"
+        return f"no kernel is named '{name}'" + (nearest and f"; the nearest is '{nearest}'")
     verdicts = {candidate.verdict for candidate in candidates}
     if CHOSEN in verdicts:
         outcome = "resolves"

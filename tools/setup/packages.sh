@@ -23,9 +23,9 @@ install_modules() {
   local dir=$1 debs=$1/debian/usr/share/bazel overlay=$tools/setup/overlay module file
   require_package_tools
   say "unpacking Bazel modules from Debian in $dir"
-  unpack_forky "$dir/debian" download bazel-{features,platforms,skylib} bazel-rules-{cc,license,proto,python}
+  unpack_forky "$dir/debian" download bazel-{features,platforms,skylib} bazel-rules-{cc,license,pkg,proto,python}
   mkdir "$dir/modules" "$dir/empty_registry"
-  for module in cc license proto python; do mv "$debs/rules/$module" "$dir/modules/rules_$module"; done
+  for module in cc license pkg proto python; do mv "$debs/rules/$module" "$dir/modules/rules_$module"; done
   mv "$debs/tools/features" "$dir/modules/bazel_features"
   mv "$debs/tools/platforms" "$dir/modules/platforms"
   mv "$debs/tools/skylib" "$dir/modules/bazel_skylib"
@@ -37,7 +37,7 @@ install_modules() {
     echo "module(name = \"$module\")" >"$dir/modules/$module/MODULE.bazel"
   done
   # Bazel refuses an override for a module that nothing depends on.
-  echo 'bazel_dep(name = "zstd")' >>"$dir/modules/zlib/MODULE.bazel"
+  printf 'bazel_dep(name = "%s")\n' rules_pkg zstd >>"$dir/modules/zlib/MODULE.bazel"
 
   say "installing Python and zstd from conda-forge"
   local python=$dir/modules/rules_python/packaged

@@ -4,7 +4,7 @@ debian_packages=(
   ccache clang-22 clang-format-22 clang-tools-22 cmake g++ g++-aarch64-linux-gnu
   g++-mingw-w64-x86-64-posix git glslang-tools libamdhip64-dev libclang-rt-22-dev libdmlc-dev
   libvulkan-dev libzstd-dev lld-22 llvm-22 make mesa-vulkan-drivers nginx-light ninja-build openssl
-  qemu-user spirv-tools time
+  qemu-user spirv-tools time xxd
 )
 conda_packages=(
   python=3.11 pip actionlint=1.7.12 buildifier=8.5.1 shellcheck=0.11.0
@@ -33,10 +33,11 @@ install_test_tools() {
   conda_create "$1/prefix" "${conda_packages[@]}"
   "$1/prefix/bin/python" -m pip install --quiet --root-user-action=ignore -r "$tools/../tests/requirements.txt"
   conda_create "$1/oldest_python" python=3.9 pip
+  conda_create "$1/newest_python" python=3.14
   # Only these go on PATH, since the prefix also has libraries' tools that would hide the system's.
   mkdir "$1/bin"
   ln -s "$1"/prefix/bin/{actionlint,buildifier,mypy,pytest,python,ruff,shellcheck} "$1/bin"
-  ln -s "$1/oldest_python/bin/python3.9" "$1/bin"
+  ln -s "$1/oldest_python/bin/python3.9" "$1/newest_python/bin/python3.14" "$1/bin"
 }
 
 # HIP 5.2.3 is Debian 12's. Each other version gets a prefix, as tests/support/hip.py expects.

@@ -93,7 +93,10 @@ def _processor_of_product(word):
 
 def _names_in(item):
     """The names between the spaces of a text, where the words of a product's name count as one."""
-    words, names = [word for word in item.split(" ") if word], []
+    words, names = [], []
+    for word in [word for word in item.split(" ") if word]:
+        # nvidia-smi prints names such as A100-SXM4-80GB.
+        words += word.split("-") if _processor_of_product(word.partition("-")[0]) and ":" not in word else [word]
     for _ in range(len(words)):
         if not words:
             break

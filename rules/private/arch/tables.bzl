@@ -240,7 +240,7 @@ PROCESSOR_OF = {
 
 BRAND_WORDS = ["amd", "geforce", "instinct", "nvidia", "pro", "radeon", "tesla"]
 
-MODEL_WORDS = ["hbm3", "nvl", "pcie", "super", "sxm"]
+MODEL_WORDS = ["hbm3", "nvl", "pcie", "super", "sxm", "sxm2", "sxm4", "sxm5"]
 
 LONGEST_NAME = 3
 

@@ -1,5 +1,7 @@
 """hsa_code_object."""
 
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//rules/private/arch:archs.bzl", "wanted_archs")
 load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
 load("//rules/private/toolchains:generator.bzl", "GENERATOR", "display_label", "run_generator")
@@ -21,7 +23,20 @@ def _compiler(ctx, arch):
               "or later, and register @local_amdgpu//:all or an amdgpu_toolchain. See docs/compiling.md.") % label)
     return ctx.toolchains[_COMPILER].amdgpu
 
+def _flags_of(headers):
+    """The defines and include paths of a compilation context."""
+    flags = ["-D" + define for define in headers.defines.to_list()]
+    for flag, folders in (
+        ("-I", headers.includes),
+        ("-iquote", headers.quote_includes),
+        ("-isystem", headers.system_includes),
+        ("-isystem", headers.external_includes),
+    ):
+        flags += [flag + folder for folder in folders.to_list()]
+    return flags
+
 def _hsa_code_object_impl(ctx):
+    headers = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr.deps]).compilation_context
     inputs = ctx.files.srcs + ctx.files.hdrs
     outputs = []
     for arch in wanted_archs(ctx, listed_devices(ctx)):
@@ -35,13 +50,15 @@ def _hsa_code_object_impl(ctx):
             {
                 "arch": arch,
                 "clang": compiler.clang,
-                "copt": compiler.copts + ctx.attr.copts,
+                "copt": compiler.copts + _flags_of(headers) + ctx.attr.copts,
                 "output": output,
                 "root": (inputs, _repository_root),
                 "src": ctx.files.srcs,
                 "version": compiler.version,
             },
-            inputs = inputs,
+            inputs = depset(inputs, transitive = [headers.headers]),
+            # Include paths are plain text, which Bazel cannot map.
+            path_mapping = not ctx.attr.deps,
             outputs = [output],
             tools = compiler.tools,
             # The compiler belongs in a sandbox, and Bazel starts only a few workers.
@@ -63,10 +80,11 @@ The result goes in the `srcs` of a map. docs/compiling.md says how to register t
             allow_empty = False,
         ),
         "copts": attr.string_list(doc = "Compiler options, one per item. They follow `-O2` and the toolchain's."),
+        "deps": attr.label_list(doc = "C++ libraries whose headers, defines and include paths the sources use. Nothing of them is linked.", providers = [CcInfo]),
         "hdrs": attr.label_list(doc = "Headers, included by their path from the repository root.", allow_files = True),
         "srcs": attr.label_list(
-            doc = "HIP (`.hip`, `.cu`, `.cc`, `.cpp`), OpenCL C (`.cl`) or assembly (`.s`, `.S`), linked together. A HIP file cannot call into another.",
-            allow_files = [".hip", ".cu", ".cc", ".cpp", ".cl", ".s", ".S"],
+            doc = "HIP (`.hip`, `.cu`, `.cc`, `.cpp`), C (`.c`), OpenCL C (`.cl`) or assembly (`.s`, `.S`), linked together. A HIP file cannot call into another.",
+            allow_files = [".hip", ".cu", ".cc", ".cpp", ".c", ".cl", ".s", ".S"],
             mandatory = True,
             allow_empty = False,
         ),

@@ -20,6 +20,7 @@ def _spec(ctx, devices):
         "alignment": attrs.alignment != UNSET and attrs.alignment,
         "compress": attrs.compression == "zstd",
         "device": devices,
+        "flatten": attrs.flatten,
         "info": ctx.files.info,
         "prefix": attrs.prefix,
         "strict": attrs.strict,
@@ -87,7 +88,7 @@ def pack(ctx, label, sources, devices, shard, cpu):
     )
     return listing
 
-def link(ctx, map, members, packed, devices, form):
+def link(ctx, map, members, packed, devices, form, header_start, arrays):
     """Writes the index. In the object form it also writes the accessor's object and the link check's.
 
     Args:
@@ -97,6 +98,8 @@ def link(ctx, map, members, packed, devices, form):
       packed: What `pack_shards` gave.
       devices: The arch flag's value.
       form: What `choose_form` gave.
+      header_start: What `emit_header` gave.
+      arrays: The file to define the `symbols` in, where the form has no object of ours, or None.
 
     Returns:
       Those two objects, or nothing in another form.
@@ -105,14 +108,28 @@ def link(ctx, map, members, packed, devices, form):
     inputs, objects = packed.listings + indexes + ctx.files.info, []
     params = _spec(ctx, devices) | {
         "accessor": "%s::%s" % (map.namespace, map.unique),
+        "accessors": ctx.attr.accessors,
         "allow_empty": ctx.attr.allow_empty,
         "c_function": ctx.attr.c_function,
+        "function": ctx.attr.function,
         "index": map.index,
         "is_narrowed": packed.is_narrowed,
+        "length_symbols": ctx.attr.length_symbols,
+        "length_type": ctx.attr.length_type,
         "listing": packed.listings,
         "member": indexes,
         "sidecar": ctx.attr.storage == "sidecar",
+        "symbols": ctx.attr.symbols,
     }
+    outputs = [map.index]
+    if header_start != map.header:
+        params |= {"header": map.header, "header_start": header_start}
+        inputs.append(header_start)
+        outputs.append(map.header)
+    if arrays:
+        params |= {"arrays_" + form.name: arrays, "bare_shard": packed.bare}
+        inputs += packed.bare
+        outputs.append(arrays)
     if form.name == "object":
         objects = [ctx.actions.declare_file(name + ".o", sibling = map.index) for name in (map.unique, "link_check")]
         inputs += packed.bare + [source.file for source in packed.left_to_link]
@@ -133,7 +150,7 @@ def link(ctx, map, members, packed, devices, form):
         map.label,
         params,
         inputs = inputs,
-        outputs = [map.index] + objects,
+        outputs = outputs + objects,
         zstd = sources and ctx.attr.read_compressed,
         mnemonic = "KernelPack" if sources else "KernelIndex",
         progress_message = _packing_message(map.label, sources) if sources else "Indexing the kernels of %s" % display_label(map.label),

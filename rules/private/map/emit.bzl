@@ -34,8 +34,11 @@ def _template_values(ctx, map):
         "abi": ABI,
         "aiter": attrs.aiter,
         "c_function": attrs.c_function,
+        "function": attrs.function,
         "has_c_function": bool(attrs.c_function),
+        "is_for_c": bool(attrs.c_function or attrs.symbols),
         "is_macro": " || ".join(["defined(%s)" % part for part in map.namespace.split("::")]),
+        "is_renamed": attrs.function != "kernels",
         "lazy": zstd or sidecar or attrs.alignment > PAGE,
         "namespace": map.namespace,
         "sidecar": sidecar,
@@ -44,8 +47,18 @@ def _template_values(ctx, map):
     }
 
 def emit_header(ctx, map):
-    """Writes the header, which depends on no kernel's bytes or name."""
-    _expand(ctx, ctx.file._header_template, map.header, _template_values(ctx, map))
+    """Writes the part of the header that depends on no kernel's bytes or name.
+
+    Args:
+      ctx: The context of a kernel_pack.
+      map: Its MapInfo.
+
+    Returns:
+      The header itself, unless the map names its files. Then it is the start, which `link` completes.
+    """
+    names_files = ctx.attr.symbols or ctx.attr.accessors
+    start = ctx.actions.declare_file("header_start", sibling = map.index) if names_files else map.header
+    return _expand(ctx, ctx.file._header_template, start, _template_values(ctx, map))
 
 def emit_accessor(ctx, map, members, linked_shards):
     """Writes the accessor as C++, for the forms that need a compiler.
@@ -68,13 +81,20 @@ def emit_accessor(ctx, map, members, linked_shards):
     accessor = ctx.actions.declare_file(map.unique + ".cc", sibling = map.index)
     return _expand(ctx, ctx.file._accessor_template, accessor, values)
 
-def assemble(ctx, toolchain, features, part):
-    """The object that the toolchain's assembler makes of a shard or an index."""
+def assemble(ctx, toolchain, features, part, arrays = None):
+    """The object that the assembler makes of a shard or an index, and of the `arrays` within it."""
     assembly = _expand(
         ctx,
         ctx.file._incbin_template,
         ctx.actions.declare_file(symbol_of(part) + ".S", sibling = part),
-        {"alignment": max(ctx.attr.alignment, PAGE), "file": '"%s"' % part.basename, "page": PAGE, "symbol": symbol_of(part)},
+        {
+            "alignment": max(ctx.attr.alignment, PAGE),
+            "file": '"%s"' % part.basename,
+            "has_symbols": bool(arrays),
+            "page": PAGE,
+            "symbol": symbol_of(part),
+            "symbols": '  .include "%s"' % arrays.basename if arrays else "",
+        },
     )
 
     # One call per part, so that each object depends on its own part alone. As an additional input,
@@ -85,7 +105,7 @@ def assemble(ctx, toolchain, features, part):
         cc_toolchain = toolchain,
         feature_configuration = features,
         srcs = [assembly],
-        additional_inputs = [part],
+        additional_inputs = [part, arrays] if arrays else [part],
         # The assembler searches only -I. Bazel maps the path in `includes`, but features make that -isystem.
         includes = [part.dirname],
         user_compile_flags = ["-g0", "-I" + part.dirname],

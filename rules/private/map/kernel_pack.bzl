@@ -13,7 +13,7 @@ load(":form.bzl", "FORM_ATTRS", "choose_form")
 load(":link_check.bzl", "always_linked", "compile_link_check")
 load(":names.bzl", "identifier", "name_fault", "unique_name")
 load(":packing.bzl", "pack_shards")
-load(":sidecars.bzl", "ANY", "group_names")
+load(":sidecars.bzl", "ANY", "group_names", "groups_by_folder")
 
 visibility("//rules/...")
 
@@ -28,7 +28,8 @@ def _check_attributes(ctx, label, namespace, members):
             problems.append(("the %s '%s' %s" % (what, name, name_fault(parts)), "choose another with " + fix))
     if attrs.sidecar_per_arch and attrs.storage != "sidecar":
         problems.append(("`sidecar_per_arch` is set, but the map is embedded", 'set storage = "sidecar"'))
-    texts = [attrs.prefix, attrs.strip_prefix] + attrs.include + attrs.formats.keys() + attrs.formats.values()
+    texts = [attrs.prefix, attrs.strip_prefix, attrs.function, attrs.symbols, attrs.length_symbols, attrs.length_type, attrs.accessors]
+    texts += attrs.include + attrs.formats.keys() + attrs.formats.values()
     problems += [("%r has a line break" % text, "take it out") for text in texts if has_line_break(text)]
     problems += [
         (
@@ -83,19 +84,24 @@ def _kernel_pack_impl(ctx):
         prefix = attrs.prefix,
         strip_prefix = attrs.strip_prefix,
         sidecar_groups = _sidecar_groups(ctx, label, packed.sidecars, devices),
+        filled_groups = groups_by_folder(packed.sources) if attrs.sidecar_per_arch else None,
     )
-    emit_header(ctx, map)
-    objects = link(ctx, map, members, packed, devices, form)
+    arrays = None
+    if attrs.symbols and packed.bare and form.name != "object":
+        arrays = ctx.actions.declare_file(unique + ("_arrays.inc" if form.name == "assembly" else "_arrays.cc"), sibling = map.index)
+    objects = link(ctx, map, members, packed, devices, form, emit_header(ctx, map), arrays)
     if form.name == "object":
         accessor, link_check = objects
         parts = packed.objects
     else:
         accessor = emit_accessor(ctx, map, members, packed.bare)
         link_check = compile_link_check(ctx, toolchain, features, map)
-        parts = [
-            assemble(ctx, toolchain, features, part) if form.name == "assembly" else print_as_source(ctx, label, part)
-            for part in [map.index] + packed.bare
-        ]
+        if form.name == "assembly":
+            parts = [assemble(ctx, toolchain, features, map.index)]
+            parts += [assemble(ctx, toolchain, features, shard, arrays) for shard in packed.bare]
+        else:
+            parts = [print_as_source(ctx, label, part) for part in [map.index] + packed.bare]
+            parts += [arrays] if arrays else []
     return [
         DefaultInfo(files = depset([accessor] + parts)),
         always_linked(ctx, toolchain, features, link_check),
@@ -115,6 +121,7 @@ def _kernel_pack_impl(ctx):
 kernel_pack = rule(
     implementation = _kernel_pack_impl,
     attrs = {
+        "accessors": attr.string(),
         "aiter": attr.bool(),
         "alignment": attr.int(default = UNSET),
         "allow_empty": attr.bool(),
@@ -124,11 +131,15 @@ kernel_pack = rule(
         "compression_level": attr.int(default = UNSET),
         "data_srcs": attr.label_list(allow_files = True),
         "deps": attr.label_list(aspects = [kernel_map_aspect]),
+        "flatten": attr.bool(),
         "formats": attr.string_dict(),
+        "function": attr.string(),
         "header": attr.output(),
         "include": attr.string_list(),
         "info": attr.label_list(allow_files = True),
         "is_configurable": attr.bool(),
+        "length_symbols": attr.string(),
+        "length_type": attr.string(),
         "map_name": attr.string(),
         "module_name": attr.string(),
         "namespace": attr.string(),
@@ -139,6 +150,7 @@ kernel_pack = rule(
         "storage": attr.string(values = ["embedded", "sidecar"]),
         "strict": attr.bool(),
         "strip_prefix": attr.string(),
+        "symbols": attr.string(),
         # For --noincompatible_enable_cc_toolchain_resolution.
         "_cc_toolchain": attr.label(default = "@rules_cc//cc:current_cc_toolchain"),
     } | ARCHS_ATTR | EMIT_ATTRS | FORM_ATTRS | ZSTD_ATTR,

@@ -6,7 +6,8 @@ load("//rules/private/arch:tables.bzl", "PAGE")
 load("//rules/private/toolchains:generator.bzl", "ZSTD_HELPER")
 load(":aiter.bzl", "aiter_define")
 load(":kernel_pack.bzl", "kernel_pack")
-load(":sidecars.bzl", "kernel_sidecars")
+load(":runtime.bzl", "runtime_for_any_environment", "runtime_labels")
+load(":sidecars.bzl", "map_sidecars")
 
 visibility("//rules/...")
 
@@ -40,6 +41,12 @@ def kernel_map(
         c_function = None,
         aiter = False,
         strict = False,
+        flatten = False,
+        function = "kernels",
+        symbols = "",
+        length_symbols = "",
+        length_type = "unsigned int",
+        accessors = False,
         **kwargs):
     """A `cc_library` that holds kernels of any format, and offers those of other maps.
 
@@ -72,6 +79,14 @@ def kernel_map(
       c_function: Makes the header valid C99 too, and declares an accessor of this name. See docs/c.md.
       aiter: Whether this is AITER's embedded map. See docs/aiter.md.
       strict: Makes each warning about the map's own files an error, such as that a file cannot load.
+      flatten: Cuts each key to `prefix` and the file's own name. Arch folders still count.
+      function: Renames `kernels()`, so that two maps can share a namespace.
+      symbols: Defines an array and a length for each file, as xxd does, by a template such as `"cubin_{stem}"`.
+        It may also have `{name}` or `{key}`, and may start with a C++ namespace. See docs/switching.md.
+      length_symbols: The template for the lengths. By default, that of `symbols` and `_len`.
+      length_type: Their type: `unsigned int`, `int`, `size_t`, `unsigned long long`, or a `uint32_t` or `uint64_t`, signed or not.
+      accessors: Declares a function for each file that returns its `Blob`. `True` names each by the file's stem,
+        and a template such as `"{key}"` in another way.
       **kwargs: Common attributes, and others of `cc_library` such as `linkstatic`.
     """
     shared = {key: kwargs[key] for key in _SHARED if key in kwargs}
@@ -91,6 +106,7 @@ def kernel_map(
     kernel_pack(
         name = name + ".pack",
         srcs = srcs,
+        accessors = "{stem}" if accessors == True else accessors or "",
         aiter = aiter,
         alignment = alignment,
         allow_empty = allow_empty,
@@ -101,11 +117,15 @@ def kernel_map(
         copts = kwargs.get("copts"),
         data_srcs = data_srcs,
         defines = kwargs.get("defines"),
+        flatten = flatten,
         formats = formats,
+        function = function,
         header = header,
         include = include,
         info = info,
         is_configurable = "select" in (type(srcs), type(data_srcs), type(deps)),
+        length_symbols = length_symbols,
+        length_type = length_type,
         local_defines = kwargs.get("local_defines"),
         map_name = name,
         module_name = native.module_name(),
@@ -116,18 +136,24 @@ def kernel_map(
         storage = storage,
         strict = strict,
         strip_prefix = strip_prefix,
+        symbols = symbols,
         zstd = ZSTD_HELPER if zstd or _may_be(read_compressed, True) else None,
         deps = deps,
         **building
     )
     native.filegroup(name = name + ".manifest", srcs = [name + ".pack"], output_group = "manifest", **public)
-    kernel_sidecars(name = name + ".sidecars", pack = name + ".pack", **public)
+    map_sidecars(name = name + ".sidecars", pack = name + ".pack", **public)
     if c_function:
         # An FFI looks the function up by name, so no code refers to it.
         kwargs.setdefault("alwayslink", True)
     if aiter:
         aiter_define(name = name + ".aiter", aiter = aiter, defines = kwargs.get("defines"), header = header, deps = deps, **private)
         deps = [name + ".aiter"]
+    parts = [part for part, needed in runtime.items() if needed]
+    libraries = runtime_labels(parts)
+    if kwargs.get("compatible_with") or kwargs.get("restricted_to"):
+        runtime_for_any_environment(name = name + ".runtime", parts = parts, **private)
+        libraries = [name + ".runtime"]
     cc_library(
         name = name,
         srcs = [name + ".pack"],
@@ -136,7 +162,7 @@ def kernel_map(
         additional_linker_inputs = [name + ".sidecars"] + kwargs.pop("additional_linker_inputs", []),
         copts = COPTS + kwargs.pop("copts", []),
         data = [name + ".sidecars"] + kwargs.pop("data", []),
-        deps = [name + ".pack"] + [Label("//rules/runtime:" + part) for part, needed in runtime.items() if needed] + deps,
+        deps = [name + ".pack"] + libraries + deps,
         **kwargs
     )
 

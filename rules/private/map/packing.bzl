@@ -24,6 +24,9 @@ def pack_shards(ctx, label, unique, devices, cpu):
     attrs, folder = ctx.attr, ctx.label.name
     sources = wanted_sources(ctx, devices)
     divided = shards_by_name(sources) if attrs.compression == "zstd" else shards_by_hash(sources)
+    if attrs.symbols and sources:
+        # An array can be defined only in the object that holds its bytes, and one action names them all.
+        divided = {0: sources}
     symbols = ["%s_%d" % (unique, number) for number in divided] if attrs.storage == "embedded" else []
     sidecars, objects, bare, left_to_link = {}, {}, {}, []
 
@@ -50,6 +53,7 @@ def pack_shards(ctx, label, unique, devices, cpu):
             pack(ctx, label, group, devices, shard, cpu if objects else None)
             for shard, group in (sidecars | objects | bare).items()
         ],
+        sources = sources,
         sidecars = sidecars.keys(),
         objects = objects.keys(),
         bare = bare.keys(),

@@ -49,7 +49,8 @@ def kernel_table(
       srcs: The tables. Those in arch folders that the arch flag does not want are left out.
       map: The `kernel_map` or `embedded_hsa_library` that offers the rows' files.
       name_column: The column with a kernel's name.
-      file_column: The column with the path of its file, from the table's folder.
+      file_column: The column with the path of its file, from the table's folder. A table without
+        that column is checked by its kernels' names.
       columns: Maps a column to `"int"`, `"float"` or `"string"`. It then has that type, and is
         there whichever tables the arch flag leaves.
       variants: Folders, such as `MI300`, that each hold their own build of a row's file.

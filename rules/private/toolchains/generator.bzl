@@ -17,7 +17,7 @@ def has_line_break(text):
     """Each param is a line of a file, so the rules refuse such text."""
     return "\n" in text or "\r" in text
 
-def run_generator(ctx, command, label, params, inputs, outputs, tools = [], zstd = False, worker = True, **kwargs):
+def run_generator(ctx, command, label, params, inputs, outputs, tools = [], zstd = False, worker = True, path_mapping = True, **kwargs):
     """Registers one action of the generator.
 
     Args:
@@ -31,13 +31,14 @@ def run_generator(ctx, command, label, params, inputs, outputs, tools = [], zstd
       tools: What it runs besides the generator.
       zstd: Whether it gets the zstd helper, as the param `zstd`. The rule needs ZSTD_ATTR.
       worker: Whether a persistent worker may run it.
+      path_mapping: Whether Bazel may take the configuration out of its paths.
       **kwargs: For ctx.actions.run.
     """
     generator = ctx.toolchains[GENERATOR].kernel_embed
     if zstd:
         helper = generator.zstd_helper or ctx.attr.zstd[DefaultInfo].files_to_run
         params, tools = params | {"zstd": helper.executable}, tools + [helper]
-    requirements = {"supports-path-mapping": "1"}
+    requirements = {"supports-path-mapping": "1"} if path_mapping else {}
     if worker and generator.supports_workers:
         requirements |= {
             "requires-worker-protocol": "json",

@@ -9,7 +9,7 @@ from __future__ import annotations
 import shutil
 
 from .. import files
-from ..emit import accessor_object, elf_object, names
+from ..emit import accessor_object, elf_arrays, elf_object, names, per_file, portable
 from ..emit.elf_object import ElfObject
 from ..errors import Reporter
 from ..model import Index
@@ -24,17 +24,37 @@ from .pack import pack_sources
 
 def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
     map_spec, cpu = spec.read(params), params.one("cpu")
-    names.check(map_spec.accessor.rpartition("::")[0], params.one("c_function"), is_linux=bool(cpu))
+    namespace = map_spec.accessor.rpartition("::")[0]
+    names.check(namespace, params.one("c_function"), bool(cpu), params.one("function"))
+    per_file.check(_naming(params), is_plain=not (map_spec.compress or map_spec.sidecar))
     members = [read_index(files.read(path)) for path in params.all("member")]
     listings = [loads(files.read(path)) for path in params.all("listing")]
     if cpu:
-        index = _link_object(params, map_spec, listings, members, outputs, reporter)
+        named, data = _link_object(params, map_spec, listings, members, outputs, reporter)
         check = ElfObject(outputs.open(params.one("link_check")), cpu)
         check.define(params.one("link_check_symbol"), elf_object.CONSTANT, b"\0")
         check.finish()
     else:
-        _, index = link(map_spec, listings, members, reporter)
-    outputs.write(params.one("index"), index)
+        index, data = link(map_spec, listings, members, reporter)
+        named = _per_file(params, index)
+    outputs.write(params.one("index"), data)
+    if params.one("header"):
+        start = files.read(params.one("header_start"))
+        outputs.write(params.one("header"), start + named.declarations().encode())
+    if params.one("arrays_assembly"):
+        outputs.write(params.one("arrays_assembly"), named.assembly().encode())
+    if params.one("arrays_source"):
+        with open(params.one("bare_shard"), "rb") as shard:
+            portable.write_arrays(outputs.open(params.one("arrays_source")), named, shard)
+
+
+def _naming(params: Params) -> per_file.Naming:
+    return per_file.Naming(*map(params.one, per_file.Naming._fields))
+
+
+def _per_file(params: Params, index: Index) -> per_file.PerFile:
+    others = (index.namespace, params.one("function"), params.one("c_function"))
+    return per_file.PerFile(_naming(params), index.entries, *others)
 
 
 def _link_object(
@@ -44,8 +64,8 @@ def _link_object(
     members: list[Index],
     outputs: files.Outputs,
     reporter: Reporter,
-) -> bytearray:
-    """Returns the bytes of the index."""
+) -> tuple[per_file.PerFile, bytearray]:
+    """Returns the names of the files, and the bytes of the index."""
     out, shards = outputs.open(params.one("object")), params.all("shard_symbol")
     elf = ElfObject(out, params.one("cpu"))
     if params.all("src") or params.all("data"):
@@ -54,9 +74,12 @@ def _link_object(
     for symbol, path in zip(shards, params.all("bare_shard")):
         with elf.pack(symbol, map_spec.shard_alignment), open(path, "rb") as shard:
             shutil.copyfileobj(shard, out)
-    _, index = link(map_spec, listings, members, reporter)
+    index, data = link(map_spec, listings, members, reporter)
     with elf.pack(params.one("index_symbol"), layout.HEADER_SIZE):
-        out.write(index)
+        out.write(data)
+    named = _per_file(params, index)
+    if shards:  # A map with `symbols` has at most one.
+        elf_arrays.write(elf, shards[0], named, exported=not params.one("hidden"))
     accessor = accessor_object.Accessor(
         namespace=map_spec.accessor,
         index_symbol=params.one("index_symbol"),
@@ -70,4 +93,4 @@ def _link_object(
     )
     accessor_object.write(elf, accessor)
     elf.finish()
-    return index
+    return named, data

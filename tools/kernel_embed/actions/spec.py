@@ -16,6 +16,7 @@ def read(params: Params, codec: Zstd | None = None) -> MapSpec:
         accessor=params.one("accessor"),
         strip_prefix=params.one("strip_prefix"),
         prefix=params.one("prefix"),
+        flatten=bool(params.one("flatten")),
         include=params.all("include"),
         stated_formats=dict(zip(params.all("format_glob"), params.all("format"))),
         info=params.all("info"),

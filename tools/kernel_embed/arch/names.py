@@ -30,7 +30,14 @@ def parse_devices(text: str) -> list[str]:
 
 def names_in(item: str) -> list[str]:
     """The names between the spaces of a text, where the words of a product's name count as one."""
-    words, names = item.split(), list[str]()
+    words, names = list[str](), list[str]()
+    for word in item.split():
+        # nvidia-smi prints names such as A100-SXM4-80GB.
+        words += (
+            word.split("-")
+            if processor_of_product(word.partition("-")[0]) and ":" not in word
+            else [word]
+        )
     while words:
         counts = range(1, min(len(words), LONGEST_NAME) + 1)
         count = max((n for n in counts if processor_of_product("".join(words[:n]))), default=1)

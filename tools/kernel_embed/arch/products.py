@@ -57,5 +57,5 @@ PROCESSOR_OF = {
 }
 # Words before or after a product's name that do not change its processor.
 BRAND_WORDS = ("amd", "geforce", "instinct", "nvidia", "pro", "radeon", "tesla")
-MODEL_WORDS = ("hbm3", "nvl", "pcie", "super", "sxm")
+MODEL_WORDS = ("hbm3", "nvl", "pcie", "super", "sxm", "sxm2", "sxm4", "sxm5")
 LONGEST_NAME = 3

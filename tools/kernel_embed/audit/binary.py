@@ -30,6 +30,8 @@ class Binary:
     kernel_sizes: dict[tuple[str, str], list[int]] = field(default_factory=dict)
     """For a kernel's name and target, the size of each copy. It is filled in only on request."""
     notes: list[str] = field(default_factory=list)
+    unjudged: list[str] = field(default_factory=list)
+    """Those of the notes that stand for code which a GPU may need."""
 
     def entries(self) -> list[Entry]:
         return [*self.containers, *(entry for map in self.maps for entry in map)]

@@ -69,6 +69,7 @@ class Collector:
             self._reporter.end_progress()
             if loose.maps[0]:
                 self._binaries.append(loose)
+        self._sidecars.links = unpacker.links
         binaries = self._binaries + self._unclaimed_packs()
         self._link_maps(binaries)
         return [each for each in binaries if each.containers or each.maps or each.notes]
@@ -88,7 +89,7 @@ class Collector:
     def _add(self, file: Found, loose: Binary) -> None:
         binary = Binary(file.name if file.archive else file.path, file.name, file.archive)
         if notes := [words for magic, words in _UNREAD.items() if file.head.startswith(magic)]:
-            binary.notes = notes
+            binary.notes, binary.unjudged = notes, notes[:]
             self._binaries.append(binary)
         elif _is_pack(file.name, file.head):
             if not self._sidecars.add(file.path, file.name if file.archive else ""):

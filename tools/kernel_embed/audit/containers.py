@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -16,10 +17,10 @@ from ..formats.host.binary import read_container
 from ..formats.host.device_code import Container
 from ..formats.nvidia import fatbin
 from ..formats.parts import Part
-from ..model import Entry, Image
+from ..model import Entry, Image, Kernel
 from .binary import Binary
 
-# An image with no kernel is a few KB of tables. A larger one has something that a device must get.
+# An image with no kernel is a few KB of tables. A summary takes it that a larger one has kernels.
 _LARGEST_EMPTY = 8 << 10
 _EXAMPLE_CONTAINERS = 2
 
@@ -27,8 +28,8 @@ _EXAMPLE_CONTAINERS = 2
 class Depth(NamedTuple):
     """How much to read besides the headers."""
 
-    all_odd_names: bool = False
-    """The kernels' names of each container whose archs are not those of all others."""
+    kernels: bool = False
+    """Every container is read whole, as a gate must."""
     sizes: bool = False
 
 
@@ -52,17 +53,15 @@ def add(
         except InputError as error:
             raise type(error)(f"at {container.where}: {error.cause}", error.fix) from None
         files.forget(data)
+    if not depth.kernels:
+        outlines = _with_examples(outlines, codec)
     binary.containers = [outline.entry for outline in outlines]
-    for outline in _worth_naming(outlines, depth):
-        outline.entry.kernels = read_container(outline.container, codec).kernels
 
-    # A device link leaves its input in the file, beside the code that it made.
-    is_linked = found.containers and not found.containers[0].member
-    for words in found.unjudged:
-        if words == device_code.NEEDS_LINK and is_linked:
-            words = "also keeps the input of a device link, which no driver loads"
-        binary.notes.append(words)
-    if found.containers and not is_linked:
+    binary.notes += found.unjudged
+    # Neither of these stands for code that a GPU would get from this file.
+    harmless = (device_code.WAS_LINKED, device_code.WITHOUT_BYTES)
+    binary.unjudged += [words for words in found.unjudged if words not in harmless]
+    if found.containers and found.containers[0].member:
         binary.notes.append(
             "is an archive, so all its members were judged, and not only those in use"
         )
@@ -99,28 +98,42 @@ def _outline(
     held = tuple(sorted(images.values()))
     archs = tuple(image.target for image in held if image.target)
     entry = Entry(key, container.format, archs, [], 0, "", held)
-    if max(sizes) <= _LARGEST_EMPTY:
-        code = read_container(container, codec)
-        entry.kernels, entry.images = code.kernels, code.images
-        is_opaque = any(image.is_unread or "lto_" in image.target for image in code.images)
-        if not (code.kernels or is_opaque):
-            return None
-    return _Outline(container, entry, min(sizes))
+    outline = _Outline(container, entry, min(sizes))
+    if depth.kernels or max(sizes) <= _LARGEST_EMPTY:
+        return outline if _read_kernels(outline, codec) else None
+    return outline
+
+
+def _read_kernels(outline: _Outline, codec: Zstd | None) -> bool:
+    """Completes its entry, and returns whether it may have any kernel."""
+    code = read_container(outline.container, codec)
+    # Only the names are kept, since a wheel can have hundreds of thousands of kernels.
+    outline.entry.kernels = [Kernel(sys.intern(k.name), k.target) for k in code.kernels]
+    outline.entry.images = code.images
+    return bool(code.kernels) or any(i.is_unread or "lto_" in i.target for i in code.images)
 
 
 def parts_of(format: str, data: Bytes, codec: Zstd | None) -> Iterator[Part]:
     return fatbin.parts(data, codec) if format == "fatbin" else bundle.parts(data, codec)
 
 
-def _worth_naming(outlines: list[_Outline], depth: Depth) -> list[_Outline]:
-    """Only where containers differ can a device lack some, and then we name what it lacks."""
+def _with_examples(outlines: list[_Outline], codec: Zstd | None) -> list[_Outline]:
+    """Only where containers differ can a device lack some, and then we name what it lacks.
+
+    Those that turn out to have no kernel are left out.
+    """
     alike: dict[frozenset[str], list[_Outline]] = {}
     for outline in outlines:
         usable = frozenset(image.target for image in outline.entry.images if not image.fault)
         alike.setdefault(usable, []).append(outline)
-    everything, chosen = frozenset[str]().union(*alike), []
+    everything, empty = frozenset[str]().union(*alike), set()
     for archs, group in alike.items():
-        if archs != everything:
-            group.sort(key=lambda outline: outline.smallest)
-            chosen += group if depth.all_odd_names else group[:_EXAMPLE_CONTAINERS]
-    return [outline for outline in chosen if not outline.entry.kernels]
+        examples = 0
+        for outline in sorted(group, key=lambda each: each.smallest):
+            if archs == everything or examples == _EXAMPLE_CONTAINERS:
+                break
+            if outline.entry.kernels or _read_kernels(outline, codec):
+                examples += 1
+            else:
+                empty.add(outline.entry)
+    return [outline for outline in outlines if outline.entry not in empty]

@@ -22,6 +22,8 @@ class Change(NamedTuple):
     binary: str
     devices: list[str]
     text: str
+    runtime: str = ""
+    """That of which a higher version is needed."""
 
 
 def changes(old: list[BinaryResult], new: list[BinaryResult]) -> list[Change]:
@@ -44,27 +46,33 @@ def _plain_name(result: BinaryResult) -> str:
 
 def _of_devices(old: BinaryResult, new: BinaryResult | None) -> list[Change]:
     path = (new or old).binary.path
-    devices: dict[tuple[str, str], list[str]] = {}
+    names = {kernel.name for entry in old.binary.entries() for kernel in entry.kernels}
+    devices: dict[tuple[str, str, str], list[str]] = {}
     for device, was in old.verdicts.items():
-        for change in _of_verdict(was, new.verdicts.get(device) if new else None, bool(new)):
+        now = new.verdicts.get(device) if new else None
+        for change in _of_verdict(was, now, bool(new), names):
             devices.setdefault(change, []).append(device)
-    return [Change(kind, path, each, text) for (kind, text), each in devices.items()]
+    return [Change(kind, path, each, *rest) for (kind, *rest), each in devices.items()]
 
 
-def _of_verdict(was: Verdict, now: Verdict | None, is_there: bool) -> list[tuple[str, str]]:
+def _of_verdict(
+    was: Verdict, now: Verdict | None, is_there: bool, old_names: set[str]
+) -> list[tuple[str, str, str]]:
+    """The kind, text and runtime of each change."""
     word = now.word if now else NONE if is_there else "gone"
     if not was.served:
         return []
     if not now or (word not in (NATIVE, JIT) and (was.word != PARTIAL or word != PARTIAL)):
-        return [("lost", f"{was.word} -> {word}")]
+        return [("lost", f"{was.word} -> {word}", "")]
     found = []
-    if word == PARTIAL and now.missing > was.missing and now.served < was.served:
-        found.append(("lost", f"{was.served} of {was.total} -> {now.served} of {now.total}"))
+    if lost := sorted((now.lacking & old_names) - was.lacking):
+        found.append(("lost", f"{len(lost)} more kernel(s), such as {lost[0]}", ""))
     if (was.word, word) == (NATIVE, JIT):
-        found.append(("slower", f"{was.word} -> {word}"))
+        found.append(("slower", f"{was.word} -> {word}", ""))
     for runtime, version in now.needs.items():
         if runtime in was.needs and needs.order(version) > needs.order(was.needs[runtime]):
-            found.append(("needs", f"{needs.release(runtime, was.needs[runtime])} -> {version}"))
+            text = f"{needs.release(runtime, was.needs[runtime])} -> {version}"
+            found.append(("needs", text, runtime))
     return found
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -58,7 +58,8 @@ def run(spec: AuditSpec, codec: Zstd | None, reporter: Reporter) -> Audit:
             for binary, judge in judges
         ]
 
-    depth = Depth(all_odd_names=bool(waivers), sizes=bool(spec.largest))
+    is_gate = bool(spec.devices or spec.runtimes or spec.older)
+    depth = Depth(kernels=is_gate, sizes=bool(spec.largest))
     collector = Collector(spec.include, spec.sidecar_dirs, depth, codec, reporter)
     audit = Audit(results(collector, spec.paths, waivers), spec.largest)
     for pattern in sorted(collector.unused_patterns):
@@ -73,13 +74,15 @@ def run(spec: AuditSpec, codec: Zstd | None, reporter: Reporter) -> Audit:
     if oldest:
         _check_runtimes(audit, oldest, spec.devices)
     if spec.older:
-        collector = Collector(spec.include, spec.sidecar_dirs, Depth(), codec, reporter)
+        collector = Collector(spec.include, spec.sidecar_dirs, Depth(kernels=True), codec, reporter)
         before = results(collector, spec.older, [])
         if not any(each.verdicts for each in before):
             cause = "has no device code to compare with"
             raise InputError(cause, "name the older release's binaries or wheel", spec.older[0])
         audit.changes = older.changes(before, audit.binaries)
-        _check_changes(audit, waivers, bool(oldest))
+        _check_changes(audit, waivers, oldest)
+    if is_gate:
+        _check_unjudged(audit, waivers, devices, bool(spec.devices))
     for waiver in waivers:
         if not (waiver.is_used or spec.archs):
             audit.report.note(
@@ -105,6 +108,28 @@ def _check_device(audit: Audit, device: str) -> None:
     audit.report.add(device, summary, findings, fix)
 
 
+def _check_unjudged(
+    audit: Audit, waivers: list[Waiver], devices: list[str], has_verdicts: bool
+) -> None:
+    """A gate does not pass code that it could not examine. A verdict already counts missing deps."""
+    findings = []
+    for binary in (result.binary for result in audit.binaries):
+        reasons = list(binary.unjudged)
+        if binary.missing_deps and not has_verdicts:
+            reasons.append("has a map with deps in libraries that were not named")
+        names = (binary.name, binary.name.rpartition("/")[2])
+        if reasons and not all(_is_waived(waivers, names, device) for device in devices):
+            cause = "a file could not be examined"
+            findings += [Finding(cause, binary.path, f"{binary.path} {each}") for each in reasons]
+    if findings:
+        fix = "audit that code in a form that we read, or waive the file, or leave it out with --include"
+        audit.report.add("unexamined", f"{len(findings)} file(s) may hold code", findings, fix)
+
+
+def _is_waived(waivers: list[Waiver], names: Sequence[str], device: str) -> bool:
+    return bool([w for w in waivers for name in names if w.excuses(name, device)])
+
+
 def _check_runtimes(audit: Audit, oldest: dict[str, str], devices: Sequence[str]) -> None:
     entries = [
         replace(entry, key=f"{result.binary.path}: {entry.key}")
@@ -118,17 +143,13 @@ def _check_runtimes(audit: Audit, oldest: dict[str, str], devices: Sequence[str]
         runtimes.check(entries, oldest, list(map(with_default_features, devices)), audit.report)
 
 
-def _check_changes(audit: Audit, waivers: list[Waiver], has_runtimes: bool) -> None:
-    """Stated runtimes are the judge of needs. Without them, any rise fails."""
+def _check_changes(audit: Audit, waivers: list[Waiver], stated: Collection[str]) -> None:
+    """A stated runtime is the judge of what its code needs. For any other, a rise fails."""
     findings = []
     for change in audit.changes:
-        if change.kind == "lost" or (change.kind == "needs" and not has_runtimes):
+        if change.kind == "lost" or (change.kind == "needs" and change.runtime not in stated):
             names = (change.binary, change.binary.rpartition("/")[2])
-            open_devices = [
-                device
-                for device in change.devices
-                if not [w for w in waivers for name in names if w.excuses(name, device)]
-            ]
+            open_devices = [d for d in change.devices if not _is_waived(waivers, names, d)]
             if open_devices:
                 cause = "a GPU was lost" if change.kind == "lost" else "a requirement rose"
                 text = f"{change.binary}: {cause} ({', '.join(open_devices)})"

@@ -69,7 +69,7 @@ def as_text(audit: Audit, how_to_see_all: str, reword: Reword = list) -> str:
         blocks.append("Found no device code.")
     if audit.changes:
         lines = ["Since the older release:"]
-        for kind, binary, devices, text in audit.changes:
+        for kind, binary, devices, text, _ in audit.changes:
             lines += _wrapped(kind, f"{binary}: {_devices(devices)}{': ' if devices else ''}{text}")
         blocks.append("\n".join(lines))
     report = audit.report.in_brief(how_to_see_all) if how_to_see_all else audit.report.in_full()
@@ -87,7 +87,7 @@ def as_markdown(audit: Audit, reword: Reword) -> str:
     if audit.changes:
         rows = [
             f"| {kind} | {_escaped(binary)} | {_devices(devices)} | {_escaped(text)} |"
-            for kind, binary, devices, text in audit.changes
+            for kind, binary, devices, text, _ in audit.changes
         ]
         head = [
             "### Since the older release\n",

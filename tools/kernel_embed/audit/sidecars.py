@@ -5,12 +5,16 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ..errors import InputError, InputErrors
 from ..model import Shard
+from ..pack import places
 from ..pack.finder import Packs
 from .binary import Binary
+
+_MOST_LINKS = 40  # As in Linux.
 
 
 class _State(NamedTuple):
@@ -24,6 +28,8 @@ class Sidecars:
     """Members of archives are known by their paths, since a program's wheels unpack into one tree."""
 
     def __init__(self, folders: Sequence[str]) -> None:
+        self.links: dict[str, str] = {}
+        """The links among the members of archives."""
         self._folders = folders
         self._members: dict[str, _State] = {}
         self._on_disk: dict[str, _State] = {}
@@ -39,12 +45,11 @@ class Sidecars:
     def fault_of(self, binary: Binary, shard: Shard) -> str:
         """Empty if the binary would find this side-car whole."""
         name, identity = posixpath.basename(shard.file), (shard.id, shard.size)
-        beside = [os.path.dirname(binary.path)]
-        if not binary.archive:
-            beside.append(os.path.dirname(os.path.realpath(binary.path)))
-        places = [os.path.join(folder, name) for folder in (*beside, *self._folders)]
-        places.append(f"{binary.path}.runfiles/{shard.file}")
-        states = [state for place in places if (state := self._state(place, bool(binary.archive)))]
+        tried = [place for folder in self._folders for place in places.within(folder, shard.file)]
+        for path in (binary.path, binary.path if binary.archive else os.path.realpath(binary.path)):
+            tried += places.around(os.path.dirname(path), shard.file)
+        tried.append(f"{binary.path}.runfiles/{shard.file}")
+        states = [state for place in tried if (state := self._state(place, bool(binary.archive)))]
         if any(state == _State(identity) for state in states):
             return ""
         if states:
@@ -59,10 +64,20 @@ class Sidecars:
 
     def _state(self, place: str, is_member: bool) -> _State | None:
         if is_member:
-            return self._members.get(posixpath.normpath(place.replace(os.sep, "/")))
+            return self._members.get(self._followed(posixpath.normpath(place.replace(os.sep, "/"))))
         if os.path.realpath(place) not in self._on_disk and os.path.isfile(place):
             self.add(place, "")
         return self._on_disk.get(os.path.realpath(place))
+
+    def _followed(self, name: str) -> str:
+        """The member that a name leads to, where the name or a folder in it is a link."""
+        for _ in range(_MOST_LINKS):
+            starts = (name, *map(str, PurePosixPath(name).parents))
+            link = next((start for start in starts if start in self.links), None)
+            if link is None:
+                break
+            name = self.links[link] + name[len(link) :]
+        return name
 
 
 def _examine(path: str) -> _State:

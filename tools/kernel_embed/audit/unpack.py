@@ -48,6 +48,8 @@ class Unpacker:
 
     def __init__(self, is_wanted: Callable[[str, bytes], bool]) -> None:
         self._is_wanted = is_wanted
+        self.links: dict[str, str] = {}
+        """For each link within a tar, the name that it leads to."""
         self._bytes = self._members = 0
         self._seen: set[tuple[int, int]] = set()
 
@@ -79,7 +81,7 @@ class Unpacker:
             cause = f"is an archive within {MAX_NESTING} others, which is past the limit"
             raise InputError(cause, "unpack the outer ones", file.shown)
         with _reading(file.shown), tempfile.TemporaryDirectory() as folder:
-            for name, stream in self._members_of(file):
+            for name, stream in self._members_of(file, prefix):
                 head = stream.read(HEAD_SIZE)
                 member = Found(os.path.join(folder, "member"), prefix + name, outermost, head)
                 is_archive = _is_archive(member.name, head)
@@ -91,7 +93,7 @@ class Unpacker:
                         yield member
                     os.unlink(member.path)
 
-    def _members_of(self, file: Found) -> Iterator[tuple[str, IO[bytes]]]:
+    def _members_of(self, file: Found, prefix: str) -> Iterator[tuple[str, IO[bytes]]]:
         if file.head.startswith(_ZIP_MAGICS):
             with zipfile.ZipFile(file.path) as archive:
                 for info in archive.infolist():  # All first, so that too much is refused at once.
@@ -111,6 +113,10 @@ class Unpacker:
                     self._count(member.size)
                     if member.isreg() and (contents := tar.extractfile(member)):
                         yield _normal(member.name), contents
+                    elif member.issym() or member.islnk():
+                        start = posixpath.dirname(member.name) if member.issym() else ""
+                        target = _normal(posixpath.join(start, member.linkname))
+                        self.links[prefix + _normal(member.name)] = prefix + target
             stream.read(1 << 20)  # The compression's own checksum is at its end.
 
     def _count(self, size: int) -> None:

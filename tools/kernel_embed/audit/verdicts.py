@@ -46,6 +46,8 @@ class Verdict:
     examples: list[str] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)
     needs: dict[str, str] = field(default_factory=dict)
+    lacking: set[str] = field(default_factory=set)
+    """The names of the kernels in the missing units, as far as they were read."""
 
     @property
     def served(self) -> int:
@@ -108,6 +110,7 @@ class Judge:
             verdict.unread += 1
         else:
             verdict.missing += 1
+            verdict.lacking.update(unit.kernels)
         name = self._binary.name or self._binary.path
         whole = [name, name.rpartition("/")[2]]
         is_waived = any(self._is_waived(each, device) for each in whole)
@@ -132,6 +135,10 @@ class Judge:
                 yield Unit(None, names, reason)
             elif image and image.fault:
                 yield Unit(None, names, f"some of its code {DOES_NOT_LOAD}: {image.fault}")
+            elif image and (lacking := _lacking(entry, image)):
+                yield Unit(None, lacking, "the image that the driver takes lacks some kernels")
+                if held := sorted({*names} - {*lacking}):
+                    yield Unit(image, held)
             else:
                 yield Unit(image, names)
         for _ in range(self._binary.missing_deps):
@@ -163,6 +170,12 @@ class Judge:
             if image.fault:
                 return Unit(None, [name], f"some of its code {DOES_NOT_LOAD}: {image.fault}")
         return Unit(image, [name])
+
+
+def _lacking(entry: Entry, image: Image) -> list[str]:
+    """The kernels that only the container's other images have."""
+    held = {kernel.name for kernel in entry.kernels if kernel.target == image.target}
+    return [] if image.is_unread else sorted({kernel.name for kernel in entry.kernels} - held)
 
 
 def with_default_features(device: str) -> str:

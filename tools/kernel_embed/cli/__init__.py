@@ -24,6 +24,7 @@ _COMMANDS = {
     "diff": "show which kernels differ between two builds",
     "check": "fail if a device is not served, or kernels changed from a baseline",
     "verify": "check a pack's checksums",
+    "sidecars": "print the side-cars that a package for some devices needs",
     "export": "write a map's Metal kernels as a TVM module",
     "path": "print where the C++ runtime or the CMake module is",
 }

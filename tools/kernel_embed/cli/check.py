@@ -18,6 +18,7 @@ from contextlib import suppress
 
 from .. import arch, files, merge
 from ..errors import InputError, Reporter
+from ..formats.host import device_code
 from ..library.maps_at_path import MapsAtPath
 from ..model import Index
 from ..review import baseline, gate, stored
@@ -66,6 +67,10 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     for each in opened:
         if each.packs:
             stored.check(each.packs, spec.devices, bool(arguments.sidecar_dir), report)
+    if opened[0].packs and device_code.has_sections(files.mapped(arguments.file)):
+        report.note(
+            "only the map was judged; `kernel-embed audit` also judges the code compiled in"
+        )
     if written:  # Last, so that bad flags leave the baseline as it was.
         _write(written, arguments.baseline, report)
     show(report.in_full() if arguments.all else report.in_brief("add --all", with_plain_names))

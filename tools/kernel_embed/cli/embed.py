@@ -19,7 +19,7 @@ from typing import BinaryIO
 from .. import arch, files
 from ..codec import find_codec, required
 from ..documents import manifest
-from ..emit import NOTICE, cpp, depfile, elf_object, names, portable
+from ..emit import NOTICE, cpp, depfile, elf_arrays, elf_object, names, per_file, portable
 from ..emit.cpus import CPUS
 from ..errors import InputError, Reporter
 from ..formats.text import lines
@@ -55,7 +55,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add(flag, action="append", default=[], metavar=metavar, help=f"{text}; may repeat")
     add("--strip-prefix", default="", metavar="DIR", help="is taken off each key")
     add("--prefix", default="", metavar="TEXT", help="is put before each key")
+    add("--flatten", action="store_true", help="cut each key to the prefix and the file's own name")
     add("--namespace", help="C++ namespace; a::b is allowed")
+    add("--function", default=names.FUNCTION, metavar="NAME", help="renames kernels()")
+    template = "with {stem}, {name} or {key} for the file"
+    add("--symbols", default="", metavar="TEMPLATE", help=f"an array for each file, {template}")
+    add("--length-symbols", default="", metavar="TEMPLATE", help="default: the array's, and _len")
+    add(
+        "--length-type", default=per_file.DEFAULT_LENGTH_TYPE, metavar="TYPE", help="of the lengths"
+    )
+    add(
+        "--accessors",
+        action="store_const",
+        const="{stem}",
+        default="",
+        help="a function for each file that returns its Blob",
+    )
+    add("--accessor-names", dest="accessors", metavar="TEMPLATE", help=f"those, named {template}")
     add("--c-function", default="", metavar="NAME", help="the header is C too, and declares this")
     add("--header", metavar="PATH", help="within the output folder (default: NAME.h)")
     add(
@@ -79,15 +95,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--cpu", choices=sorted(CPUS), help="of the ELF object (default: this machine's)")
     add("--depfile", metavar="PATH", help="write a Make rule that lists the inputs of NAME.cc")
+    add(
+        "--stamp-only",
+        metavar="PATH",
+        help="embed nothing, and only write a file that changes whenever an input does",
+    )
     add("--manifest", metavar="PATH", help="write the map's contents as JSON")
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     namespace = arguments.namespace or names.identifier(arguments.name)
     form, cpu = _form(arguments)
-    names.check(namespace, arguments.c_function, is_linux=bool(cpu))
+    names.check(namespace, arguments.c_function, bool(cpu), arguments.function)
     spec = _spec(arguments, namespace)
-    collector = _collect(arguments, spec)
+    naming = per_file.Naming(
+        arguments.symbols, arguments.length_symbols, arguments.length_type, arguments.accessors
+    )
+    per_file.check(naming, is_plain=not (spec.compress or spec.sidecar))
+    is_stale_output = _stale_output_test(arguments)
+    collector = _collect(arguments, spec, is_stale_output)
+    if arguments.stamp_only:
+        with files.Outputs(collector.inputs) as outputs:
+            stamp = depfile.stamp([*collector.inputs, *arguments.info])
+            outputs.write(arguments.stamp_only, stamp, keep_if_same=True)
+        return 0
     deps = index_file.read(arguments.dep)
     deps.sort(key=lambda dep: (dep.index.label, dep.index.namespace))
     members = [dep.index for dep in deps]
@@ -104,20 +135,30 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
             return outputs.open(os.path.join(folder, sidecar)) if sidecar else linked
 
         symbol, object_cpu = cpp.pack_symbol(spec), cpu if form == "object" else ""
-        with elf_object.pack_file(linked, object_cpu, symbol, spec.shard_alignment):
+
+        def add_arrays(elf: elf_object.ElfObject) -> None:
+            elf_arrays.write(elf, symbol, named, exported=True)
+
+        with elf_object.pack_file(linked, object_cpu, symbol, spec.shard_alignment, add_arrays):
             listing = pack(spec, collector, open_shard, reporter, arguments.jobs)
             collector.sources.clear()  # Linking needs the most memory.
             index, index_bytes = link(spec, [listing], members, reporter)
             linked.write(index_bytes)
+            others = (spec.accessor, arguments.function, arguments.c_function)
+            named = per_file.PerFile(naming, index.entries, *others)
         built = index_file.BuiltMap(index, index_bytes, arguments.root)
         outputs.write(f"{stem}.index", index_file.dumps([built, *deps], f"{stem}.index"))
 
-        code = cpp.MapCode(spec, index, members, arguments.aiter, arguments.c_function)
+        code = cpp.MapCode(
+            spec, index, members, arguments.aiter, arguments.c_function, arguments.function, named
+        )
         if form == "assembly":
             outputs.write(f"{stem}.S", code.assembly(f"{stem}.pack").encode())
         elif form == "source":
             linked.seek(0)
-            portable.write(outputs.open(f"{stem}.data.cc"), symbol, linked)
+            source = outputs.open(f"{stem}.data.cc")
+            portable.write(source, symbol, linked)
+            portable.write_arrays(source, named, linked)
         outputs.write(f"{stem}.cc", code.accessor().encode())
         outputs.write(_header_path(arguments), code.header().encode(), keep_if_same=True)
         if arguments.depfile:
@@ -125,8 +166,10 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
         if arguments.manifest:
             text = manifest.dumps(manifest.describe([index, *members]))
             outputs.write(arguments.manifest, text.encode())
-        for path in _sidecars_by_arch(stem) if spec.sidecar_per_arch else ():
-            outputs.remove(path)
+        # What another form or storage left behind would still link, or be installed.
+        for path in [*(stem + suffix for suffix in _SUFFIXES), *_sidecars_by_arch(stem)]:
+            if os.path.isfile(path) and is_stale_output(path):
+                outputs.remove(path)
     return 0
 
 
@@ -138,6 +181,7 @@ def _spec(arguments: argparse.Namespace, namespace: str) -> MapSpec:
         accessor=f"{namespace}::{names.unique_name(f'{namespace} {label}')}",
         strip_prefix=arguments.strip_prefix,
         prefix=arguments.prefix,
+        flatten=arguments.flatten,
         include=arguments.include,
         stated_formats=dict(map(_stated_format, arguments.format)),
         info=arguments.info,
@@ -171,11 +215,13 @@ def _read_list(path: str) -> bytes:
     return files.read(path)
 
 
-def _collect(arguments: argparse.Namespace, spec: MapSpec) -> Collector:
+def _collect(
+    arguments: argparse.Namespace, spec: MapSpec, is_stale_output: Callable[[str], bool]
+) -> Collector:
     srcs = arguments.srcs
     if arguments.srcs_from:
         srcs = srcs + lines(_read_list(arguments.srcs_from))
-    collector = Collector(spec, _stale_output_test(arguments))
+    collector = Collector(spec, is_stale_output)
     roots = [os.path.join(os.path.abspath(root), "") for root in arguments.root or ["."]]
     roots.sort(key=len, reverse=True)
     for paths, is_data in ((srcs, False), (arguments.data, True)):

@@ -1,29 +1,43 @@
 """Checks every checksum of a pack, side-cars included, and that compressed blobs come back whole.
 
-example:
+examples:
   kernel-embed verify libmine.so
+  kernel-embed verify package/lib/libmine.so --archs gfx942
 """
 
 from __future__ import annotations
 
 import argparse
 
+from .. import arch
 from ..codec import find_codec
-from ..errors import Reporter
+from ..errors import InputError, Reporter
 from . import opening
-from .common import show
+from .common import not_blank, show
 
-add_arguments = opening.add_arguments
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    opening.add_arguments(parser)
+    meaning = "the package is for these devices, and needs no other side-cars"
+    parser.add_argument("--archs", type=not_blank, metavar="LIST", help=meaning)
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     contents = opening.open_packs(arguments, reporter)
-    contents.check(sidecars=True)
-    entries = [entry for index in contents.indexes for entry in index.entries]
+    devices = arch.parse_devices(arguments.archs or "")
+    assert contents.packs
+    contents.packs.check(sidecars=True, devices=devices)
+    needed = contents.packs.needed_sidecars(devices)
+    everything = [entry for index in contents.indexes for entry in index.entries]
+    entries = [e for e in everything if e.extent.shard in needed or not e.extent.shard.file]
+    targets = list(map(arch.Target, devices))
+    if devices and not any(arch.is_wanted(entry.archs, targets) for entry in everything):
+        cause = f"has nothing for {', '.join(devices)}"
+        raise InputError(cause, "give the devices that the package is for", arguments.file)
     compressed = [entry for entry in entries if entry.extent.codec]
     if compressed and not find_codec():
         reporter.warn(
-            "checked compressed blobs only as stored; kernel-embed[zstd] also inflates them"
+            "checked compressed blobs only as stored; install zstandard to have them inflated"
         )
         compressed = []
     for done, entry in enumerate(compressed):

@@ -1,4 +1,4 @@
-"""Drives clang to build one AMD code object from HIP, OpenCL C or assembly sources."""
+"""Drives clang to build one AMD code object from HIP, C, OpenCL C or assembly sources."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def compile_code_object(clang: str, arch: str, sources: list[str], copts: list[s
 
 
 def _language_flags(source: str, arch: str, number: int) -> list[str]:
-    if source.endswith((".cl", ".s", ".S")):
+    if source.endswith((".c", ".cl", ".s", ".S")):
         return [_TRIPLE, f"-mcpu={arch}"]
     return [
         *("-x", "hip", f"--offload-arch={arch}", "--cuda-device-only"),

@@ -8,6 +8,7 @@ from ..model import Index
 from ..pack.layout import PAGE
 from ..pipeline.spec import MapSpec
 from . import names, quoted, template
+from .per_file import PerFile
 
 
 def pack_symbol(spec: MapSpec) -> str:
@@ -17,12 +18,20 @@ def pack_symbol(spec: MapSpec) -> str:
 
 class MapCode:
     def __init__(
-        self, spec: MapSpec, index: Index, members: list[Index], aiter: bool, c_function: str
+        self,
+        spec: MapSpec,
+        index: Index,
+        members: list[Index],
+        aiter: bool,
+        c_function: str,
+        function: str,
+        per_file: PerFile,
     ) -> None:
         namespace, _, unique = spec.accessor.rpartition("::")
         self._symbol = pack_symbol(spec)
         self._alignment = spec.shard_alignment
         self._id = index.id
+        self._per_file = per_file
         self._values = {
             "abi": str(names.ABI),
             "namespace": namespace,
@@ -30,6 +39,9 @@ class MapCode:
             "is_macro": names.is_macro(namespace),
             "c_function": c_function,
             "has_c_function": str(int(bool(c_function))),
+            "is_for_c": str(int(bool(c_function or per_file.naming.symbols))),
+            "function": function,
+            "is_renamed": str(int(function != names.FUNCTION)),
             "aiter": str(int(aiter)),
             "sidecar": str(int(bool(spec.sidecar))),
             "zstd": str(int(spec.compress)),
@@ -43,7 +55,7 @@ class MapCode:
         }
 
     def header(self) -> str:
-        return template("map.h.tpl", **self._values)
+        return template("map.h.tpl", **self._values) + self._per_file.declarations()
 
     def accessor(self) -> str:
         return template("map.cc.tpl", **self._values)
@@ -56,6 +68,8 @@ class MapCode:
             alignment=str(self._alignment),
             file=file,
             page=str(PAGE),
+            symbols=self._per_file.assembly(),
+            has_symbols=str(int(bool(self._per_file.arrays))),
         )
         # Build tools and compiler caches do not see through .incbin, so the text changes with the pack.
         return f"{text}\n  .set .L{self._id:016x}, 0\n"

@@ -19,3 +19,12 @@ def rule(target: str, inputs: list[str]) -> bytes:
     first = " \\\n  ".join([escaped(os.path.normpath(target)) + ":", *names])
     # With a rule of its own, an input that was deleted is no error.
     return encode("\n".join([first, *(f"{name}:" for name in names), ""]))
+
+
+def stamp(inputs: list[str]) -> bytes:
+    """Changes when a file does, or when a link comes to lead elsewhere, even to an older file."""
+    lines = []
+    for path in filter(os.path.isfile, inputs):
+        status = os.stat(path)
+        lines.append(f"{path} {os.path.realpath(path)} {status.st_size} {status.st_mtime_ns}\n")
+    return encode("".join(lines))

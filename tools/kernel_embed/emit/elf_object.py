@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import BinaryIO, NamedTuple
 
@@ -18,7 +18,7 @@ _NT_GNU_PROPERTY = 5
 
 _FILE_HEADER = struct.Struct("<16sHHI16xQ4xH4xHHH")
 _SECTION_HEADER = struct.Struct("<IIQ8xQQIIQQ")
-_SYMBOL = struct.Struct("<IBBH8xQ")
+_SYMBOL = struct.Struct("<IBBHQQ")
 _RELOCATION = struct.Struct("<QIIq")
 
 
@@ -57,10 +57,11 @@ class _Symbol(NamedTuple):
     visibility: int = _DEFAULT
     section: int = 0
     size: int = 0
+    value: int = 0
 
 
 class ElfObject:
-    """An object with one symbol in each section. Call `finish` after adding them all."""
+    """An object with a section for each symbol but an alias. Call `finish` after adding them all."""
 
     def __init__(self, out: BinaryIO, cpu: str) -> None:
         self.cpu = CPUS[cpu]
@@ -99,6 +100,13 @@ class ElfObject:
         if relocations:
             self._relocations[number] = relocations
 
+    def alias(self, symbol: str, within: str, offset: int, size: int, exported: bool) -> None:
+        """Names some of the bytes of another symbol. A program may copy data, so it is not protected."""
+        visibility = _DEFAULT if exported else _HIDDEN
+        self._symbols[symbol] = _Symbol(
+            _OBJECT, visibility, self._symbols[within].section, size, offset
+        )
+
     def add_destructor(self, function: str, priority: int) -> None:
         number = self._add(f".fini_array.{priority:05}", _FINI_ARRAY, _ALLOC | _WRITE, bytes(8))
         self._relocations[number] = [Relocation(0, self.cpu.pointer, function)]
@@ -118,8 +126,8 @@ class ElfObject:
         names = [*(section.name for section in self._sections), ".symtab", ".strtab"]
         strings, places = _string_table([*names, *self._symbols])
         rows = [
-            _SYMBOL.pack(places[name], _GLOBAL | type, visibility, section, size)
-            for name, (type, visibility, section, size) in self._symbols.items()
+            _SYMBOL.pack(places[name], _GLOBAL | type, visibility, section, value, size)
+            for name, (type, visibility, section, size, value) in self._symbols.items()
         ]
         self._add_table(".symtab", _SYMTAB, 0, [bytes(_SYMBOL.size), *rows], string_table, 1)
         self._add(".strtab", _STRTAB, 0, strings)
@@ -175,14 +183,21 @@ class ElfObject:
 
 
 @contextmanager
-def pack_file(out: BinaryIO, cpu: str, symbol: str, alignment: int) -> Iterator[None]:
-    """Makes what the caller writes to `out` the one symbol of an object. With no CPU it stays bare."""
+def pack_file(
+    out: BinaryIO,
+    cpu: str,
+    symbol: str,
+    alignment: int,
+    add_more: Callable[[ElfObject], None] = lambda elf: None,
+) -> Iterator[None]:
+    """Makes what the caller writes to `out` a symbol of an object. With no CPU it stays bare."""
     if not cpu:
         yield
         return
     elf = ElfObject(out, cpu)
     with elf.pack(symbol, alignment):
         yield
+    add_more(elf)
     elf.finish()
 
 

@@ -27,6 +27,9 @@ i386 linux unix
 # Nor can its first part be one of these.
 GLOBAL_NAMES = ["kernel_embed", "main", "std"]
 
+# What a map's function is called unless the user renames it, and always for the linker.
+FUNCTION = "kernels"
+
 _TAKEN_BY_LIBC = "has a name that libc has taken"
 
 
@@ -39,7 +42,9 @@ def unique_name(text: str) -> str:
     return f"ke_{layout.content_id(encode(f'{ABI} {text}')):016x}"
 
 
-def check(namespace: str, c_function: str = "", is_linux: bool = False) -> None:
+def check(
+    namespace: str, c_function: str = "", is_linux: bool = False, function: str = FUNCTION
+) -> None:
     """Refuses names that would not compile, and a C function that would replace another one.
 
     A namespace is held to glibc's names only for Linux. Elsewhere the compiler of the generated
@@ -49,6 +54,9 @@ def check(namespace: str, c_function: str = "", is_linux: bool = False) -> None:
     if fault:
         fix = "choose another with `namespace` (--namespace)"
         raise InputError(f"the namespace '{namespace}' {fault}", fix)
+    if fault := _fault([*namespace.split("::"), function], is_linux):
+        fix = "choose another with `function` (--function)"
+        raise InputError(f"the function '{function}' {fault}", fix)
     fault = c_function and _c_function_fault(c_function, namespace, is_linux)
     if fault:
         fix = "choose another with `c_function` (--c-function)"
@@ -78,6 +86,14 @@ def _c_function_fault(name: str, namespace: str, is_linux: bool) -> str:
     if name in libc_names.EXPORTED:
         return _TAKEN_BY_LIBC
     return _fault([name], is_linux)
+
+
+def symbol_fault(name: str) -> str:
+    """Says why a variable or function of this name, which may have a namespace, cannot be declared."""
+    parts = name.split("::")
+    if len(parts) == 1:
+        return _c_function_fault(name, "", is_linux=True)
+    return _TAKEN_BY_LIBC if parts[-1] in libc_names.MACROS else _fault(parts, is_linux=False)
 
 
 def is_macro(name: str) -> str:

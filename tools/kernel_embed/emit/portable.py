@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from ..pack.layout import PAGE
 from . import NOTICE
+from .per_file import PerFile
 
 _LINE = struct.Struct("<8Q")
 
@@ -24,4 +25,25 @@ def write(out: BinaryIO, symbol: str, pack: BinaryIO) -> None:
     line = b"%#x," * 8 + b"\n"
     while piece := pack.read(1 << 16):
         out.write(b"".join([line % words for words in _LINE.iter_unpack(piece)]))
-    out.write(b"};\n}\n")
+    out.write(
+        b"};\n}\n#if defined(__GNUC__) && !defined(_WIN32)\n#pragma GCC visibility pop\n#endif\n"
+    )
+
+
+def write_arrays(out: BinaryIO, per_file: PerFile, shard: BinaryIO) -> None:
+    """C++ cannot name a part of an array, so in this form each of the `symbols` is a copy."""
+    out.write(b"#include <stddef.h>\n#include <stdint.h>\n")
+    for name, length, entry in per_file.arrays:
+        shard.seek(entry.extent.offset)
+        data = shard.read(entry.extent.size + 1)  # With the NUL that follows it.
+        rows = (",".join(map(str, data[at : at + 32])) for at in range(0, len(data), 32))
+        array = f"alignas({min(entry.alignment, PAGE)}) extern const unsigned char"
+        out.write(_definition(array, name, "[] = {\n" + ",\n".join(rows) + "}"))
+        type = f"extern const {per_file.naming.length_type}"
+        out.write(_definition(type, length, f" = {entry.extent.size}"))
+
+
+def _definition(type: str, name: str, rest: str) -> bytes:
+    scope, _, own = name.rpartition("::")
+    opening = f"namespace {scope}" if scope else 'extern "C"'
+    return f"{opening} {{ {type} {own}{rest}; }}\n".encode()

@@ -21,7 +21,11 @@ _HOST_FILES = (
 _OTHERS = (
     ((b"\x1f\x8b",), "a gzip archive", "unpack it"),
     ((b"\x28\xb5\x2f\xfd",), "a zstd archive", "unpack it"),
-    ((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"), "LLVM bitcode", "compile it to a code object"),
+    (
+        (b"BC\xc0\xde", b"\xde\xc0\x17\x0b"),
+        "LLVM bitcode",
+        "compile it to a code object, or to embed it unread, put it in data_srcs (--data)",
+    ),
     (
         (b"KPAK",),
         "ROCm's own kpack archive, which shares only its suffix with our packs",

@@ -152,7 +152,8 @@ class Map:
             arch.canonical(device)
         except InputError as error:
             warnings.warn(error.cause, stacklevel=2)
-        return resolver.explain(name, device, self._kernels.judge(name, device, key_prefix))
+        candidates = self._kernels.judge(name, device, key_prefix)
+        return resolver.explain(name, device, candidates, self._kernels.nearest(name))
 
     def verdicts(self, name: str, device: str, key_prefix: str = "") -> list[tuple[Kernel, str]]:
         """The lines of `explain` as values: each kernel of that name, with "chosen" or why not."""

@@ -6,12 +6,12 @@ import os
 import zlib
 from collections.abc import Iterator, Sequence
 
-from .. import files
+from .. import arch, files
 from ..codec import Zstd, required
 from ..errors import InputError, InputErrors
 from ..formats.host import ar, sections
 from ..model import Entry, Extent, Index, Shard
-from . import layout, schema
+from . import layout, places, schema
 from .index_reader import read_index
 
 _KEPT_BYTES = 64 << 20
@@ -43,9 +43,7 @@ class Packs:
         self.path = path
         self.indexes: list[Index] = []
         self._codec = codec
-        self._folders = list(filter(None, sidecar_dirs)) or [
-            os.path.dirname(each) for each in (path, os.path.realpath(path))
-        ]
+        self._folders = list(filter(None, sidecar_dirs))
         # By id and size, each with its file's path. A side-car's shard starts its file.
         self._linked: dict[tuple[int, int], tuple[memoryview, str]] = {}
         self._sidecars: dict[tuple[int, int], tuple[memoryview, str]] = {}
@@ -77,9 +75,9 @@ class Packs:
                 "the pack has no index: it is truncated or corrupt", "copy or build it again"
             )
 
-    def check(self, sidecars: bool) -> None:
-        """Checks the stored bytes of each shard in this file, and on request of the side-cars."""
-        errors = []
+    def check(self, sidecars: bool, devices: Sequence[str] = ()) -> None:
+        """Checks the stored bytes in this file, and on request the side-cars that the devices need."""
+        errors, needed = [], self.needed_sidecars(devices) if sidecars else []
         for index in self.indexes:
             keys: dict[Shard, dict[Extent, str]] = {shard: {} for shard in index.shards}
             for entry in index.entries:
@@ -87,7 +85,7 @@ class Packs:
                 for base in entry.extent.bases:
                     keys[base.shard].setdefault(base, "a dictionary")
             for shard, extents in keys.items():
-                if sidecars or not shard.file or (shard.id, shard.size) in self._sidecars:
+                if shard in needed or not shard.file or (shard.id, shard.size) in self._sidecars:
                     try:
                         errors += self._check_shard(shard, extents)
                     except InputError as error:
@@ -127,11 +125,9 @@ class Packs:
         stored = self._shard(extent.shard)[0][extent.offset : extent.offset + extent.stored_size]
         if extent.codec == layout.RAW:
             pieces = files.pieces(stored)
-        elif zlib.crc32(stored) == extent.stored_crc:
+        elif files.crc32(stored) == extent.stored_crc:
             dictionary = b"".join([self._base(base, depth_left - 1) for base in extent.bases])
-            pieces = iter(
-                [required(self._codec).decompress(bytes(stored), extent.size, dictionary)]
-            )
+            pieces = required(self._codec).pieces(stored, extent.size, dictionary)
         else:
             raise layout.corrupt("compressed bytes fail their checksum")
         crc = 0
@@ -170,8 +166,17 @@ class Packs:
         return [self.path, *(place for shard in sidecars for place in self._places(shard))]
 
     def _places(self, shard: Shard) -> list[str]:
-        places = [os.path.join(folder, os.path.basename(shard.file)) for folder in self._folders]
-        return [*places, f"{self.path}.runfiles/{shard.file}"]
+        found = [place for folder in self._folders for place in places.within(folder, shard.file)]
+        for path in () if found else (self.path, os.path.realpath(self.path)):
+            found += places.around(os.path.dirname(path), shard.file)
+        return [*found, f"{self.path}.runfiles/{shard.file}"]
+
+    def needed_sidecars(self, devices: Sequence[str] = ()) -> list[Shard]:
+        """Those that hold anything for these devices, or with none, anything at all."""
+        targets = list(map(arch.Target, devices))
+        entries = (entry for index in self.indexes for entry in index.entries)
+        shards = (e.extent.shard for e in entries if arch.is_wanted(e.archs, targets))
+        return sorted({shard for shard in shards if shard.file}, key=lambda shard: shard.file)
 
     def has_bytes(self) -> bool:
         """False for a file that holds only the index of a map whose shards are linked."""
@@ -182,18 +187,18 @@ class Packs:
         is_open = (shard.id, shard.size) in self._sidecars
         return is_open or any(map(os.path.isfile, self._places(shard)))
 
-    def open_sidecar(self, shard: Shard) -> None:
-        """From then on, `check` covers it. Raises InputError if it cannot be had."""
+    def open_sidecar(self, shard: Shard) -> str:
+        """Returns its path, and `check` covers it from then on. Raises InputError if it cannot be had."""
         identity = (shard.id, shard.size)
         if identity in self._sidecars:
-            return
-        places = self._places(shard)
-        present = list(filter(os.path.isfile, places))
+            return self._sidecars[identity][1]
+        tried = self._places(shard)
+        present = list(filter(os.path.isfile, tried))
         for path in present:
             if found := Packs(path)._sidecars.get(identity):
                 self._sidecars[identity] = found
-                return
+                return path
         if present:
             raise InputError("is another build's side-car", "install the matching one", present[0])
         fix = "install it, or name its folder with --sidecar-dir (sidecar_dirs in Python)"
-        raise InputError("the side-car is missing", fix, places[0])
+        raise InputError("the side-car is missing", fix, tried[0])

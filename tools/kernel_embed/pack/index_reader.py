@@ -77,7 +77,7 @@ def _read(data: bytes) -> Index:
     index = Index(strings[head.label], entries, shards, strings[head.accessor])
     index.members = [row.id for row in rows(schema.MEMBERS)]
     for row in rows(schema.KEY_RULES):
-        index.key_rule = KeyRule(strings[row.strip_prefix], strings[row.prefix])
+        index.key_rule = KeyRule(strings[row.strip_prefix], strings[row.prefix], bool(row.flatten))
     return index
 
 

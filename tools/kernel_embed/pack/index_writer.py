@@ -83,7 +83,8 @@ class _Writer:
         strip_prefix, prefix = map(
             self.string, (index.key_rule.strip_prefix, index.key_rule.prefix)
         )
-        self._add(schema.KEY_RULES, strip_prefix=strip_prefix, prefix=prefix)
+        flatten = index.key_rule.flatten
+        self._add(schema.KEY_RULES, strip_prefix=strip_prefix, prefix=prefix, flatten=flatten)
         self._add_entries()
         if any(entry.extent.codec for entry in index.entries):
             self._add_frames()

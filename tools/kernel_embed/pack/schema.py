@@ -264,6 +264,7 @@ KEY_RULES = Table(
     """
     strip_prefix  String  Whole folders that were taken off a path
     prefix        String  What was put before the rest
+    flatten       u32     1 if the rest was cut to the file's own name
     """,
 )
 

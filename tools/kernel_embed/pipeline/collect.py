@@ -26,6 +26,13 @@ class SourceFile(NamedTuple):
     is_data: bool = False
     folder: str = ""
     """The folder that it was found in, or empty if it was named."""
+    unflattened: str = ""
+    """What its key would be without `flatten`, if the map has that."""
+
+    @property
+    def key_folder(self) -> str:
+        """What may name its arch."""
+        return (self.unflattened or self.key).rpartition("/")[0]
 
 
 class Collector:
@@ -64,7 +71,11 @@ class Collector:
             self.errors.append(_irregular(origin))
         elif name.startswith(self._strip):
             key = self._spec.prefix + name[len(self._strip) :]
-            self.sources.append(SourceFile(key, path, origin, status.st_size, is_data, folder))
+            source = SourceFile(key, path, origin, status.st_size, is_data, folder)
+            if self._spec.flatten:
+                flat = self._spec.prefix + name.rpartition("/")[2]
+                source = source._replace(key=flat, unflattened=key)
+            self.sources.append(source)
             self.inputs.append(path)
         else:
             cause = f"its path '{name}' does not start with strip_prefix '{self._strip[:-1]}'"

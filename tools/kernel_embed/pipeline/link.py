@@ -19,7 +19,7 @@ def link(
     entries = [entry for listing in listings for entry in listing.entries]
     shards = [shard for listing in listings for shard in listing.shards]
     index = Index(spec.label, entries, shards, spec.accessor)
-    index.key_rule = KeyRule(spec.strip_prefix.strip("/"), spec.prefix)
+    index.key_rule = KeyRule(spec.strip_prefix.strip("/"), spec.prefix, spec.flatten)
     errors = _own_clashes(entries) + (_clashes([index, *members]) if members else [])
     # An arch list drops entries, so with one no particular entry is required to be there.
     if spec.info and not spec.devices:

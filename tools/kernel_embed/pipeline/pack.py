@@ -9,6 +9,7 @@ from functools import partial
 from typing import BinaryIO, NamedTuple
 
 from .. import arch
+from ..codec import required
 from ..errors import InputError, InputErrors, Reporter
 from ..files import Payload
 from ..model import Entry, Index, Shard, byte_order
@@ -57,8 +58,8 @@ def pack(
 
     `open_shard` takes a side-car's name, or an empty one, and gives a file of `files.Outputs`.
     """
-    if spec.compress and not spec.codec:
-        raise InputError("compression needs zstd", "install kernel-embed[zstd]")
+    if spec.compress:
+        required(spec.codec)
     reader = SourceReader(spec, collected.info_by_folder)
     shards = _Shards(spec, open_shard)
     batches = _batches(spec, collected.sources)
@@ -92,7 +93,7 @@ def _batches(spec: MapSpec, sources: list[SourceFile]) -> list[list[SourceFile]]
     batches: list[list[SourceFile]] = []
     size = 0
     for source in sorted(sources, key=order):
-        if not arch.is_folder_wanted(source.key.rpartition("/")[0], spec.devices):
+        if not arch.is_folder_wanted(source.key_folder, spec.devices):
             continue
         if not batches or size + source.size > most_bytes or len(batches[-1]) == most_files:
             batches.append([])

@@ -111,7 +111,7 @@ class SourceReader:
         if self._spec.amd_only and not is_amd:
             raise InputError(f"is {code.format}, not an AMD code object", "use kernel_map for it")
         held = code.archs
-        case = (self._arch_folders(source.key.rpartition("/")[0]), held)
+        case = (self._arch_folders(source.key_folder), held)
         if case not in self._verdicts:
             self._verdicts[case] = _judge(*case, self._spec.devices)
         verdict = self._verdicts[case]

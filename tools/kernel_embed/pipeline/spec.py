@@ -26,6 +26,7 @@ class MapSpec:
     """The whole C++ namespace of kernels()."""
     strip_prefix: str = ""
     prefix: str = ""
+    flatten: bool = False
     include: Sequence[str] = ()
     stated_formats: Mapping[str, str] = field(default_factory=dict)
     info: Sequence[str] = ()

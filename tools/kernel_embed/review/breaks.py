@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -59,7 +60,7 @@ class Comparison:
             for entry in (old, new)
         )
         self.kernels += len(before)
-        for was, now in compare.pairs(before, after):
+        for was, now in _pairs(old, before, new, after):
             if not (old and was):
                 self.added += 1
             elif not (new and now):
@@ -133,6 +134,27 @@ class Comparison:
             head = f"'{kernel.name}' in {key} ({kernel.target}):"
             detail = "\n  ".join([head, *(each.line for each in breaks)])
             self.findings += [Finding(cause, kernel.name, detail) for cause in _causes(breaks)]
+
+
+def _pairs(
+    old: Entry | None, before: list[Kernel], new: Entry | None, after: list[Kernel]
+) -> Iterable[tuple[Kernel | None, Kernel | None]]:
+    """Static kernels of a library's source files can share a name. Each such copy, old or new, is
+    paired with the copy on the other side that suits it best."""
+    copies = Counter((k.name, k.target) for k in before) | Counter(
+        (k.name, k.target) for k in after
+    )
+    if not (old and new) or max(copies.values(), default=0) < 2:
+        return compare.pairs(before, after)
+
+    def harm(pair: tuple[Kernel, Kernel]) -> int:
+        return len(_kernel_breaks(old, pair[0], new, pair[1]))
+
+    alike = [(a, b) for a in before for b in after if (a.name, a.target) == (b.name, b.target)]
+    paired = dict.fromkeys(kernel for pair in alike for kernel in pair)
+    best = [min((pair for pair in alike if kernel in pair), key=harm) for kernel in paired]
+    before, after = ([k for k in side if k not in paired] for side in (before, after))
+    return [*dict.fromkeys(best), *compare.pairs(before, after)]
 
 
 def _causes(breaks: list[_Break]) -> list[str]:

@@ -5,27 +5,49 @@ A container's key is only its place in the file, which changes when a source fil
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from ..model import Entry, Kernel
+from ..model import Entry, Kernel, traits_of
+
+# The names that compilers give to what only one source file sees hold a hash of that file's path.
+_ANONYMOUS = re.compile(r"(1?\d\d)_GLOBAL__N_")
+_HIP_SUFFIX = re.compile(r"\.(?:intern|static|anon)\.[0-9a-f]+$")
 
 
 def by_kernel_name(entries: list[Entry]) -> list[Entry]:
-    """An entry for each kernel, under its name. Of several copies, the first stands for all."""
+    """An entry for each kernel, under its name, with those of its copies that differ."""
     named: dict[str, Entry] = {}
     for entry in entries:
         held: dict[str, list[Kernel]] = {}
         for kernel in entry.kernels:
-            held.setdefault(kernel.name, []).append(kernel)
+            name = _lasting_name(kernel.name)
+            held.setdefault(name, []).append(replace(kernel, name=name))
         for name, kernels in held.items():
-            if name not in named:
+            if first := named.get(name):
+                known = set(map(traits_of, first.kernels))
+                first.kernels += [
+                    kernel
+                    for kernel in kernels
+                    if kernel.target in {each.target for each in first.kernels}
+                    and traits_of(kernel) not in known
+                ]
+            else:
                 images = {entry.image_of(kernel.target) for kernel in kernels}
                 images.update(image for image in entry.images if image.is_unread)
                 named[name] = _like(entry, key=name, kernels=kernels, images=tuple(sorted(images)))
     unread = [e for e in entries if not e.kernels and any(image.is_unread for image in e.images)]
     return sorted([*named.values(), *unread], key=lambda entry: entry.key)
+
+
+def _lasting_name(name: str) -> str:
+    """The name without any such hash, so that it is the same in whichever folder it was built."""
+    if match := _ANONYMOUS.search(name):
+        rest = name[match.end(1) + int(match[1]) :]
+        name = f"{name[: match.start()]}12_GLOBAL__N_1{rest}"
+    return _HIP_SUFFIX.sub("", name)
 
 
 def with_keys_of(old: list[Entry], new: list[Entry]) -> list[Entry]:

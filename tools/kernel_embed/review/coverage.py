@@ -58,6 +58,11 @@ class Coverage:
                     report.note(
                         f"the waiver '{waiver.text}' is stale: it excuses nothing, so delete it"
                     )
+            for variant in spec.variants:
+                if not any(f"/{variant.strip('/')}/" in f"/{e.key}" for e in self._entries):
+                    text = f"no file lies in a folder {variant}"
+                    finding = Finding("a variant matches nothing", variant, text)
+                    report.add("variants", text, [finding], "correct the variant")
             if closed:
                 report.note(f"{closed} known gap(s) are closed; `{spec.update}` takes them out")
         if not spec.by_key:
@@ -80,7 +85,11 @@ class Coverage:
             fix = (
                 "build what is missing, waive a gap as 'NAME@DEVICE', or record gaps in a baseline"
             )
-        report.add(device, summary, new + self._idle(device) + self._unread(device), fix)
+        findings = new + self._idle(device) + self._unread(device)
+        if findings or self._subjects:
+            report.add(device, summary, findings, fix)
+        else:
+            report.note(f"{device}: not checked, since all that the patterns match is waived")
         return len(known.intersection(self._subjects) - {gap.subject for gap in gaps})
 
     def _is_waived(self, subject: str, device: str) -> bool:
@@ -91,8 +100,9 @@ class Coverage:
         """A pattern that matches nothing would examine nothing, so it fails."""
         findings = []
         for pattern in self._idle_patterns:
-            if _is_literal(pattern) or (self._spec.archs and self._spec.names):
-                # One name can be a known gap. So can those that the arch list has left out.
+            # One name can be a known gap. So can those that the arch list has left out.
+            is_one_name = _is_literal(pattern) and self._entries
+            if is_one_name or (self._spec.archs and self._spec.names):
                 is_within = any(waiver.lies_within(pattern, device) for waiver in self._waivers)
                 if self._is_waived(pattern, device) or is_within:
                     continue

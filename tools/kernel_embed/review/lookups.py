@@ -10,8 +10,13 @@ from ..resolver import CHOSEN, DOES_NOT_LOAD, TIED, Candidate, KernelsByName
 from .report import Finding
 
 AMBIGUOUS, NO_CODE = "several kernels suit the device equally", "no code runs on the device"
+_UNSTATED_FEATURE = "the device must be listed with its features, as in gfx90a:sramecc+:xnack-"
 _SPECIFIC_CAUSES = {
     DOES_NOT_LOAD: "the code does not load",
+    **{
+        f"needs a device that states its {feature} setting": _UNSTATED_FEATURE
+        for feature in arch.target.FEATURES
+    },
     resolver.OTHER_IMAGE: "the image that the driver takes lacks the kernel",
     resolver.TOO_MUCH_SHARED: "the kernel needs more shared memory than the device has",
 }

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 
-from .. import arch
 from ..errors import InputError, InputErrors
-from ..model import Index, Shard
+from ..model import Shard
 from ..pack.finder import Packs
 from .report import Finding, Report
 
@@ -16,12 +15,12 @@ def check(packs: Packs, devices: list[str], must_be_there: bool, report: Report)
     if not packs.has_bytes():
         report.note("the file holds only an index, so the kernels' bytes were not checked")
         return
-    sidecars = [(index, shard) for index in packs.indexes for shard in index.shards if shard.file]
+    sidecars = packs.needed_sidecars()
     errors: list[InputError] = []
     missing = []
-    for index, shard in sidecars:
+    for shard in sidecars:
         if not packs.has_file_for(shard):
-            missing.append((index, shard))
+            missing.append(shard)
             continue
         try:
             packs.open_sidecar(shard)
@@ -38,7 +37,7 @@ def check(packs: Packs, devices: list[str], must_be_there: bool, report: Report)
         for error in errors
     ]
     if must_be_there:
-        names = [_name(shard) for index, shard in missing if _is_needed(index, shard, devices)]
+        names = [_name(shard) for shard in packs.needed_sidecars(devices) if shard in missing]
         findings += [Finding("a side-car is missing", n, f"{n} is missing") for n in names]
     if findings:
         fix = "copy or build those files again"
@@ -46,15 +45,9 @@ def check(packs: Packs, devices: list[str], must_be_there: bool, report: Report)
     if missing:
         report.note(
             f"{len(missing)} of {len(sidecars)} side-car(s) are missing, such as "
-            f"{_name(missing[0][1])}, so only the index was judged; --sidecar-dir names their folder"
+            f"{_name(missing[0])}, so only the index was judged; --sidecar-dir names their folder"
         )
 
 
 def _name(shard: Shard) -> str:
     return os.path.basename(shard.file)
-
-
-def _is_needed(index: Index, shard: Shard, devices: list[str]) -> bool:
-    targets = list(map(arch.Target, devices))
-    held = (entry for entry in index.entries if entry.extent.shard is shard)
-    return any(arch.is_wanted(entry.archs, targets) for entry in held)

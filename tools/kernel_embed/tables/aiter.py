@@ -98,6 +98,7 @@ def generate(
     groups: dict[str, list[str]] = {}
     first_rows: dict[tuple[str, str, str], str] = {}
     for source, table in zip(sources, tables):
+        checker.warnings += table.warnings
         try:
             arch, folder = _place(source, spec.module)
         except InputError as error:

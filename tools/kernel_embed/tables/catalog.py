@@ -34,6 +34,25 @@ class Catalog:
             self._named[key] = named
         return self._named[key]
 
+    def holders(self, name: str) -> list[tuple[str, int, Kernel]]:
+        """Each kernel of this name in any file, after that file's key and its place there."""
+        return [
+            (key, *each)
+            for key in self._keys_by_name.get(name, ())
+            for each in self.named(key)[name]
+        ]
+
+    def names(self) -> list[str]:
+        return list(self._keys_by_name)
+
+    @cached_property
+    def _keys_by_name(self) -> dict[str, list[str]]:
+        keys: dict[str, list[str]] = {}
+        for key in self._keys:
+            for name in self.named(key):
+                keys.setdefault(name, []).append(key)
+        return keys
+
     def files_under(self, start: str) -> list[str]:
         """Of each key that has this start, the rest."""
         first, last = (bisect_left(self._keys, start + end) for end in ("", "\U0010ffff"))

@@ -108,6 +108,51 @@ class RowChecker:
             self.problems += [InputError(p.cause, p.fix + waive, where) for p in problems]
         return checked
 
+    def check_by_name(
+        self, table: TableFile, where: str, name: str, stated_arch: str
+    ) -> CheckedRow | None:
+        """As `check`, for a row of a table that has no column of files."""
+        archs = [*filter(None, [stated_arch]), *arch.arch_folders(table.folder)]
+        if not all(arch.is_wanted((each,), self._targets) for each in archs):
+            return None
+        catalogs = list(dict.fromkeys(catalog for _, catalog in table.catalogs))
+        named = [each for catalog in catalogs for each in catalog.holders(name)]
+        fitting = [each for each in named if all(_fits(each[2].target, a) for a in archs)]
+        if not fitting and name and self._may_have_been_dropped(archs):
+            self.warnings.append(
+                f"{where}: left out, as the arch list leaves no '{name}' in the map"
+            )
+            return None
+        self.used.update(key for key, _, _ in fitting)
+        if not self.waivers.cover(name, not fitting) and not fitting:
+            if named:
+                targets = ", ".join(sorted({kernel.target for _, _, kernel in named}))
+                cause = f"'{name}' is built for {targets}, but the row is for {' and '.join(archs)}"
+            else:
+                hint = self._hint(name, lambda: [n for c in catalogs for n in c.names()])
+                cause = f"the map has no kernel '{name}'{hint}" if name else "names no kernel"
+            self.problems.append(InputError(cause, f"correct the row, or waive '{name}'", where))
+        return CheckedRow(archs[0] if archs else "", self._links_by_name(fitting, archs))
+
+    def _links_by_name(
+        self, fitting: list[tuple[str, int, Kernel]], archs: list[str]
+    ) -> list[Link]:
+        """The one best kernel of each variant, and then of the other files. A tie gives nothing."""
+        device, links = arch.Target(archs[0] if archs else ""), []
+        for variant in [*self._variants, ""]:
+            own = [each for each in fitting if self._variant_of(each[0]) == variant]
+            scores = [arch.rank(arch.Target(kernel.target), device)[0] for _, _, kernel in own]
+            if own and scores.count(max(scores)) == 1:
+                key, ordinal, kernel = own[scores.index(max(scores))]
+                links.append(Link(variant, key, ordinal, kernel.name))
+            elif own:
+                links.append(_dead_link(variant))
+        return links
+
+    def _variant_of(self, key: str) -> str:
+        folder = "/" + posixpath.dirname(key)
+        return next((variant for variant in self._variants if folder.endswith(f"/{variant}")), "")
+
     def _folders_for(self, table: TableFile, folder: str) -> list[_Folder]:
         if (table.catalogs, folder) not in self._folders:
             starts = [(catalog, rule.start(folder)) for rule, catalog in table.catalogs]
@@ -158,11 +203,14 @@ class RowChecker:
     ) -> CheckedRow:
         """Finds the kernel in each variant of the file. A row with no arch takes its kernel's."""
         links, built_for = [], ""
+        if any(found.keys):
+            links = [_dead_link(each) for each in self._variants if each not in found.keys]
         for variant, key in found.keys.items():
             try:
                 fitting = self._fitting_kernels(found.folder.catalog, key, name, archs)
             except InputError as error:
                 problems.append(error)
+                links.append(_dead_link(variant))
                 continue
             ordinal, kernel = _best(fitting, archs)
             links.append(Link(variant, key, ordinal, kernel.name))
@@ -213,6 +261,11 @@ class RowChecker:
     def _hint(self, wrong: str, names: Callable[[], Iterable[str]]) -> str:
         self._hints_left -= 1
         return suggest.hint(wrong, names()) if self._hints_left >= 0 else ""
+
+
+def _dead_link(variant: str) -> Link:
+    """It keeps a row from giving its plain file in place of the variant's, which could hang a GPU."""
+    return Link(variant, "", 0, "")
 
 
 def _best(kernels: list[tuple[int, Kernel]], archs: list[str]) -> tuple[int, Kernel]:

@@ -12,6 +12,9 @@ from .reader import Row, Table
 
 INT, FLOAT, STRING = TYPES = ("int", "float", "string")
 
+# C's headers define these as expressions, so no code could name such a field.
+_MACROS = ("errno", "h_errno", "L_ctermid", "L_cuserid", "L_tmpnam", "P_tmpdir")
+
 _INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 
@@ -55,7 +58,7 @@ def _field(name: str, position: int, reserved: list[str]) -> str:
         field = "_".join(re.findall("[A-Za-z0-9]+", name)) or str(position + 1)
     if field[0].isdigit():
         return f"column_{field}"
-    return f"{field}_" if field in KEYWORDS or field in reserved else field
+    return f"{field}_" if field in (*KEYWORDS, *_MACROS, *reserved) else field
 
 
 def _type_of(cell: str) -> str:
@@ -77,7 +80,7 @@ def _type(name: str, rows: list[Row], declared: str | None, errors: list[InputEr
         if type not in suited:
             like = f", such as '{model.cells[name]}' at {model.where}" if model else ""
             cause = f"has '{cell}' in '{name}', a column of {chosen}s{like}"
-        elif (chosen == INT and abs(int(cell)) >> 63) or (
+        elif (chosen == INT and not -(1 << 63) <= int(cell) < 1 << 63) or (
             chosen == FLOAT and math.isinf(float(cell))
         ):
             cause = f"has '{cell}' in '{name}', which is too large for 64 bits"

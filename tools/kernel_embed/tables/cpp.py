@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import hashlib
 from string import Template
 from typing import NamedTuple
@@ -68,6 +69,8 @@ _SOURCE = Template("""\
 
 namespace $namespace {
 inline namespace $unique {
+// Not in the unnamed namespace alone, where a column of the same name would hide one of these.
+namespace data {
 namespace {
 
 // Numbers, unlike pointers, need no relocation at start-up. Each array ends in a spare item.
@@ -94,23 +97,24 @@ $rows{}};
 }
 
 }  // namespace
+}  // namespace data
 
 ::std::size_t Rows::size() const noexcept { return $count; }
 
 Row Rows::operator[](::std::size_t position) const noexcept {
-  const auto& row = kRows[position];
-  return {${cells}text(row.table), position};
+  const auto& row = data::kRows[position];
+  return {${cells}data::text(row.table), position};
 }
 
 ::std::optional<::kernel_embed::Kernel> Row::kernel(::std::string_view variant) const noexcept {
-  for (unsigned at = kRows[position].first_link; at < kRows[position].end_link; ++at) {
-    const auto& link = kLinks[at];
-    if (!text(link.variant).empty() && text(link.variant) != variant) continue;
+  for (unsigned at = data::kRows[position].first_link; at < data::kRows[position].end_link; ++at) {
+    const auto& link = data::kLinks[at];
+    if (!data::text(link.variant).empty() && data::text(link.variant) != variant) continue;
     // The map may be a shared library that another build has replaced.
-    const auto blob = ::$map_namespace::kernels().find(text(link.key));
+    const auto blob = ::$map_namespace::kernels().find(data::text(link.key));
     if (!blob || link.ordinal >= blob->kernels().size()) break;
     const ::kernel_embed::Kernel found = blob->kernels()[link.ordinal];
-    if (found.name() != text(link.symbol)) break;
+    if (found.name() != data::text(link.symbol)) break;
     return found;
   }
   return ::std::nullopt;
@@ -147,22 +151,36 @@ def generate(spec: TableSpec, sources: list[TableFile], reporter: Reporter) -> G
     names.check(spec.namespace)
     errors: list[InputError] = []
     checker = RowChecker(spec.variants, spec.waivers, spec.devices, files_may_be_dropped=True)
-    required = [spec.name_column, spec.file_column]
     sources = [source for source in sources if checker.wants_folder(source.folder)]
-    tables = [source.read(required, errors) for source in sources]
-    declared = _declared(spec.columns) | dict.fromkeys([*required, "arch"], STRING)
+    tables = [source.read([spec.name_column], errors) for source in sources]
+    declared = _declared(spec.columns) | dict.fromkeys(
+        [spec.name_column, spec.file_column, "arch"], STRING
+    )
     shared = columns.infer(tables, declared, _OWN_MEMBERS, errors)
 
     kept = []
     for source, table in zip(sources, tables):
+        checker.warnings += table.warnings
+        has_files = spec.file_column in table.columns
+        if not has_files and (
+            near := difflib.get_close_matches(spec.file_column, table.columns, 1, 0.8)
+        ):
+            cause = f"has no column '{spec.file_column}'; the nearest is '{near[0]}'"
+            errors.append(InputError(cause, "correct it, or name it in `file_column`", table.where))
         for row in table.rows:
             try:
                 stated = _stated_arch(row.cells.get("arch", ""))
             except InputError as error:
                 errors.append(error.in_file(row.where))
                 continue
-            file, name = row.cells[spec.file_column], row.cells[spec.name_column]
-            if checked := checker.check(source, row.where, file, name, stated):
+            name = row.cells[spec.name_column]
+            if has_files:
+                checked = checker.check(
+                    source, row.where, row.cells[spec.file_column], name, stated
+                )
+            else:
+                checked = checker.check_by_name(source, row.where, name, stated)
+            if checked:
                 row.cells["arch"] = checked.arch
                 kept.append((source, row, checked))
     # A row that could not be read may be the one that needs a waiver.
@@ -208,7 +226,10 @@ def _arrays(
         value = row.cells.get(column.name, "")
         if column.type == STRING:
             return text(value)
-        return int(value or 0) if column.type == INT else float(value or 0)
+        if column.type == FLOAT:
+            return float(value or 0)
+        # C++ has no literal for the least number.
+        return f"{1 - (1 << 63)} - 1" if int(value or 0) == -(1 << 63) else int(value or 0)
 
     rows: list[list[object]] = []
     links: list[list[int]] = []
@@ -236,7 +257,8 @@ def _arrays(
         "count": len(rows),
         "cell_members": "".join(f"  {stored[c.type]} c{n};\n" for n, c in enumerate(shared)),
         "cells": "".join(
-            f"text(row.c{n}), " if c.type == STRING else f"row.c{n}, " for n, c in enumerate(shared)
+            f"data::text(row.c{n}), " if c.type == STRING else f"row.c{n}, "
+            for n, c in enumerate(shared)
         ),
     }
 

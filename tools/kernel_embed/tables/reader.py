@@ -15,8 +15,9 @@ MAX_CELL = 16000
 MAX_FILE = 32 << 20
 
 _SEPARATORS = ",\t;"
-# As comments, a spreadsheet's error values would drop a cell or a row in silence.
-_HASH = r"#(?!N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|VALUE)!)"
+# A spreadsheet's error value in any language, such as #N/A, #SPILL! or #NOM?, and the #### of a
+# column that is too narrow. As comments, they would drop a cell or a row in silence.
+_ERROR_VALUE = r"#(?:N/A|[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я0-9/_]+[!?]|NV\b|GETTING_DATA)"
 
 
 class Row(NamedTuple):
@@ -32,6 +33,7 @@ class Table(NamedTuple):
     where: str
     columns: list[str]
     rows: list[Row]
+    warnings: list[str]
 
 
 def read(data: bytes, origin: str, required: list[str], errors: list[InputError]) -> Table:
@@ -39,18 +41,23 @@ def read(data: bytes, origin: str, required: list[str], errors: list[InputError]
     try:
         text = _decode(data, origin)
         separator = max(_SEPARATORS, key=lambda each: _fit(text, each, origin, required))
-        records = _records(text, separator, origin)
+        warnings: list[str] = []
+        records = _records(text, separator, origin, warnings)
         where, header = _header(records, separator, origin, required)
-        table = Table(where, [name for name in header if name], [])
+        table = Table(where, [name for name in header if name], [], warnings)
+        firsts: dict[tuple[str, ...], str] = {}
         for where, record in records:
             try:
                 if cells := _cells(record, separator, where, len(header)):
                     table.rows.append(_row(header, cells, where))
+                    first = firsts.setdefault(tuple(table.rows[-1].cells.values()), where)
+                    if first != where:
+                        warnings.append(f"{where}: repeats the row at {first}")
             except InputError as error:
                 errors.append(error)
     except InputError as error:
         errors.append(error)
-        return Table(origin, [], [])
+        return Table(origin, [], [], [])
     return table
 
 
@@ -67,7 +74,7 @@ def _decode(data: bytes, origin: str) -> str:
 def _fit(text: str, separator: str, origin: str, required: list[str]) -> tuple[int, int]:
     """How well the separator divides the header."""
     try:
-        names = _header(_records(text, separator, origin), separator, origin, [])[1]
+        names = _header(_records(text, separator, origin, []), separator, origin, [])[1]
     except InputError:
         return len(required), 0  # Its error is the answer, unless another finds the columns too.
     return sum(name in names for name in required), len(names)
@@ -83,13 +90,18 @@ def _marks(separator: str) -> re.Pattern[str]:
     # Where ; separates and a line has more of them, only the count of cells tells. _cells does that.
     semicolon = r"^[ \t]*;(?=[^\n;]*$)" if separator == ";" else r"(?<![^ \t\n]);"
     excel_hint = r"\Asep=(?=.$)"
-    line_comment = rf"(?:{_HASH}|{slashes}|{semicolon}|{excel_hint})[^\n]*"
+    line_comment = rf"(?P<line>(?:#|{slashes}|{semicolon}|{excel_hint})[^\n]*)"
+    # A line of nothing but hashes is a rule between two parts of a table.
+    hashes = rf"#{{3,}}{blank}*(?={separator})|(?<={separator})#{{3,}}{blank}*$"
+    spreadsheet_value = rf"(?P<value>{_ERROR_VALUE}|{hashes})"
     line_end = r"(?P<end>\n|\Z)"
-    choices = [cell_start + quoted_cell, block_comment, line_comment, line_end]
+    choices = [cell_start + quoted_cell, spreadsheet_value, block_comment, line_comment, line_end]
     return re.compile("|".join(choices), re.MULTILINE | re.DOTALL)
 
 
-def _records(text: str, separator: str, origin: str) -> Iterator[tuple[str, str]]:
+def _records(
+    text: str, separator: str, origin: str, warnings: list[str]
+) -> Iterator[tuple[str, str]]:
     """The place and the text of each row, without its comments."""
     pieces: list[str] = []
     line = first_line = 1
@@ -101,7 +113,9 @@ def _records(text: str, separator: str, origin: str) -> Iterator[tuple[str, str]
             raise InputError("has a /* comment that never ends", "close it", f"{origin}:{line}")
         before = text[position : mark.start()]
         starts_the_row = not pieces and not before.strip()
-        pieces += [before, mark["quoted"] or ""]
+        if doubt := _doubt(mark, separator, f"{origin}:{line}"):
+            warnings.append(doubt)
+        pieces += [before, mark["quoted"] or mark["value"] or ""]
         position = mark.end()
         line += mark[0].count("\n")
         if mark["end"] is not None:
@@ -109,6 +123,28 @@ def _records(text: str, separator: str, origin: str) -> Iterator[tuple[str, str]
             pieces, first_line = [], line
         elif mark["block"] and starts_the_row:
             first_line = line  # The row itself begins where the comment ends.
+
+
+def _doubt(mark: re.Match[str], separator: str, where: str) -> str:
+    """A warning if a comment may be data. Raises InputError if it may have swallowed whole cells."""
+    text = mark.string
+    touches_start = text[mark.start() - 1 : mark.start()] not in ("", " ", "\t", "\n")
+    if mark["block"] and separator in mark["block"]:
+        looks_like_path = (
+            touches_start and not mark["block"][2].isspace() and text[mark.start() - 1] != separator
+        )
+        touches_end = text[mark.end() : mark.end() + 1] not in ("", " ", "\t", "\n", separator)
+        if looks_like_path or (touches_start and touches_end and "\n" in mark["block"]):
+            cause = "has a /* that may be a part of a cell, but would start a comment over several cells"
+            raise InputError(
+                cause, "quote the cell, or put spaces around the comment's marks", where
+            )
+    if mark["line"] and touches_start and not re.match(r"(?:#+|//+)[ \t]", mark["line"]):
+        return (
+            f"{where}: '{mark['line'][:40]}' is taken as a comment. If it is data, quote its cell; "
+            "if not, put a space before it"
+        )
+    return ""
 
 
 def _cells(record: str, separator: str, where: str, count: int) -> list[str]:

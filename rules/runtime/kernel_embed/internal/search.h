@@ -47,6 +47,8 @@ class Search {
       say({kStale});
     } else if (begin_ == end_) {
       say({"no kernel is named '", name_, "'"});
+      if (const std::string_view hint = nearest(); !hint.empty())
+        say({"; the nearest is '", hint, "'"});
     } else {
       say({"'", name_, "' on '", device_name_, "' ", outcome()});
     }
@@ -77,6 +79,28 @@ class Search {
       if (!kernel_of(*end_).source) is_stale_ = true;
     }
     if (is_stale_) end_ = begin_;
+  }
+
+  // The first of the names that share most bytes with ours at their starts and ends, if that is
+  // half.
+  std::string_view nearest() const noexcept {
+    const Index& index = source_.index();
+    std::string_view best;
+    std::size_t most = 0;
+    for (u32 row = 0; row < index.count<NameRow>(); ++row) {
+      const std::string_view other = index[index.rows<NameRow>()[row].name];
+      const std::size_t shorter = other.size() < name_.size() ? other.size() : name_.size();
+      std::size_t start = 0, end = 0;
+      while (start < shorter && other[start] == name_[start]) ++start;
+      while (start + end < shorter &&
+             other[other.size() - 1 - end] == name_[name_.size() - 1 - end])
+        ++end;
+      if (start + end > most && 2 * (start + end) >= other.size() + name_.size() - shorter) {
+        best = other;
+        most = start + end;
+      }
+    }
+    return best;
   }
 
   OwnedRow kernel_of(const NameRow& row) const noexcept {

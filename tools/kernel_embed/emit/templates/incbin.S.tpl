@@ -2,8 +2,10 @@
 
 #if defined(__APPLE__) || (defined(_WIN32) && defined(__i386__))
 #define SYMBOL _%{symbol}
+#define C_NAME _\name
 #else
 #define SYMBOL %{symbol}
+#define C_NAME \name
 #endif
 
 #if defined(__APPLE__)
@@ -25,12 +27,42 @@
   .globl SYMBOL
 SYMBOL:
   .incbin %{file}
+#if defined(__ELF__)
+  .size SYMBOL,.-SYMBOL
+#endif
 
-#if defined(__APPLE__)
+/* The map's `symbols`, if it has any. */
+  .macro embedded_symbol name, size
+  .globl \name
+#if defined(__ELF__)
+  .type \name,%object
+  .size \name,\size
+#endif
+#if defined(KERNEL_EMBED_HIDDEN) && defined(__ELF__)
+  .hidden \name
+#elif defined(KERNEL_EMBED_HIDDEN) && defined(__APPLE__)
+  .private_extern \name
+#endif
+  .endm
+
+  .macro embedded_array name, offset, size
+  embedded_symbol C_NAME, \size
+  .set C_NAME, SYMBOL + \offset
+  .endm
+
+  .macro embedded_length name, directive, value
+  .balign 8
+C_NAME:
+  \directive \value
+  embedded_symbol C_NAME, .-C_NAME
+  .endm
+
+%{symbols}
+
+/* A linker must not cut a pack apart at the symbols within it. */
+#if defined(__APPLE__) && !%{has_symbols}
   .subsections_via_symbols
 #elif defined(__ELF__)
-  .size SYMBOL,.-SYMBOL
-
 /* Without this section the stack would be executable. */
   .section .note.GNU-stack,"",%progbits
 

@@ -7,7 +7,7 @@
 KERNEL_EMBED_C_API const kernel_embed_map* %{c_function}(void);
 #endif
 
-#if defined(__cplusplus) || !%{has_c_function}
+#if defined(__cplusplus) || !%{is_for_c}
 #include "kernel_embed/kernel_embed.h"  // IWYU pragma: export
 #if %{sidecar}
 #include "kernel_embed/sidecar.h"  // IWYU pragma: export
@@ -20,12 +20,21 @@ KERNEL_EMBED_C_API const kernel_embed_map* %{c_function}(void);
 #endif
 
 namespace %{namespace} {  // If this name is taken, give the map another `namespace` (--namespace).
-inline namespace %{unique} {
 
 // The map. Safe to call from any thread, and from global constructors.
+#if %{is_renamed}
+namespace %{unique} {
 KERNEL_EMBED_API const ::kernel_embed::Map& kernels() noexcept;
+}
+inline namespace %{unique}_function {
+KERNEL_EMBED_LOCAL inline const ::kernel_embed::Map& %{function}() noexcept { return %{unique}::kernels(); }
+}
+#else
+inline namespace %{unique} {
+KERNEL_EMBED_API const ::kernel_embed::Map& kernels() noexcept;
+}
+#endif
 
-}  // namespace %{unique}
 }  // namespace %{namespace}
 
 #if %{aiter}  // Whether this is also AITER's map.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ... import needs
 from ...arch import AMD_SPIRV, UNREAD, Target
-from ...codec import HOW_TO_READ, Zstd
+from ...codec import HOW_TO_READ, Zstd, frame_size
 from ...errors import InputError, malformed
 from ...model import Code, Image, decode
 from ..binary import Budget, Bytes, Cursor, check_inflated_size, note_rest, span, unpack
@@ -71,7 +71,7 @@ def size_of(data: Bytes) -> int:
     if header.version > 1:
         return header.start + len(header.stored)
     if header.method == _ZSTD:
-        return header.start + _zstd_frame_size(header.stored)
+        return header.start + frame_size(header.stored)
     return len(data) - len(_inflate(header)[1])
 
 
@@ -195,10 +195,10 @@ def _plain(data: Bytes, codec: Zstd | None) -> Bytes | None:
         return data
     header = _compressed_header(data)
     if header.method == _ZSTD:
-        frame = header.stored[: _zstd_frame_size(header.stored)]
+        frame = header.stored[: frame_size(header.stored)]
         if codec is None:
             return None
-        plain = codec.decompress(bytes(frame), header.plain_size)
+        plain = codec.decompress(frame, header.plain_size)
     else:
         plain, _ = _inflate(header)
     actual = int.from_bytes(hashlib.md5(plain, usedforsecurity=False).digest()[:8], "little")
@@ -214,19 +214,3 @@ def _inflate(header: _Compressed) -> tuple[bytes, bytes]:
         return inflater.decompress(header.stored, header.plain_size + 1), inflater.unused_data
     except zlib.error as error:
         raise malformed(f"a compressed bundle that zlib refuses ({error})") from None
-
-
-def _zstd_frame_size(data: Bytes) -> int:
-    """Found from the headers of its blocks, as RFC 8878 lays them out, so with no codec."""
-    (descriptor,) = unpack("<4xB", data, 0, "a zstd frame")
-    single_segment = descriptor >> 5 & 1
-    at = 6 - single_segment + (0, 1, 2, 4)[descriptor & 3]
-    at += (single_segment, 2, 4, 8)[descriptor >> 6]
-    is_last = 0
-    while not is_last:
-        header = int.from_bytes(span(data, at, 3, "a zstd block"), "little")
-        if not header:
-            raise malformed("zeros where a zstd block should be")
-        is_last, is_run = header & 1, header >> 1 & 3 == 1
-        at += 3 + (1 if is_run else header >> 3)
-    return len(span(data, 0, at + (descriptor & 4), "a zstd frame"))

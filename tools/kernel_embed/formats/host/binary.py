@@ -41,7 +41,7 @@ def read(data: Bytes, codec: Zstd | None) -> list[Code]:
         code.notes = [note for note in code.notes if note not in said]
         said.update(code.notes)
         codes.append(code)
-    codes[0].notes += [words for words in found.unjudged if words != device_code.NEEDS_LINK]
+    codes[0].notes += [words for words in found.unjudged if words != device_code.WAS_LINKED]
     return codes
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from . import ar, sections
 _FATBIN_START = fatbin_entries.MAGIC + b"\1\0\x10\0"
 
 NEEDS_LINK = "has device code that still needs a device link"
+WAS_LINKED = "also keeps the input of a device link, which no driver loads"
 IN_KPACK = "has its device code in ROCm's kpack archives, which we do not read"
 WITHOUT_BYTES = "has a section for device code but not its bytes, as in a file of debug information"
 NO_SECTIONS = "has no section table that we can read, so we cannot find its device code"
@@ -53,6 +55,13 @@ def may_have_some(data: memoryview) -> bool:
     return any(search(data, sign, 0) >= 0 for sign in signs)
 
 
+def has_sections(data: memoryview) -> bool:
+    """Whether a program, library or object has sections of device code."""
+    with suppress(InputError):
+        return any(each.name.startswith(sections.DEVICE_CODE) for each in sections.read(data) or ())
+    return False
+
+
 def find(data: memoryview) -> DeviceCode:
     found = DeviceCode()
     if data[:8] == ar.THIN_MAGIC:
@@ -78,7 +87,9 @@ def _add_file(found: DeviceCode, data: memoryview, member: str) -> None:
         found.unjudged[IN_KPACK] += 1
         return
     if any(section.name.startswith(sections.BEFORE_DEVICE_LINK) for section in named):
-        found.unjudged[NEEDS_LINK] += 1
+        # A device link leaves its input in the file, beside the code that it made.
+        is_linked = any(section.name.startswith(sections.DEVICE_CODE) for section in named)
+        found.unjudged[WAS_LINKED if is_linked else NEEDS_LINK] += 1
     for section in named:
         contents = data[section.offset : section.offset + section.size]
         if section.name.startswith(sections.DEVICE_CODE):

@@ -21,11 +21,12 @@ _RESERVED_SHARED = 1024
 # Attributes in .nv.info sections, and in .nv.compat.
 _MAX_THREADS, _REQUIRED_THREADS, _FRAME_SIZE, _STACK_SIZE = 0x05, 0x10, 0x11, 0x12
 _PARAMETER, _PARAMETERS_SIZE, _REGISTERS, _LARGE_PARAMETER = 0x17, 0x19, 0x2F, 0x45
+_CLUSTER_SIZE, _EXPLICIT_CLUSTER = 0x3D, 0x3E
 _COMPAT_ARCH_SPECIFIC = 0x09
 _OF_MODULE = frozenset((_REGISTERS, _FRAME_SIZE, _STACK_SIZE))
 _OF_KERNEL = frozenset(
     (_PARAMETER, _LARGE_PARAMETER, _PARAMETERS_SIZE, _MAX_THREADS, _REQUIRED_THREADS)
-)
+) | {_CLUSTER_SIZE, _EXPLICIT_CLUSTER}
 _RECORD = struct.Struct("<BBH")
 _UNBOUNDED_STACK = 0xFFFFFFFF
 START_SIZE = 512
@@ -141,6 +142,11 @@ def _attributes(section: bytes, wanted: frozenset[int]) -> list[tuple[int, bytes
     return records
 
 
+def cluster_tag(size: tuple[int, ...]) -> str:
+    """The launch tag of a kernel that runs only in clusters of blocks, of this size if it is given."""
+    return f"cluster={','.join(map(str, size))}" if size else "cluster"
+
+
 def _kernel(name: str, target: str, info: bytes) -> Kernel:
     kernel = Kernel(name, target)
     kernel.wavefront_size = 32
@@ -152,6 +158,10 @@ def _kernel(name: str, target: str, info: bytes) -> Kernel:
             args[ordinal] = Arg("", "by_value", "", offset, size)
         elif attribute == _PARAMETERS_SIZE:
             (kernel.args_size,) = unpack("<H", value, 0, "the parameters' size")
+        elif attribute == _CLUSTER_SIZE:
+            kernel.launch_tags = (cluster_tag(unpack("<III", value, 0, "a cluster's size")),)
+        elif attribute == _EXPLICIT_CLUSTER:
+            kernel.launch_tags = kernel.launch_tags or (cluster_tag(()),)
         else:
             x, y, z = unpack("<III", value, 0, "a thread limit")
             kernel.max_workgroup_size = u32(x * y * z, "a thread limit")

@@ -14,6 +14,7 @@ from .. import call_graph
 from ..binary import Bytes, u32
 from ..text import cut_short, top_level, without_comments
 from . import driver_symbols
+from .cubin import cluster_tag
 from .ptx_program import Program, names_in
 from .ptx_variables import lay_out, variable
 
@@ -107,6 +108,9 @@ def _kernel(entry: re.Match[str], target: str) -> Kernel:
     if required := _dimensions("reqntid", entry[3]):
         kernel.workgroup_size = required
         kernel.max_workgroup_size = u32(math.prod(required), ".reqntid")
+    cluster = _dimensions("reqnctapercluster", entry[3])
+    if cluster or ".explicitcluster" in entry[3]:
+        kernel.launch_tags = (cluster_tag(cluster),)
     return kernel
 
 

@@ -1,0 +1,153 @@
+"""`symbols`, `accessors`, `function` and `flatten`, through the command and CMake."""
+
+import pytest
+
+from tests.support import ADD_942, ADD_950, SCALE_942, WARNINGS, kernel_embed, run, write_files
+from tests.support.cmake import HEAD, NINJA, Project
+from tests.support.linking import INCLUDES, link
+from tests.support.switching import C_PROGRAM, FILES, PRINTED
+
+FORMS = {"object": "k.o", "assembly": "k.S", "source": "k.data.cc"}
+
+
+def embed(folder, *flags, files=FILES, name="k", **options):
+    write_files(folder / "in", files)
+    return kernel_embed("embed", f"--name={name}", "--root=in", "in", *flags, cwd=folder, **options)
+
+
+def printed(folder, source, *objects):
+    write_files(folder, {"main.cc": f'#include <iostream>\n#include "k.h"\n{source}'})
+    return run(link(folder, *WARNINGS, "main.cc", *objects)).stdout
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_c_program_needs_no_cpp_runtime(tmp_path, form):
+    embed(tmp_path, "--symbols=cubin_{stem}", f"--form={form}")
+    write_files(tmp_path, {"main.c": C_PROGRAM.format(header="k.h")})
+    if form != "object":
+        run("gcc", "-c", FORMS[form], "-o", "k.o", cwd=tmp_path)
+    run("gcc", "-std=c99", *WARNINGS, "main.c", "k.o", "-Wl,--fatal-warnings", cwd=tmp_path)
+    assert run(tmp_path / "a.out").stdout == PRINTED
+    assert "stdc++" not in run("readelf", "-d", tmp_path / "a.out").stdout
+    copies = (tmp_path / "a.out").read_bytes().count(ADD_942.read_bytes())
+    assert copies == (2 if form == "source" else 1)
+
+
+def test_a_program_takes_the_symbols_from_a_shared_library(tmp_path):
+    embed(tmp_path, "--symbols=cubin_{stem}")
+    write_files(tmp_path, {"main.c": C_PROGRAM.format(header="k.h")})
+    run("gcc", "-shared", "k.o", "-o", "libk.so", cwd=tmp_path)
+    run("gcc", "-no-pie", "main.c", tmp_path / "libk.so", cwd=tmp_path)
+    assert run(tmp_path / "a.out").stdout == PRINTED
+
+
+def test_the_names_are_those_of_xxd(tmp_path):
+    files = {"1st.co": ADD_942, "a-b/c d.é.co": SCALE_942}
+    embed(tmp_path, "--symbols={key}", files=files)
+    for name in files:
+        declared = run("xxd", "-i", name, cwd=tmp_path / "in").stdout.split()[2]
+        assert f"extern const unsigned char {declared};" in (tmp_path / "k.h").read_text()
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("type", ["uint64_t", "size_t", "int"])
+def test_a_namespace_and_lengths_of_ones_own(tmp_path, form, type):
+    names = ["--symbols=a::b::{stem}_data", "--length-symbols={stem}_len", f"--length-type={type}"]
+    embed(tmp_path, *names, f"--form={form}")
+    source = f"""#include <type_traits>
+static_assert(std::is_same_v<decltype(add_len), const {type}>);
+int main() {{
+  const auto bytes = k::kernels().find("gfx942/add.co")->bytes();
+  const std::string_view array(reinterpret_cast<const char*>(a::b::add_data), add_len);
+  std::cout << (bytes == array) << (bytes.data() == array.data()) << scale_len;
+}}
+"""
+    is_shared = int(form != "source")
+    expected = f"1{is_shared}{SCALE_942.stat().st_size}"
+    assert printed(tmp_path, source, "k.cc", FORMS[form]) == expected
+
+
+@pytest.mark.parametrize(
+    ("target", "symbol"),
+    [("arm64-apple-macos13", "_cubin_add"), ("i686-w64-mingw32", "_cubin_add")],
+)
+def test_the_assembly_form_for_other_systems(tmp_path, target, symbol):
+    embed(tmp_path, "--symbols=cubin_{stem}", "--form=assembly")
+    run("clang-22", f"--target={target}", "-Werror", "-c", "k.S", cwd=tmp_path)
+    defined = run("llvm-nm-22", "-gj", "--defined-only", tmp_path / "k.o").stdout.split()
+    assert {symbol, f"{symbol}_len"} < set(defined)
+
+
+@pytest.mark.parametrize(
+    ("flags", "files", "said"),
+    [
+        (
+            ["--symbols={stem}"],
+            {"gfx950/add.co": ADD_950},
+            ["in/gfx942/add.co", "in/gfx950/add.co"],
+        ),
+        (["--accessors"], {"gfx950/add.co": ADD_950}, ["in/gfx942/add.co", "in/gfx950/add.co"]),
+        (["--symbols={stem}"], {"add_len.co": ADD_942}, ["'add_len' is also that of"]),
+        (["--symbols={stem}"], {"read.co": ADD_942}, ["in/read.co", "libc"]),
+        (["--accessors"], {"new.co": ADD_942}, ["in/new.co", "keyword"]),
+        (["--accessors"], {"kernels.co": ADD_942}, ["the map itself"]),
+        (["--symbols=x_{stem}", "--compression=zstd"], {}, ["accessors"]),
+        (["--symbols=x_{stem}", "--storage=sidecar"], {}, ["accessors"]),
+        (["--symbols=x_{size}"], {}, ["is not a template"]),
+        (["--symbols=x; int {stem}"], {}, ["is not a template"]),
+        (["--symbols=x_{stem}", "--length-type=char"], {}, ["choose from"]),
+        (["--length-type=int"], {}, ["go with `symbols`"]),
+        (["--function=class"], {}, ["the function 'class'"]),
+        (["--flatten"], {"gfx950/add.co": ADD_950}, ["in/gfx942/add.co", "in/gfx950/add.co"]),
+        (["--flatten"], {"gfx942/other.co": ADD_950}, ["lies in the folder gfx942/"]),
+        ([], {"libdevice.bc": b"BC\xc0\xde" + bytes(60)}, ["LLVM bitcode", "data_srcs"]),
+    ],
+)
+def test_refused(tmp_path, flags, files, said):
+    error = embed(tmp_path, *flags, files={**FILES, **files}, status=1).stderr
+    assert [text for text in said if text not in error] == []
+    assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--compression=zstd", "--storage=sidecar"]])
+def test_accessors_work_with_any_storage(tmp_path, flags):
+    embed(tmp_path, "--accessors", *flags)
+    source = 'int main() { std::cout << k::scale().bytes().size() << " " << k::add().key(); }'
+    assert printed(tmp_path, source, "k.cc", "k.o") == f"{SCALE_942.stat().st_size} gfx942/add.co"
+    write_files(tmp_path, {"typo.cc": '#include "k.h"\nauto blob = k::scael();\n'})
+    error = run("g++", "-std=c++17", *INCLUDES, "-c", "typo.cc", cwd=tmp_path, status=1).stderr
+    assert "scael" in error
+
+
+def test_two_maps_share_a_namespace(tmp_path):
+    embed(tmp_path, "--namespace=gpu", "--function=first", "--flatten", "--prefix=v1/")
+    embed(tmp_path, "--namespace=gpu", "--function=second", "--accessor-names={key}", name="j")
+    source = """#include "j.h"
+int main() {
+  for (const auto& blob : gpu::first()) std::cout << blob.key() << " ";
+  std::cout << gpu::second().size() << " " << gpu::gfx942_add_co().key();
+}
+"""
+    listed = printed(tmp_path, source, "k.cc", "k.o", "j.cc", "j.o")
+    assert listed == "v1/add.co v1/scale.co 2 gfx942/add.co"
+
+
+def test_the_header_keeps_its_time_until_a_name_changes(tmp_path):
+    def time_of_header(**files):
+        embed(tmp_path, "--symbols=x_{stem}", files={**FILES, **files})
+        return (tmp_path / "k.h").stat().st_mtime_ns
+
+    assert time_of_header() == time_of_header(**{"gfx942/add.co": SCALE_942})
+    assert time_of_header() != time_of_header(**{"more.co": ADD_942})
+
+
+def test_in_cmake(environment, tmp_path):
+    lists = f"""{HEAD.replace("CXX", "C CXX")}
+kernel_embed_library(k SRCS gfx942 OPTIONS "--symbols=cubin_{{stem}}")
+add_executable(app main.c)
+target_link_libraries(app k)
+"""
+    files = {**FILES, "CMakeLists.txt": lists, "main.c": C_PROGRAM.format(header="k.h")}
+    project = Project(write_files(tmp_path / "source", files), NINJA, environment)
+    project.build()
+    assert project.output("app") == PRINTED

@@ -1,0 +1,21 @@
+"""Fails if a side-car that kernel_sidecars left out, because it could only be empty, holds code."""
+
+from __future__ import annotations
+
+from .. import files
+from ..errors import InputError, Reporter
+from ..pack.index_reader import read_index
+from . import Params
+
+
+def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
+    for path, name in zip(params.all("index"), params.all("name")):
+        index = read_index(files.read(path))
+        for entry in index.entries:
+            if entry.extent.shard.file.rpartition("/")[2] == name:
+                raise InputError(
+                    f"{entry.key} of {index.label} is built for {', '.join(entry.archs)}, so it lies in "
+                    f"{name}, which a map with only its arch folders would not need",
+                    "move the file to the folder of the arch that it is built for, or out of all arch folders",
+                )
+    outputs.write(params.one("stamp"), b"")

@@ -1,0 +1,160 @@
+"""The names that a map gives each of its files on request: arrays as xxd writes them, and accessors."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from typing import NamedTuple
+
+from ..errors import InputError, InputErrors
+from ..model import Entry, encode
+from . import names, quoted
+
+DEFAULT_LENGTH_TYPE = "unsigned int"
+# The bytes of each. Those of size_t are 0 here, since they are those of the target's pointers.
+LENGTH_TYPES = {
+    **dict.fromkeys(("unsigned int", "int", "uint32_t", "int32_t"), 4),
+    **dict.fromkeys(("uint64_t", "int64_t", "unsigned long long"), 8),
+    "size_t": 0,
+}
+
+
+class Naming(NamedTuple):
+    """The attributes of these names, as docs/reference.md has them. An empty template asks for none."""
+
+    symbols: str = ""
+    length_symbols: str = ""
+    length_type: str = DEFAULT_LENGTH_TYPE
+    accessors: str = ""
+
+
+class Array(NamedTuple):
+    """`name` and `length` may start with a C++ namespace."""
+
+    name: str
+    length: str
+    entry: Entry
+
+
+class PerFile:
+    """The names of a map's own entries. `function` and `c_function` are the map's other names."""
+
+    def __init__(
+        self, naming: Naming, entries: list[Entry], accessor: str, function: str, c_function: str
+    ) -> None:
+        namespace = accessor.rpartition("::")[0]
+        taken = [namespace.partition("::")[0], f"{namespace}::{function}", c_function]
+        self._accessor = accessor
+        self.naming = naming
+        self.arrays: list[Array] = []
+        self._accessors: list[tuple[str, Entry]] = []
+        self._owners = dict.fromkeys(taken, "the map itself")
+        self._errors: list[InputError] = []
+        for entry in entries:
+            if naming.symbols:
+                array = self._claim(naming.symbols, entry, "symbols")
+                length = self._claim(
+                    naming.length_symbols or f"{naming.symbols}_len", entry, "symbols"
+                )
+                self.arrays.append(Array(array, length, entry))
+            if naming.accessors:
+                name = self._claim(f"{namespace}::{naming.accessors}", entry, "accessors")
+                self._accessors.append((name.rpartition("::")[2], entry))
+        if self._errors:
+            raise InputErrors(self._errors)
+
+    def _claim(self, template: str, entry: Entry, attribute: str) -> str:
+        name = _expand(template, entry.key)
+        fault = names.symbol_fault(name)
+        if not fault and name in self._owners:
+            fault = f"is also that of {self._owners[name]}"
+        self._owners.setdefault(name, entry.origin)
+        # A file's length has the same fault as its array, so one error will do.
+        if fault and not (self._errors and self._errors[-1].file == entry.origin):
+            fix = f"rename a file, or give `{attribute}` a template with a prefix or with {{key}}"
+            self._errors.append(InputError(f"its name '{name}' {fault}", fix, entry.origin))
+        return name
+
+    def declarations(self) -> str:
+        """What follows the rest of the header."""
+        if not (self.arrays or self._accessors):
+            return ""
+        namespace, _, unique = self._accessor.rpartition("::")
+        lines = ["", f"#ifndef {unique}_FILES_H_", f"#define {unique}_FILES_H_"]
+        if self.arrays:
+            lines += ["", "#include <stddef.h>", "#include <stdint.h>", ""]
+            lines += self._variables()
+        if self._accessors:
+            lines += ["", "#ifdef __cplusplus", f"namespace {namespace} {{"]
+            lines.append(f"inline namespace {unique}_files {{")
+            lines += [
+                f"KERNEL_EMBED_LOCAL inline ::kernel_embed::Blob {name}() noexcept {{ "
+                f"return *{unique}::kernels().find({quoted(encode(entry.key))}); }}"
+                for name, entry in self._accessors
+            ]
+            lines += ["}", "}", "#endif"]
+        return "\n".join([*lines, "", "#endif", ""])
+
+    def _variables(self) -> list[str]:
+        variables = [(a.name, "unsigned char", "[]") for a in self.arrays]
+        variables += [(a.length, self.naming.length_type, "") for a in self.arrays]
+        in_c = [
+            f"extern const {type} {name}{end};" for name, type, end in variables if "::" not in name
+        ]
+        in_cpp = [
+            f"namespace {scope} {{ extern const {type} {name}{end}; }}"
+            for (scope, _, name), type, end in ((n.rpartition("::"), t, e) for n, t, e in variables)
+            if scope
+        ]
+        opening = ["#ifdef __cplusplus", 'extern "C" {', "#endif"]
+        return [*opening, *in_c, "#ifdef __cplusplus", "}", *in_cpp, "#endif"]
+
+    def assembly(self) -> str:
+        """Calls of the macros in templates/incbin.S.tpl."""
+        directive = {4: ".long", 8: ".quad", 0: ".dc.a"}[LENGTH_TYPES[self.naming.length_type]]
+        lines = [
+            f"  embedded_array {linker_name(name)}, {entry.extent.offset}, {entry.extent.size}"
+            for name, _, entry in self.arrays
+        ]
+        lines += [
+            f"  embedded_length {linker_name(length)}, {directive}, {entry.extent.size}"
+            for _, length, entry in self.arrays
+        ]
+        return "".join(f"{line}\n" for line in lines)
+
+
+def check(naming: Naming, is_plain: bool) -> None:
+    """`is_plain` says that the map is neither compressed nor in side-cars."""
+    if naming.symbols and not is_plain:
+        raise InputError(
+            "`symbols` point at the files' bytes, which a compressed or side-car map does not link",
+            "use `accessors` (--accessors), which work with any storage",
+        )
+    if not naming.symbols and (naming.length_symbols or naming.length_type != DEFAULT_LENGTH_TYPE):
+        raise InputError("`length_symbols` and `length_type` go with `symbols`", "set that too")
+    if naming.length_type not in LENGTH_TYPES:
+        fix = f"choose from: {', '.join(LENGTH_TYPES)}"
+        raise InputError(f"`length_type` is '{naming.length_type}'", fix)
+    for template in filter(None, (naming.symbols, naming.length_symbols, naming.accessors)):
+        has_scope = "::" in template and template == naming.accessors != naming.symbols
+        if has_scope or not re.fullmatch(
+            r"(?:\w+::)*(?:\w|\{(?:stem|name|key)\})+", template, re.A
+        ):
+            fix = "use letters, digits, underscores and {stem}, {name} or {key}; symbols may start with a namespace"
+            raise InputError(f"'{template}' is not a template for a name", fix)
+
+
+def _expand(template: str, key: str) -> str:
+    """As in xxd, any other character becomes an underscore, and two go before a leading digit."""
+    name = posixpath.basename(key)
+    values = {"stem": posixpath.splitext(name)[0], "name": name, "key": key}
+    scope, colons, own = template.rpartition("::")
+    cleaned = re.sub(rb"\W", b"_", encode(own.format(**values))).decode()
+    return scope + colons + ("__" if cleaned[:1].isdigit() else "") + cleaned
+
+
+def linker_name(name: str) -> str:
+    """A variable's symbol, under the Itanium C++ ABI if it is in a namespace."""
+    if "::" not in name:
+        return name
+    return "_ZN" + "".join(f"{len(part)}{part}" for part in name.split("::")) + "E"
