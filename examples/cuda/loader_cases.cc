@@ -74,9 +74,14 @@ bool own_context_stays_current() {
   return passed && loader.get("stage").function == in_primary;
 }
 
-bool loads_again_after_a_reset() {
-  CUcontext context = nullptr;
-  return ok(cuDevicePrimaryCtxReset(0)) && ok(cuDevicePrimaryCtxRetain(&context, 0)) && stages(8);
+bool loads_again_after_a_reset() { return ok(cuDevicePrimaryCtxReset(0)) && stages(8); }
+
+bool loads_again_after_the_last_release() {
+  unsigned flags = 0;
+  for (int active = 1; active; check(cuDevicePrimaryCtxGetState(0, &flags, &active))) {
+    check(cuDevicePrimaryCtxRelease(0));
+  }
+  return stages(8);
 }
 
 }  // namespace
@@ -96,5 +101,6 @@ int main() {
   report("a context of one's own", own_context_stays_current());
   report("after unload", loader.unload() && stages(8));
   report("after a reset", loads_again_after_a_reset());
+  report("after the last release", loads_again_after_the_last_release());
   return failures;
 }

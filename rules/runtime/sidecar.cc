@@ -55,7 +55,7 @@ class Finder {
 
   // Where symlinks are off, as on Windows, runfiles are a list of "name path" lines.
   bool attempt_manifest(const char* manifest_path, std::string_view name) {
-    const Mapping manifest = manifest_path ? map_file(manifest_path) : Mapping{};
+    const Mapping manifest = map_file(manifest_path);
     if (!manifest.bytes) return false;
     bool found = false;
     std::string_view rest(manifest.bytes, static_cast<std::size_t>(manifest.size));
@@ -97,8 +97,7 @@ class Finder {
 };
 
 // Packaging rules keep more or less of a file's path, so any ending of that may follow the folder.
-// tools/kernel_embed/pack/places.py has the same rules. This tries those with a folder of their
-// own.
+// This tries all but the bare name. tools/kernel_embed/pack/places.py has the same rules.
 bool search_below(Finder& finder, std::string_view folder, std::string_view up,
                   std::string_view runfile) {
   for (std::size_t at = runfile.rfind('/'); at != 0 && at != runfile.npos;) {
@@ -132,21 +131,17 @@ bool search_bazel_outputs(Finder& finder, std::string_view library, std::string_
 bool search_default_places(Finder& finder, const Source& source, std::string_view runfile,
                            std::string_view name) {
   const Path library = library_path(source.pack), executable = executable_path();
-  const auto variable = [](const char* key) -> std::string_view {
-    const char* value = std::getenv(key);
-    return value ? value : "";
-  };
   Path manifest;
   std::snprintf(manifest.text, kMaxPath, "%.4000s.runfiles_manifest", executable.text);
   // An error names the first place, so that is an absolute one.
   return finder.attempt({folder_of(real_path(library).text), name}) ||
          finder.attempt({folder_of(library.text), name}) ||
          finder.attempt({folder_of(executable.text), name}) ||
-         finder.attempt({variable("RUNFILES_DIR"), "/", runfile}) ||
-         finder.attempt({variable("TEST_SRCDIR"), "/", runfile}) ||
+         finder.attempt({path_variable("RUNFILES_DIR").text, "/", runfile}) ||
+         finder.attempt({path_variable("TEST_SRCDIR").text, "/", runfile}) ||
          finder.attempt({executable.text, ".runfiles/", runfile}) ||
          finder.attempt({invoked_path(), ".runfiles/", runfile}) ||
-         finder.attempt_manifest(std::getenv("RUNFILES_MANIFEST_FILE"), runfile) ||
+         finder.attempt_manifest(path_variable("RUNFILES_MANIFEST_FILE").text, runfile) ||
          finder.attempt_manifest(manifest.text, runfile) ||
          search_bazel_outputs(finder, real_path(library).text, runfile) ||
          search_around(finder, folder_of(real_path(library).text), runfile) ||

@@ -26,6 +26,7 @@ CASES = [
     "gfx1036 | !gfx10-1-generic gfx10-3-generic !gfx1030 | gfx10-3-generic",
     "gfx1151 | gfx11-generic !gfx1100 !gfx12-generic | gfx11-generic",
     "gfx1201 | gfx12-generic !gfx1200 | gfx12-generic",
+    "gfx1250-strict | !gfx1250 !gfx12-5-generic | none",
     "gfx1250 | !gfx12-generic | none",
     "gfx1250 | gfx12-5-generic !gfx1251 | gfx12-5-generic",
     "gfx1154 | gfx11-generic !gfx11-7-generic | gfx11-generic",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import ADD_942, DATA, HSA, nvidia_cases, read_files, write_files
+from tests.support import ADD_942, DATA, HSA, nvidia_cases, read_files, windows_scripts, write_files
 from tests.support.workspace import ARCHS
 
 CROSS = "@rules_kernel_embed//examples/cross"
@@ -92,3 +92,11 @@ kernel_map_test(name = "no_map", map = ":plain", devices = ["gfx942"])
     output = workspace.build("--keep_going", "//bad_gate:typo", "//bad_gate:no_map", status=1)
     assert "//bad_gate:typo: devices: 'gfx924' is no known architecture" in output
     assert "`map` is //bad_gate:plain, which has no kernel map" in output
+
+
+def test_a_windows_machine_gets_batch_files(workspace):
+    windows_scripts.build(workspace)
+    for name, status in (("passes", 0), ("fails", 1), ("audit", 0)):
+        script = (workspace.bin / f"batch/{name}.bat").read_bytes()
+        assert script.endswith(b"exit /b %d\r\n" % status)
+    assert b'"batch\\base line.json"' in (workspace.bin / "batch/based.update.bat").read_bytes()

@@ -87,6 +87,27 @@ def test_cells_and_column_names_stay_text(tmp_path):
     assert printed(tmp_path, statement, "clang++-22") == [f"{cell}1341" for cell in cells]
 
 
+def test_columns_named_like_our_own_variables_and_the_extreme_integers(tmp_path):
+    least, most = -(1 << 63), (1 << 63) - 1
+    head = "knl_name,co_name,text,kRows,kLinks,errno,data,row\n"
+    table(tmp_path, {OLD: f"{head}add,add.co,a,{least},{most},4,5,6\n"})
+    statement = 'row.text << row.kRows << " " << row.kLinks << row.errno_ << row.data << row.row'
+    assert printed(tmp_path, statement) == [f"a{least} {most}456"]
+    said = table(tmp_path, {OLD: f"{head}add,add.co,a,{least - 1},0,0,0,0\n"}, status=1).stderr
+    assert "too large for 64 bits" in said
+
+
+def test_a_waived_variant_gives_nothing_in_place_of_the_plain_file(tmp_path):
+    files = {
+        OLD: HEAD + "add,add.co\n",
+        "hsa/gfx942/ops/MI300/add.co": ADD_942,
+        "hsa/gfx942/ops/MI308/add.co": SCALE_942,
+    }
+    table(tmp_path, files, *VARIANTS, "--waive=add.co")
+    statement = 'key(row.kernel("MI300")) << " " << key(row.kernel("MI308"))'
+    assert printed(tmp_path, statement) == ["hsa/gfx942/ops/MI300/add.co:add:gfx942 none"]
+
+
 def test_one_run_lists_every_error(tmp_path):
     files = {
         "hsa/gfx942/ops/MI300/lone.co": SCALE_942,

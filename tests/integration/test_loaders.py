@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import DATA, ROOT, WARNINGS, cuda_path, kernel_embed, run, write_files
+from tests.support import DATA, ROOT, RUNTIME, WARNINGS, cuda_path, kernel_embed, run, write_files
 from tests.support.hip import DOUBLES, HIP_6
 from tests.support.linking import INCLUDES, link
 
@@ -65,6 +65,20 @@ def test_the_headers_add_no_symbol_that_keeps_a_library_loaded(tmp_path):
         return {row[7] for row in rows if row[4:6] == ["UNIQUE", "DEFAULT"]}
 
     assert unique_symbols(core + loaders) == unique_symbols(core)
+
+
+@pytest.mark.parametrize("ours_first", [False, True])
+def test_our_headers_get_on_with_the_usual_system_headers(ours_first):
+    system = "X11/Xlib.h X11/Xutil.h curses.h termios.h sys/param.h sys/sysmacros.h sys/ioctl.h"
+    system += " complex.h netdb.h signal.h elf.h syslog.h assert.h vulkan/vulkan.h"
+    ours = [f"kernel_embed/{path.name}" for path in sorted(RUNTIME.glob("kernel_embed/*.h"))]
+    headers = [*ours, *system.split()] if ours_first else [*system.split(), *ours]
+    source = "#define NCURSES_NOMACROS\n" + "".join(f"#include <{name}>\n" for name in headers)
+    source += """template class kernel_embed::internal::Loader<kernel_embed::cuda::Driver>;
+    template class kernel_embed::internal::Loader<kernel_embed::hip::Driver>;
+    """
+    flags = ["-std=c++17", "-D__HIP_PLATFORM_AMD__", f"-I{DOUBLES}", *CUDA, *INCLUDES]
+    run("g++", *flags, "-fsyntax-only", "-xc++", "-", input=source)
 
 
 @pytest.fixture(scope="module", params=["hip", "cuda"])

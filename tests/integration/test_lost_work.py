@@ -141,3 +141,26 @@ def test_a_large_code_object_is_never_in_memory_whole(tmp_path, flags):
     assert "OK, 1 entries" in kernel_embed("verify", tmp_path / "k.o").stdout
     for path in tmp_path.iterdir():
         path.unlink()
+
+
+def test_a_large_compressed_blob_comes_back_in_little_memory(tmp_path):
+    with (tmp_path / "large").open("wb") as file:
+        file.truncate(600 << 20)
+    kernel_embed("embed", "--name=k", "--compression=zstd", "--data=large", cwd=tmp_path)
+    command = ["time", "--format=%M", sys.executable, "-m", "kernel_embed"]
+    for arguments in (["verify", "k.o"], ["extract", "k.o", "-o", "out"]):
+        result = run(*command, *arguments, cwd=tmp_path, env={"PYTHONPATH": ROOT / "tools"})
+        assert int(result.stderr) < 80 << 10
+    assert (tmp_path / "out/large").stat().st_size == 600 << 20
+    (tmp_path / "out/large").unlink()
+
+
+def test_zstd_that_runs_out_of_memory_gives_an_error(tmp_path):
+    write_files(tmp_path, {"in": bytes(range(256)) * (15 << 10)})
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (50 << 20, 50 << 20))
+
+    flags = ["--name=k", "--compression=zstd", "--compression-level=22", "--data=in"]
+    said = kernel_embed("embed", *flags, cwd=tmp_path, status=1, preexec_fn=limit).stderr
+    assert "zstd ran out of memory" in said

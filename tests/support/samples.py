@@ -12,6 +12,7 @@ DELIMITED = {
     "compressed_bundle": lambda: compilers.bundle("gfx942", flags=("--offload-compress",)),
     "cubin": (EXAMPLES / "cuda/saxpy.cubin").read_bytes,
     "fatbin": (EXAMPLES / "cuda/saxpy.fatbin").read_bytes,
+    "tileir": (DATA / "newest/tile.tilebc").read_bytes,
     "spirv": compilers.spirv,
     "opencl": lambda: compilers.opencl("--target=spirv64", "-O2"),
     "metallib": functools.partial(metallib_double, "add", "blur", bitcode=b"code" * 64),

@@ -177,3 +177,45 @@ def test_the_nearest_of_many_like_names_is_the_one_that_was_mistyped():
         at = rng.choice([i for i, character in enumerate(name) if character.isalpha()])
         assert suggest.hint(name[:at] + "q" + name[at:], names) == f"; the nearest is '{name}'"
     assert suggest.hint("a", []) == ""
+
+
+@pytest.mark.parametrize(
+    "value", ["#SPILL!", "#CALC!", "#####", "#N/A", "#DIV/0!", "#WERT!", "#¡REF!"]
+)
+def test_a_spreadsheets_error_value_is_a_cell_in_any_column(value):
+    rows = [[value, "k", "f", "1"], ["1", "k", "f", value]]
+    table, errors = read("a,name,file,z\n" + "".join(",".join(row) + "\n" for row in rows))
+    assert ([list(row.cells.values()) for row in table.rows], errors) == (rows, [])
+    columns.infer([table], {}, [], errors)
+    assert [error.file for error in errors] == ["t.csv:2", "t.csv:3"]
+
+
+def test_cells_that_look_like_the_ends_of_a_comment_merge_no_rows():
+    table, errors = read("name,file,glob\na,f,lib/*\nb,f,x\nc,f,*/fp16\n")
+    assert [(error.file, "quote the cell" in error.fix) for error in errors] == [("t.csv:2", True)]
+    table, errors = read('name,file,glob\na,f,"lib/*"\n/* b,f,x\n*/\nc,f,"*/fp16"\n')
+    assert ([row.cells["glob"] for row in table.rows], errors) == (["lib/*", "*/fp16"], [])
+
+
+@pytest.mark.parametrize(
+    ("row", "is_doubtful"),
+    [
+        ("k,f,#ff0000", True),
+        ("k,f,C#", True),
+        ("k,f,a//b", True),
+        ("#1,f,x", True),
+        ("k,f,x # why", False),
+        ("k,f,x// why", False),
+        ("# k,f,x", False),
+        ("########", False),
+    ],
+)
+def test_a_comment_that_may_be_data_gets_a_warning(row, is_doubtful):
+    table, errors = read(f"name,file,last\n{row}\n")
+    assert errors == []
+    assert ["is taken as a comment" in each for each in table.warnings] == [True] * is_doubtful
+
+
+def test_a_repeated_row_gets_a_warning():
+    table, _ = read("name,file\na,f\na,g\n a , f\n")
+    assert (len(table.rows), table.warnings) == (3, ["t.csv:4: repeats the row at t.csv:2"])

@@ -15,7 +15,8 @@ def _struct(row: schema.Row) -> str:
     lines = []
     for name, type, _ in row.fields:
         type = re.sub(r"\[(\w+)\]", lambda match: f"<{_ROW_NAMES[match[1]]}>", type)
-        lines.append(f"  {type} {name};\n")
+        # 32-bit x86 aligns these to 4 bytes unless it is told otherwise.
+        lines.append(f"  {'alignas(8) ' if type == 'u64' else ''}{type} {name};\n")
     tests = " && ".join(f"test({name})" for name, _, _ in row.fields)
     return (
         f"struct {row.name}Row {{\n{''.join(lines)}"

@@ -10,6 +10,7 @@ import os
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO, Union
+from unicodedata import normalize
 
 from .errors import InputError
 
@@ -28,6 +29,14 @@ def read(path: str) -> bytes:
 def read_start(path: str, size: int) -> bytes:
     with open(path, "rb") as file:
         return file.read(size)
+
+
+def relative(path: str, start: str = ".") -> str:
+    """The way from `start` to a path, with slashes. Between two drives there is only an absolute one."""
+    drive, rest = os.path.splitdrive(os.path.abspath(path))
+    is_on_same_drive = drive.upper() == os.path.splitdrive(os.path.abspath(start))[0].upper()
+    way = os.path.relpath(path, start) if is_on_same_drive else drive.upper() + rest
+    return way.replace(os.sep, "/")
 
 
 def refuse_lfs_pointer(data: bytes) -> None:
@@ -144,6 +153,7 @@ class Outputs:
         self._input_files: set[tuple[int, int]] | None = None
         # By each absolute path: the path as given, the temporary one, and keep_if_same.
         self._pending: dict[str, tuple[str, str, bool]] = {}
+        self._by_folded_path: dict[str, str] = {}
         self._files: list[BinaryIO] = []
         self._new_folders: list[str] = []
         self._outdated: list[str] = []
@@ -167,6 +177,11 @@ class Outputs:
         temporary = _beside(path)
         self._pending[absolute] = (path, temporary, keep_if_same)
         self._files.append(reopen(temporary, "x+"))
+        first = self._by_folded_path.setdefault(normalize("NFC", absolute).casefold(), path)
+        # The temporary file shows whether this file system ignores case, as on Windows and macOS.
+        if first != path and os.path.exists(temporary.removesuffix("tmp") + "TMP"):
+            cause = f"is the same file as {first} on this file system, so one would be lost"
+            raise InputError(cause, "write the two to different folders", path)
         return self._files[-1]
 
     def write(self, path: str, data: bytes | bytearray, keep_if_same: bool = False) -> None:

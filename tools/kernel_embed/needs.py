@@ -84,6 +84,13 @@ def of_cubin(toolkit_major: int) -> Need:
     return Need("cuda", f"{toolkit_major}.0", cause, "compile with an older toolkit")
 
 
+def of_tile_ir(major: int, minor: int, sm: int) -> Need:
+    """The driver compiles it. By the help of tileiras, that serves all GPUs below sm_100 from 13.3 on."""
+    version = max((major, minor), (13, 3) if sm < 100 else (13, 1))
+    cause = f"Tile IR {major}.{minor}"
+    return Need("cuda", ".".join(map(str, version)), cause, "ship a cubin for each device")
+
+
 # From the description of --compress-mode in the nvcc manual. LZ4 is older than any driver in use.
 ZSTD_FATBIN = Need("cuda", "12.4", "zstd in a fatbin", "compile with --compress-mode=speed")
 
@@ -93,6 +100,8 @@ ZSTD_FATBIN = Need("cuda", "12.4", "zstd in a fatbin", "compile with --compress-
 _ROCM_OF_CODE_OBJECT = {4: "4.1", 5: "5.6", 6: "6.3"}
 _NEWEST_ROCM = "7.2"
 AMD_SPIRV = Need("rocm", "6.4", "SPIR-V code (amdgcnspirv)", "compile for each processor")
+# From the notes of AITER's maintainers, for whom ROCm 10.0 refused it.
+STRICT_TARGET = Need("rocm", "10.1", "a -strict target", "")
 
 
 def of_code_object(version: int) -> Need:

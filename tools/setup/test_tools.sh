@@ -3,7 +3,7 @@
 debian_packages=(
   ccache clang-22 clang-format-22 clang-tools-22 cmake g++ g++-aarch64-linux-gnu
   g++-mingw-w64-x86-64-posix git glslang-tools libamdhip64-dev libclang-rt-22-dev libdmlc-dev
-  libvulkan-dev libzstd-dev lld-22 llvm-22 make mesa-vulkan-drivers nginx-light ninja-build openssl
+  libncurses-dev libvulkan-dev libx11-dev libzstd-dev lld-22 llvm-22 make mesa-vulkan-drivers nginx-light ninja-build openssl
   qemu-user spirv-tools time xxd
 )
 conda_packages=(
@@ -78,6 +78,11 @@ use_test_tools() {
   once "$KERNEL_EMBED_HIP_ROOT/6.3.3" install_hip_6
   [[ -z ${KERNEL_EMBED_CORPUS:-} ]] || once "$KERNEL_EMBED_HIP_ROOT/7.2.4" install_hip_7
   export PATH=$dir/bin:$PATH:/usr/sbin CUDA_PATH=$dir/prefix/targets/x86_64-linux
+}
+
+install_windows_python() {
+  say "installing Python for Windows in $1"
+  conda_create "$1/prefix" --platform win-64 python=3.12
 }
 
 # BuildGrid speaks the Remote Execution API 2.0 of Bazel 7, and buildbox is its worker.

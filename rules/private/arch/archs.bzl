@@ -15,13 +15,13 @@ def _target(text):
     kind, _, version = processor.partition("_")
     suffix = version[-1] if version.endswith(("a", "f")) else ""
     digits = version.removesuffix(suffix)
-    is_nvidia = kind in ("sm", "compute", "lto") and digits.isdigit() and len(digits) in (2, 3)
+    is_nvidia = kind in ("sm", "compute", "lto", "tile") and digits.isdigit() and len(digits) in (2, 3)
     return struct(
         processor = processor,
         features = {setting[:-1]: setting[-1:] for setting in settings.split(":") if setting},
         sm = int(digits) if is_nvidia else 0,
         suffix = suffix,
-        ptx = kind in ("compute", "lto"),
+        ptx = kind in ("compute", "lto", "tile"),
     )
 
 def _is_known(target):
@@ -30,7 +30,7 @@ def _is_known(target):
     return target.processor in AMD or target.processor in APIS or target.processor == AMD_SPIRV
 
 def _is_processor(target):
-    name = target.processor
+    name = target.processor.removesuffix("-strict")
     numbered = len(name) in (6, 7) and name[3:-1].isdigit() and name[-1] in "0123456789abcdef"
     return target.sm > 0 or (name.startswith("gfx") and (numbered or name.endswith("-generic")))
 
@@ -52,7 +52,7 @@ def _may_run(code, device):
         return False
     if code.processor.endswith("-generic"):
         # A new family may take in old processors, and a new processor may join its version's family.
-        is_of_version = code.processor.startswith(device.processor[:-2] + "-")
+        is_of_version = code.processor.startswith(device.processor.removesuffix("-strict")[:-2] + "-")
         return not _is_known(code) or (is_of_version and not _is_known(device))
     return code.processor == AMD_SPIRV
 

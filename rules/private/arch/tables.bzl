@@ -55,6 +55,7 @@ AMD = {
     "gfx1200": struct(features = [], generic = "gfx12-generic"),
     "gfx1201": struct(features = [], generic = "gfx12-generic"),
     "gfx1250": struct(features = ["sramecc", "xnack"], generic = "gfx12-5-generic"),
+    "gfx1250-strict": struct(features = ["sramecc", "xnack"], generic = ""),
     "gfx1251": struct(features = ["sramecc", "xnack"], generic = "gfx12-5-generic"),
     "gfx1310": struct(features = [], generic = "gfx13-generic"),
     "gfx9-4-generic": struct(features = ["sramecc", "xnack"], generic = ""),

@@ -3,7 +3,7 @@
 load("//rules/private/arch:archs.bzl", "parse_devices")
 load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
 load("//rules/private/toolchains:generator.bzl", "GENERATOR", "ZSTD_ATTR", "ZSTD_HELPER", "display_label", "run_generator")
-load(":verdict.bzl", "VERDICT_TEST", "refuse_line_breaks")
+load(":verdict.bzl", "SCRIPT_ATTR", "VERDICT_TEST", "declare_script", "refuse_line_breaks")
 
 visibility("//rules/...")
 
@@ -14,7 +14,7 @@ def _sidecars_in_runfiles(targets):
 def _kernel_audit_test_impl(ctx):
     attrs, label = ctx.attr, display_label(ctx.label)
     refuse_line_breaks(label, attrs.runtimes + attrs.waivers + attrs.include + attrs.sidecar_dirs)
-    script = ctx.actions.declare_file(ctx.label.name + ".sh")
+    script, outputs, info = declare_script(ctx, ["full", "brief"])
     sidecars = _sidecars_in_runfiles(attrs.srcs + attrs.against)
     run_generator(
         ctx,
@@ -33,18 +33,18 @@ def _kernel_audit_test_impl(ctx):
             "waiver": attrs.waivers,
         },
         inputs = ctx.files.srcs + ctx.files.against + sidecars,
-        outputs = [script],
+        outputs = outputs,
         zstd = True,
         # A worker sees all earlier outputs, so it could find a side-car that is not among the inputs.
         worker = False,
         mnemonic = "KernelAudit",
         progress_message = "Auditing the device code for %{label}",
     )
-    return [DefaultInfo(executable = script)]
+    return [info]
 
 _kernel_audit_test = rule(
     implementation = _kernel_audit_test_impl,
-    attrs = ARCHS_ATTR | ZSTD_ATTR | {
+    attrs = ARCHS_ATTR | SCRIPT_ATTR | ZSTD_ATTR | {
         "against": attr.label_list(allow_files = True),
         "devices": attr.string_list(),
         "include": attr.string_list(),

@@ -5,7 +5,7 @@ load("//rules/private:providers.bzl", "KernelMapInfo")
 load("//rules/private/arch:archs.bzl", "parse_devices")
 load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
 load("//rules/private/toolchains:generator.bzl", "GENERATOR", "display_label", "run_generator")
-load(":verdict.bzl", "VERDICT_TEST", "refuse_line_breaks")
+load(":verdict.bzl", "SCRIPT_ATTR", "SCRIPT_GROUP", "VERDICT_TEST", "declare_script", "refuse_line_breaks")
 
 visibility("private")
 
@@ -17,24 +17,24 @@ def _every_arch_impl(_settings, _attr):
 # A baseline written from a build for some archs would lose the others.
 _every_arch = transition(implementation = _every_arch_impl, inputs = [], outputs = [_ARCHS])
 
-def _script(ctx, command, params, inputs, **kwargs):
+def _script(ctx, command, params, inputs, texts, **kwargs):
     map = ctx.attr.map
     maps = map[KernelMapInfo].maps.to_list() if KernelMapInfo in map else []
     if not maps:
         fail("%s: `map` is %s, which has no kernel map. Name a kernel_map or an embedded_hsa_library." %
              (display_label(ctx.label), display_label(map.label)))
     indexes = [each.index for each in maps]
-    script = ctx.actions.declare_file(ctx.label.name + ".sh")
+    script, outputs, info = declare_script(ctx, texts)
     run_generator(
         ctx,
         command,
         ctx.label,
         params | {"index": indexes, "map": display_label(map.label), "script": script},
         inputs = indexes + inputs,
-        outputs = [script],
+        outputs = outputs,
         **kwargs
     )
-    return [DefaultInfo(executable = script)]
+    return [info]
 
 def _coverage(ctx):
     """The params that say which names must resolve where. A baseline records the gaps among them."""
@@ -59,16 +59,16 @@ def _kernel_gate_test_impl(ctx):
         "runtime": attrs.runtimes,
         "update": attrs.has_baseline and "bazel run %s.update" % label,
     }
-    return _script(ctx, "gate", params, ctx.files.baseline, mnemonic = "KernelGate", progress_message = "Checking the kernels for %{label}")
+    return _script(ctx, "gate", params, ctx.files.baseline, ["full", "brief"], mnemonic = "KernelGate", progress_message = "Checking the kernels for %{label}")
 
 def _kernel_baseline_impl(ctx):
     file = ctx.file.baseline
     if not file.is_source or file.owner.workspace_name:
         fail("%s: `baseline` is %s, which is no source file of the main repository. Name one that is." %
              (display_label(ctx.label), display_label(ctx.attr.baseline.label)))
-    return _script(ctx, "baseline", _coverage(ctx) | {"file": file.short_path}, [], mnemonic = "KernelBaseline", progress_message = "Listing the kernels for %{label}")
+    return _script(ctx, "baseline", _coverage(ctx) | {"file": file.short_path}, [], ["json"], mnemonic = "KernelBaseline", progress_message = "Listing the kernels for %{label}")
 
-_ATTRS = {
+_ATTRS = SCRIPT_ATTR | {
     "baseline": attr.label(allow_single_file = True),
     "by_key": attr.bool(),
     "devices": attr.string_list(),
@@ -95,6 +95,7 @@ kernel_baseline = rule(
     implementation = _kernel_baseline_impl,
     attrs = _ATTRS,
     cfg = _every_arch,
+    exec_groups = SCRIPT_GROUP,
     executable = True,
     toolchains = [GENERATOR],
 )

@@ -13,14 +13,45 @@ _RUN_UNDER = "//command_line_option:run_under"
 def _no_run_under_impl(_settings, _attr):
     return {_RUN_UNDER: None}
 
-# The arguments of rule() for such a test.
+_SystemInfo = provider(doc = "The system that a script will run on.", fields = ["is_windows"])
+
+def _system_impl(ctx):
+    windows = ctx.attr._windows[platform_common.ConstraintValueInfo]
+    return [_SystemInfo(is_windows = ctx.target_platform_has_constraint(windows))]
+
+system = rule(
+    implementation = _system_impl,
+    attrs = {"_windows": attr.label(default = "@platforms//os:windows")},
+)
+
+# A rule that calls declare_script has these attributes, and this execution group.
+SCRIPT_ATTR = {"_system": attr.label(default = ":system", cfg = config.exec("test"))}
+
+# Bazel 9's own `test` group asks for a machine like the target platform. Any one will do.
+SCRIPT_GROUP = {"test": exec_group()}
+
+# The other arguments of rule() for a test.
 VERDICT_TEST = {
     # A cross build names its emulator in --run_under, which cannot run a script of the test machine.
     "cfg": transition(implementation = _no_run_under_impl, inputs = [], outputs = [_RUN_UNDER]),
-    # Bazel 9's own `test` group asks for a machine like the target platform. Any one will do.
-    "exec_groups": {"test": exec_group()},
+    "exec_groups": SCRIPT_GROUP,
     "test": True,
 }
+
+def declare_script(ctx, texts):
+    """Declares a script in the language of the machine that will run it.
+
+    Args:
+      ctx: The context of a rule that has SCRIPT_ATTR.
+      texts: The extensions of the files that the script reads from beside itself.
+
+    Returns:
+      The script, all the outputs of its action, and the rule's DefaultInfo.
+    """
+    name = ctx.label.name + (".bat" if ctx.attr._system[_SystemInfo].is_windows else ".sh")
+    script = ctx.actions.declare_file(name)
+    beside = [ctx.actions.declare_file("%s.%s" % (name, text)) for text in texts]
+    return script, [script] + beside, DefaultInfo(executable = script, runfiles = ctx.runfiles(beside))
 
 def refuse_line_breaks(label, texts):
     for text in texts:

@@ -30,6 +30,8 @@ struct Driver {
     if (error == CUDA_ERROR_INVALID_CONTEXT || error == CUDA_ERROR_NOT_INITIALIZED) {
       error = use_primary_context();
       if (error == kSuccess) error = cuCtxGetId(nullptr, &context);
+    } else if (error == CUDA_ERROR_CONTEXT_IS_DESTROYED && revive_primary_context()) {
+      error = cuCtxGetId(nullptr, &context);
     }
     id = context;
     return error;
@@ -92,6 +94,19 @@ struct Driver {
     if (error == kSuccess && !active) error = cuDeviceGet(&device, 0);
     if (error == kSuccess) error = cuDevicePrimaryCtxRetain(&context, device);
     return error == kSuccess ? cuCtxSetCurrent(context) : error;
+  }
+
+  // A reset or the last release destroys a primary context, but leaves it current. CUDA's runtime
+  // starts it again, and fails for any other context that was destroyed.
+  static bool revive_primary_context() {
+    CUdevice device = 0;
+    CUcontext current = nullptr, primary = nullptr;
+    if (cuCtxGetCurrent(&current) != kSuccess || cuCtxGetDevice(&device) != kSuccess ||
+        cuDevicePrimaryCtxRetain(&primary, device) != kSuccess) {
+      return false;
+    }
+    if (primary != current) cuDevicePrimaryCtxRelease(device);
+    return primary == current;
   }
 
   // A launch may ask for 48 KiB unless its function allows more. Most files do not say what their

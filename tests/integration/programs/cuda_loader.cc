@@ -60,6 +60,14 @@ void survives_unloading_beside_readers() {
   CHECK(loader.get("k7").function->name == "k7");
 }
 
+void starts_only_a_primary_context_again() {
+  contexts[1].destroyed = true;
+  CHECK(loader.get("k7").function->context == &contexts[1] && !contexts[1].destroyed);
+  CUctx_st own = {{false}, {true}};
+  cuCtxSetCurrent(&own);
+  CHECK(loader.get("k7").error == CUDA_ERROR_CONTEXT_IS_DESTROYED && !contexts[0].active);
+}
+
 }  // namespace
 
 int main() {
@@ -67,4 +75,5 @@ int main() {
   raises_the_shared_memory_limit();
   serves_many_threads();
   survives_unloading_beside_readers();
+  starts_only_a_primary_context_again();
 }

@@ -30,8 +30,8 @@ def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
             raise InputError("there is nothing to check", "give devices, runtimes or against")
         with closing(HelperZstd(params.one("zstd"))) as helper:
             audit = auditing.run(spec, helper, reporter)
-        in_brief = show.as_text(audit, verdict.HOW_TO_SEE_ALL)
-        script = verdict.script(show.as_text(audit, ""), in_brief, audit.report.passed)
     except InputError as error:
-        script = verdict.error_script(error)
-    outputs.write(params.one("script"), script)
+        verdict.write_error(params, outputs, error)
+    else:
+        in_brief = show.as_text(audit, verdict.HOW_TO_SEE_ALL)
+        verdict.write(params, outputs, show.as_text(audit, ""), in_brief, audit.report.passed)

@@ -10,20 +10,32 @@ from ..model import encode
 from ..review import baseline, gate
 from . import Params, gate_params
 
-_SCRIPT = """#!/bin/sh
+_SHELL = """#!/bin/sh
 set -eu
+exec <"$0.json"
 cd "${{BUILD_WORKSPACE_DIRECTORY:?start this with bazel run}}"
 file=./{file}
 mkdir -p "${{file%/*}}"
 trap 'rm -f "$file.$$"' EXIT
-printf %s {text} >"$file.$$"
+cat >"$file.$$"
 mv -f "$file.$$" "$file"
 printf 'Wrote %s\\n' "${{file#./}}"
+"""
+_BATCH = """@echo off\r
+if not defined BUILD_WORKSPACE_DIRECTORY (echo Start this with bazel run.& exit /b 1)\r
+cd /d "%BUILD_WORKSPACE_DIRECTORY:/=\\%" || exit /b 1\r
+copy /b /y "%~f0.json" "{file}.new" >nul || exit /b 1\r
+move /y "{file}.new" "{file}" >nul || exit /b 1\r
+echo Wrote "{file}"\r
 """
 
 
 def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
     made = gate.baseline_of(gate_params.read_map(params), gate_params.read_spec(params))
-    text = baseline.dumps(made)
-    script = _SCRIPT.format(file=shlex.quote(params.one("file")), text=shlex.quote(text))
-    outputs.write(params.one("script"), encode(script))
+    script, file = params.one("script"), params.one("file")
+    if script.endswith(".bat"):
+        text = _BATCH.format(file=file.replace("/", "\\").replace("%", "%%"))
+    else:
+        text = _SHELL.format(file=shlex.quote(file))
+    outputs.write(script, encode(text))
+    outputs.write(f"{script}.json", encode(baseline.dumps(made)))

@@ -11,8 +11,8 @@ from . import Params, gate_params, verdict
 def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
     try:
         report = gate.judge(gate_params.read_map(params), gate_params.read_spec(params))
-        in_brief = report.in_brief(verdict.HOW_TO_SEE_ALL)
-        script = verdict.script(report.in_full(), in_brief, report.passed)
     except InputError as error:
-        script = verdict.error_script(error)
-    outputs.write(params.one("script"), script)
+        verdict.write_error(params, outputs, error)
+    else:
+        in_brief = report.in_brief(verdict.HOW_TO_SEE_ALL)
+        verdict.write(params, outputs, report.in_full(), in_brief, report.passed)

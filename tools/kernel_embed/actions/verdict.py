@@ -1,35 +1,40 @@
-"""Writes a verdict as a script, which is all that its test then runs."""
+"""Writes a verdict beside a script, which is all that its test then runs."""
 
 from __future__ import annotations
 
-import shlex
-
+from .. import files
 from ..errors import printable
+from . import Params
 
 # The script demangles, since an action's output must not depend on the programs that a machine has.
-_SCRIPT = """#!/bin/sh
+_SHELL = """#!/bin/sh
 if [ "${{1-}}" = --all ]; then
-  printf '%s\\n' {in_full}
+  cat "$0.full"
 elif {is_brief} && demangler=$(command -v llvm-cxxfilt || command -v c++filt); then
-  printf '%s\\n' {in_brief} | "$demangler" --no-strip-underscore
+  "$demangler" --no-strip-underscore <"$0.brief"
 else
-  printf '%s\\n' {in_brief}
+  cat "$0.brief"
 fi
 exit {status}
+"""
+_BATCH = """@echo off\r
+if "%~1"=="--all" (type "%~f0.full") else (type "%~f0.brief")\r
+exit /b {status}\r
 """
 HOW_TO_SEE_ALL = "add --test_arg=--all"
 
 
-def script(in_full: str, in_brief: str, passed: bool) -> bytes:
+def write(
+    params: Params, outputs: files.Outputs, in_full: str, in_brief: str, passed: bool
+) -> None:
     """A text that is shown in full keeps its mangled names, which waivers need."""
-    text = _SCRIPT.format(
-        in_full=shlex.quote(printable(in_full)),
-        in_brief=shlex.quote(printable(in_brief)),
-        is_brief="false" if in_brief == in_full else "true",
-        status=int(not passed),
-    )
-    return text.encode()
+    script = params.one("script")
+    template = _BATCH if script.endswith(".bat") else _SHELL
+    is_brief = "false" if in_brief == in_full else "true"
+    outputs.write(script, template.format(is_brief=is_brief, status=int(not passed)).encode())
+    outputs.write(f"{script}.full", f"{printable(in_full)}\n".encode())
+    outputs.write(f"{script}.brief", f"{printable(in_brief)}\n".encode())
 
 
-def error_script(error: Exception) -> bytes:
-    return script(f"error: {error}", f"error: {error}", passed=False)
+def write_error(params: Params, outputs: files.Outputs, error: Exception) -> None:
+    write(params, outputs, f"error: {error}", f"error: {error}", passed=False)

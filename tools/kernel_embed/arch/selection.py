@@ -26,7 +26,9 @@ def _may_run(code: Target, device: Target) -> bool:
         return False
     if code.processor.endswith("-generic"):
         # A new family may take in old processors, and a new processor may join its version's family.
-        is_of_version = code.processor.startswith(device.processor[:-2] + "-")
+        is_of_version = code.processor.startswith(
+            device.processor.removesuffix("-strict")[:-2] + "-"
+        )
         return not code.is_known or (is_of_version and not device.is_known)
     return code.processor.startswith(UNNAMED) and not device.is_known
 
@@ -36,7 +38,8 @@ def arch_folders(folder: str) -> list[str]:
     return [
         part
         for part in folder.split("/")
-        if part.startswith(("gfx", "sm_", "compute_", "lto_")) and Target(part).is_processor
+        if part.startswith(("gfx", "sm_", "compute_", "lto_", "tile_"))
+        and Target(part).is_processor
     ]
 
 

@@ -65,6 +65,8 @@ AMD: dict[str, tuple[int, tuple[str, ...], str]] = {
     "gfx1200": (0x48, _NONE, "gfx12-generic"),
     "gfx1201": (0x4E, _NONE, "gfx12-generic"),
     "gfx1250": (0x49, _BOTH, "gfx12-5-generic"),
+    # The first silicon of gfx1250. It lacks some instructions, so we promise it no other code.
+    "gfx1250-strict": (0xEB, _BOTH, ""),
     "gfx1251": (0x5A, _BOTH, "gfx12-5-generic"),
     "gfx1310": (0x50, _NONE, "gfx13-generic"),
     "gfx9-4-generic": (0x5F, _BOTH, ""),
@@ -77,6 +79,9 @@ AMD: dict[str, tuple[int, tuple[str, ...], str]] = {
     "gfx12-5-generic": (0x5B, _BOTH, ""),
     "gfx13-generic": (0x63, _NONE, ""),
 }
+
+# These always run with xnack, so code that records it as on is plain code for the processor.
+FIXED_XNACK = ("gfx1250", "gfx1250-strict", "gfx1251", "gfx12-5-generic")
 
 # Compute capability, times ten: the suffixes that its code can carry.
 NVIDIA: dict[int, str] = {
@@ -131,7 +136,7 @@ _AMD_SHARED = {
     **dict.fromkeys(AMD, 64),
     **dict.fromkeys(("gfx600", "gfx601", "gfx602"), 32),
     "gfx950": 160,
-    **dict.fromkeys(("gfx1250", "gfx1251", "gfx12-5-generic"), 320),
+    **dict.fromkeys(("gfx1250", "gfx1250-strict", "gfx1251", "gfx12-5-generic"), 320),
     **dict.fromkeys(("gfx1310", "gfx13-generic"), 192),
 }
 _NVIDIA_SHARED = {

@@ -20,7 +20,7 @@ _UNLIMITED = Limits(2 * U32_MAX, U32_MAX)
 class Target:
     """A parsed target ID or device name. `sm` is 0 unless it is NVIDIA's.
 
-    `ptx` also holds for LTO-IR, which suits the same devices as PTX of its version.
+    `ptx` also holds for LTO-IR and Tile IR, which suit the same devices as PTX of their number.
     """
 
     __slots__ = ("features", "processor", "ptx", "sm", "suffix")
@@ -29,7 +29,7 @@ class Target:
         self.processor, *settings = text.split(":")
         self.features = {setting[:-1]: setting[-1:] for setting in settings}
         kind, _, version = self.processor.partition("_")
-        self.ptx = kind in ("compute", "lto")
+        self.ptx = kind in ("compute", "lto", "tile")
         self.suffix = version[-1:] if version.endswith(("a", "f")) else ""
         digits = version[: len(version) - len(self.suffix)]
         is_nvidia = (self.ptx or kind == "sm") and is_number(digits) and 2 <= len(digits) <= 3
@@ -52,7 +52,7 @@ class Target:
     @property
     def is_processor(self) -> bool:
         """Whether the name has the shape of a processor's, known to us or not."""
-        name = self.processor
+        name = self.processor.removesuffix("-strict")
         numbered = len(name) in (6, 7) and is_number(name[3:-1]) and name[-1] in "0123456789abcdef"
         return bool(self.sm) or (self.is_amd and (numbered or name.endswith("-generic")))
 

@@ -19,6 +19,17 @@ _WIDTH, _LONGEST_NAME, _MOST_PARTIAL = 100, 80, 3
 
 # Gives kernels' names as they are to be shown.
 Reword = Callable[[list[str]], list[str]]
+_DETAILS = (
+    "total",
+    "served",
+    "compiled",
+    "missing",
+    "unread",
+    "waived",
+    "examples",
+    "reasons",
+    "needs",
+)
 
 
 def as_json(audit: Audit) -> str:
@@ -44,7 +55,7 @@ def _describe(result: BinaryResult, largest: int) -> dict[str, object]:
         "maps": len(binary.maps),
         "needs": result.oldest(),
         "details": {
-            device: {"served": verdict.served, **vars(verdict)}
+            device: {name: getattr(verdict, name) for name in _DETAILS}
             for device, verdict in result.verdicts.items()
         },
         "notes": binary.notes,

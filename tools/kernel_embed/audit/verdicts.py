@@ -68,14 +68,14 @@ def vendor_of(target: str) -> str:
     """Each of Vulkan, Metal and OpenCL counts as a vendor of its own."""
     if target in arch.APIS:
         return target
-    return _NVIDIA if target.startswith(("sm_", "compute_", "lto_")) else _AMD
+    return _NVIDIA if arch.Target(target).sm else _AMD
 
 
 def _vendors(entry: Entry) -> set[str]:
     """None for code that no driver loads by itself, such as LTO-IR."""
     if entry.format in ("hsa", "bundle"):
         return {_AMD}
-    if entry.format in ("cubin", "ptx", "fatbin"):
+    if entry.format in ("cubin", "ptx", "tileir", "fatbin"):
         return set() if all(name.startswith("lto_") for name in entry.archs) else {_NVIDIA}
     return {kernel.target for kernel in entry.kernels}
 
@@ -191,4 +191,4 @@ def _is_unread(entry: Entry) -> bool:
 
 
 def _is_compiled_on_load(target: str) -> bool:
-    return target.startswith("compute_") or target == arch.AMD_SPIRV
+    return target.startswith(("compute_", "tile_")) or target == arch.AMD_SPIRV

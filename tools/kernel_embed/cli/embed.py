@@ -226,7 +226,8 @@ def _collect(
     roots.sort(key=len, reverse=True)
     for paths, is_data in ((srcs, False), (arguments.data, True)):
         for absolute, path in {os.path.abspath(path): path for path in paths}.items():
-            root = next((r for r in roots if os.path.join(absolute, "").startswith(r)), None)
+            folded = os.path.normcase(os.path.join(absolute, ""))
+            root = next((r for r in roots if folded.startswith(os.path.normcase(r))), None)
             if root is None:
                 fix = "give --root a folder that holds it; its key is its path within that"
                 collector.errors.append(InputError("lies outside the root folder", fix, path))

@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     indexes = [each.index for each in maps]
     catalog = Catalog.of(indexes)
     catalogs = tuple(KeyedCatalog(rule, catalog) for rule in _key_rules(arguments.keys, maps))
-    paths = {_relative(path): path for path in arguments.srcs}
+    paths = {files.relative(path or "."): path for path in arguments.srcs}
     stem = os.path.join(arguments.output_dir, arguments.name)
     map_stem = os.path.splitext(os.path.basename(arguments.map))[0]
     spec = cpp.TableSpec(
@@ -86,19 +86,17 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     return 0
 
 
-def _relative(path: str) -> str:
-    return os.path.relpath(path or ".").replace(os.sep, "/")
-
-
 def _key_rules(stated: list[str], maps: list[index_file.BuiltMap]) -> list[KeyRule]:
     """The ways in which a file's path may have become its key, the likeliest first."""
     if stated:
         pairs = (text.rsplit("=", 1) if "=" in text else (text, "") for text in stated)
-        return [KeyRule(root=_relative(folder), prefix=prefix) for folder, prefix in pairs]
+        return [
+            KeyRule(root=files.relative(folder or "."), prefix=prefix) for folder, prefix in pairs
+        ]
     rules = []
     for built in maps:
         # The nearest root makes a file's key.
         for root in sorted(map(os.path.abspath, built.roots or ["."]), key=len, reverse=True):
-            rules.append(built.index.key_rule._replace(root=_relative(root)))
+            rules.append(built.index.key_rule._replace(root=files.relative(root)))
     # The table may also lie in a tree of its own, where paths are keys.
     return [*rules, KeyRule()]

@@ -37,11 +37,12 @@ _MODULES = {
     "offload": "containers.offload",
     "ptx": "nvidia.ptx",
     "spirv": "spirv.kernels",
+    "tileir": "nvidia.tile",
     "tvm": "containers.tvm",
     "vmfb": "containers.vmfb",
 }
 # These say where they end, so another may follow. Their readers give only the bytes that they read.
-_DELIMITED = frozenset(("hsa", "cubin", "bundle", "fatbin", "spirv", "metallib"))
+_DELIMITED = frozenset(("hsa", "cubin", "bundle", "fatbin", "tileir", "spirv", "metallib"))
 
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 

@@ -22,6 +22,7 @@ _BINARY = (
     ("spirv", 0, b"\x07\x23\x02\x03"),
     ("metallib", 0, b"MTLB"),
     ("nvvm", 0, b"\xed\x43\x4e\x7f"),
+    ("tileir", 0, b"\x7fTileIR\0"),
     ("offload", 0, b"\x10\xff\x10\xad"),
     ("vmfb", 0, b"PK\x03\x04"),
     ("vmfb", 8, b"IREE"),

@@ -30,22 +30,15 @@ class BuiltMap:
 
 
 def dumps(maps: list[BuiltMap], path: str) -> bytes:
-    """The contents of the file at `path`."""
+    """The contents of the file at `path`. Its roots are relative, so the whole tree can move."""
     folder = os.path.dirname(os.path.abspath(path))
     roots = {
-        each.index.namespace: [_from(folder, root) for root in each.roots]
+        each.index.namespace: [files.relative(root, folder) for root in each.roots]
         for each in maps
         if each.roots
     }
     trailer = json.dumps(roots).encode() + b"\n" if roots else b""
     return b"".join(each.data for each in maps) + trailer
-
-
-def _from(folder: str, root: str) -> str:
-    """A relative path still holds when the whole tree moves. Between two drives there is none."""
-    root = os.path.abspath(root)
-    is_on_same_drive = os.path.splitdrive(root)[0] == os.path.splitdrive(folder)[0]
-    return os.path.relpath(root, folder) if is_on_same_drive else root
 
 
 def read(paths: list[str]) -> list[BuiltMap]:

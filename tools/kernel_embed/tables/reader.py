@@ -139,7 +139,9 @@ def _doubt(mark: re.Match[str], separator: str, where: str) -> str:
             raise InputError(
                 cause, "quote the cell, or put spaces around the comment's marks", where
             )
-    if mark["line"] and touches_start and not re.match(r"(?:#+|//+)[ \t]", mark["line"]):
+    # A line such as #1,a,b may be a numbered row. Any other is one that was commented out.
+    is_like_data = mark["line"] and (touches_start or re.match(rf"#\d.*{separator}", mark["line"]))
+    if is_like_data and not re.match(r"(?:#+|//+)[ \t]", mark["line"]):
         return (
             f"{where}: '{mark['line'][:40]}' is taken as a comment. If it is data, quote its cell; "
             "if not, put a space before it"

@@ -12,7 +12,7 @@
 KERNEL_EMBED_BEGIN_INTERNAL
 
 template <typename Driver>
-struct Read : Status<Driver> {
+struct Read : Outcome<Driver> {
   // Whether the bytes went from the file to the device with no copy on the host, and so unchecked.
   bool direct = false;
 };

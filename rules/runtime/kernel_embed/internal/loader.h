@@ -49,9 +49,9 @@ inline std::string line_for(const Need& need, const char* runtime) {
          " or later, for " + need.cause.data();
 }
 
-// An error as a value: the driver's code, and words for people.
+// An error as a value: the driver's code, and words for people. X11 has taken the name Status.
 template <typename Driver>
-struct Status {
+struct Outcome {
   typename Driver::Error error = Driver::kSuccess;
   std::string message;
 
@@ -71,7 +71,7 @@ struct Status {
 };
 
 template <typename Driver>
-struct Loaded : Status<Driver> {
+struct Loaded : Outcome<Driver> {
   typename Driver::Function function = nullptr;
   // Its arguments and launch limits. Set whenever the name resolved.
   std::optional<Kernel> kernel;
@@ -81,7 +81,7 @@ struct Loaded : Status<Driver> {
 
 // One file on one device.
 template <typename Driver>
-struct OpenModule : Status<Driver> {
+struct OpenModule : Outcome<Driver> {
   typename Driver::Module handle = nullptr;
   // What the driver was given, if not the blob's own bytes.
   std::vector<char> copy;
@@ -105,8 +105,8 @@ class Loader {
 
   // Unloads the current device's modules, which ends its functions. The destructor does not, since
   // a global loader may outlive the driver.
-  Status<Driver> unload() {
-    Status<Driver> status;
+  Outcome<Driver> unload() {
+    Outcome<Driver> status;
     std::uint64_t id = 0;
     if (!status.check(Driver::current(id), "finding the current device")) return status;
     Device& device = device_for(id);

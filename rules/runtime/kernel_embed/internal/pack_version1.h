@@ -12,7 +12,8 @@ constexpr u32 kNoDictionary = 0xFFFFFFFF;
 
 // Entry N has extent N. The dictionaries' extents follow, and become entries with no key.
 struct Extent {
-  u64 offset, size, stored_size;
+  alignas(8) u64 offset;
+  u64 size, stored_size;
   u32 shard, crc, stored_crc, codec, dictionary, alignment;
 };
 

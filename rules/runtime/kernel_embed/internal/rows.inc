@@ -22,15 +22,15 @@ struct ImageRow;
 struct NeedRow;
 
 struct PartRow {
-  u64 magic;
-  u64 magic_end;
+  alignas(8) u64 magic;
+  alignas(8) u64 magic_end;
   u32 version;
   u32 kind;
-  u64 size;
-  u64 id;
+  alignas(8) u64 size;
+  alignas(8) u64 id;
   u32 body_crc;
   u32 reserved_a;
-  u64 reserved_b;
+  alignas(8) u64 reserved_b;
   u32 reserved_c;
   u32 header_crc;
   template <typename Test> bool all(Test test) const { return test(magic) && test(magic_end) && test(version) && test(kind) && test(size) && test(id) && test(body_crc) && test(reserved_a) && test(reserved_b) && test(reserved_c) && test(header_crc); }
@@ -62,8 +62,8 @@ struct TextRow {
 static_assert(sizeof(TextRow) == 4);
 
 struct ShardRow {
-  u64 id;
-  u64 size;
+  alignas(8) u64 id;
+  alignas(8) u64 size;
   String file;
   template <typename Test> bool all(Test test) const { return test(id) && test(size) && test(file); }
 };
@@ -153,7 +153,7 @@ struct ArgRow {
 static_assert(sizeof(ArgRow) == 28);
 
 struct MemberRow {
-  u64 id;
+  alignas(8) u64 id;
   template <typename Test> bool all(Test test) const { return test(id); }
 };
 static_assert(sizeof(MemberRow) == 8);

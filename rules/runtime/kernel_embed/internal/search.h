@@ -81,8 +81,7 @@ class Search {
     if (is_stale_) end_ = begin_;
   }
 
-  // The first of the names that share most bytes with ours at their starts and ends, if that is
-  // half.
+  // The name that shares most bytes with ours at its start and end. It must share at least half.
   std::string_view nearest() const noexcept {
     const Index& index = source_.index();
     std::string_view best;

@@ -80,14 +80,27 @@ KERNEL_EMBED_LOCAL inline Mapping map_file(const char* path) {
 
 KERNEL_EMBED_LOCAL inline void unmap(const char* bytes, std::uint64_t) { UnmapViewOfFile(bytes); }
 
-KERNEL_EMBED_LOCAL inline Path module_file_name(HMODULE module) {
+// `size` is what the call that filled `wide` returned: 0 if it failed, or too much if it had no
+// room.
+KERNEL_EMBED_LOCAL inline Path from_wide(const wchar_t* wide, DWORD size) {
   Path path;
-  wchar_t wide[kMaxPath];
-  if (GetModuleFileNameW(module, wide, kMaxPath)) {
+  if (size && size < kMaxPath) {
     WideCharToMultiByte(CP_UTF8, 0, wide, -1, path.text, kMaxPath - 1, nullptr, nullptr);
   }
   for (char& c : path.text) c = c == '\\' ? '/' : c;
   return path;
+}
+
+KERNEL_EMBED_LOCAL inline Path module_file_name(HMODULE module) {
+  wchar_t wide[kMaxPath];
+  return from_wide(wide, GetModuleFileNameW(module, wide, kMaxPath));
+}
+
+// getenv would give it in the system's code page.
+KERNEL_EMBED_LOCAL inline Path path_variable(const char* name) {
+  wchar_t wide_name[64], wide[kMaxPath];
+  if (!MultiByteToWideChar(CP_UTF8, 0, name, -1, wide_name, 64)) return {};
+  return from_wide(wide, GetEnvironmentVariableW(wide_name, wide, kMaxPath));
 }
 
 KERNEL_EMBED_LOCAL inline Path executable_path() { return module_file_name(nullptr); }
@@ -122,6 +135,12 @@ KERNEL_EMBED_LOCAL inline Mapping map_file(const char* path) {
 
 KERNEL_EMBED_LOCAL inline void unmap(const char* bytes, std::uint64_t size) {
   munmap(const_cast<char*>(bytes), static_cast<std::size_t>(size));
+}
+
+KERNEL_EMBED_LOCAL inline Path path_variable(const char* name) {
+  Path path;
+  if (const char* value = std::getenv(name)) std::strncpy(path.text, value, kMaxPath - 1);
+  return path;
 }
 
 KERNEL_EMBED_LOCAL inline Path real_path(const Path& path) {

@@ -44,8 +44,9 @@ struct Target {
 
  private:
   void parse_nvidia() noexcept {
-    // LTO-IR suits the same devices as PTX of its version.
-    ptx = processor.rfind("compute_", 0) == 0 || processor.rfind("lto_", 0) == 0;
+    // LTO-IR and Tile IR suit the same devices as PTX of their number.
+    ptx = processor.rfind("compute_", 0) == 0 || processor.rfind("lto_", 0) == 0 ||
+          processor.rfind("tile_", 0) == 0;
     if (!ptx && processor.rfind("sm_", 0) != 0) return;
     std::string_view digits = processor;
     digits.remove_prefix(processor.find('_') + 1);

@@ -25,6 +25,7 @@ thread_local CUcontext current;
 
 CUresult state() {
   if (!started) return CUDA_ERROR_NOT_INITIALIZED;
+  if (current && current->destroyed) return CUDA_ERROR_CONTEXT_IS_DESTROYED;
   return current ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
 
@@ -54,13 +55,23 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned*, int* active) {
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   contexts[device].active = true;
+  contexts[device].destroyed = false;
   return give(context, &contexts[device]);
 }
 
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+  return give(&contexts[device].active, false);
+}
 CUresult cuCtxSetCurrent(CUcontext context) { return give(&current, context); }
+CUresult cuCtxGetCurrent(CUcontext* context) { return give(context, current); }
 
+// The real driver answers this for a destroyed context too.
 CUresult cuCtxGetDevice(CUdevice* device) {
-  return give(device, current ? current - contexts : 0, state());
+  *device = 0;
+  for (int each = 0; each < kDevices; ++each) {
+    if (current == &contexts[each]) *device = each;
+  }
+  return current ? CUDA_SUCCESS : state();
 }
 
 CUresult cuCtxGetId(CUcontext, unsigned long long* id) {

@@ -5,9 +5,9 @@
 #include <atomic>
 #include <string>
 
-// Each device has its primary context and no other.
+// Each device has its primary context. Any other context is on device 0.
 struct CUctx_st {
-  std::atomic<bool> active;
+  std::atomic<bool> active, destroyed;
 };
 
 struct CUfunc_st {

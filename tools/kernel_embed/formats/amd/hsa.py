@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from ... import needs
 from ...arch import UNNAMED, Target
-from ...arch.table import AMD
+from ...arch.table import AMD, FIXED_XNACK
 from ...errors import InputError, malformed
 from ...model import Code, Image, Kernel, decode
 from ..binary import Bytes, c_string, overrun_notes, undefined_fault
@@ -52,6 +52,11 @@ def read(data: Bytes, codec: object) -> list[Code]:
                 code.notes += overrun_notes(kernel)
     if version > _NEWEST:
         code.notes.append(f"code object version {version} is newer than we know; read as version 6")
+    if _records_fixed_xnack(elf.header.flags):
+        code.notes.append(
+            "records xnack as on, which ROCm's runtime refused for this processor as of September "
+            "2026 (ROCm/rocm-systems#11737); build it with ROCm's own compiler"
+        )
     if not notes:
         code.notes.append("has no kernel metadata, so it is found by key only")
     return [code]
@@ -70,6 +75,8 @@ def _sound_image(target: str, version: int) -> Image:
     if processor.endswith("-generic"):
         member = next((name for name, row in AMD.items() if row[2] == processor), "PROCESSOR")
         wanted.append(needs.of_generic_target(processor, member))
+    if processor.endswith("-strict"):
+        wanted.append(needs.STRICT_TARGET)
     return Image(target, tuple(wanted))
 
 
@@ -90,7 +97,12 @@ def _target(flags: int, notes: list[metadata.Metadata]) -> str:
             f"is for {processor} of generic version 0, which no runtime loads",
             "build it with -mcode-object-version=6",
         )
-    return processor + _SRAMECC[flags >> 10 & 3] + _XNACK[flags >> 8 & 3]
+    xnack = "" if _records_fixed_xnack(flags) else _XNACK[flags >> 8 & 3]
+    return processor + _SRAMECC[flags >> 10 & 3] + xnack
+
+
+def _records_fixed_xnack(flags: int) -> bool:
+    return _XNACK[flags >> 8 & 3] == ":xnack+" and _PROCESSORS.get(flags & 0xFF) in FIXED_XNACK
 
 
 def _kernel(

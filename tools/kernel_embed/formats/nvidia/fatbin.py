@@ -1,4 +1,4 @@
-"""NVIDIA fatbins: cubins, PTX and LTO-IR for several architectures, each perhaps compressed."""
+"""NVIDIA fatbins: cubins, PTX, Tile IR and LTO-IR for several architectures, each perhaps compressed."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from ...model import Code, Image
 from ..binary import Bytes, check_inflated_size
 from ..inner import read_inner
 from ..parts import Part
-from . import cubin, fatbin_entries, ptx
+from . import cubin, fatbin_entries, ptx, tile
 from .fatbin_entries import Entry
 
-_READERS = {"cubin": cubin.read, "ptx": ptx.read}
+_READERS = {"cubin": cubin.read, "ptx": ptx.read, "tileir": tile.read}
 
 
 def read(data: Bytes, codec: Zstd | None) -> list[Code]:
@@ -28,7 +28,7 @@ def read(data: Bytes, codec: Zstd | None) -> list[Code]:
             hidden.append(entry.target)
         inner = _read_entry(entry)
         code.notes += inner.notes
-        first = taken.setdefault(entry.target, inner)
+        first = taken.setdefault(inner.images[0].target, inner)
         if first is not inner and inner.format in _READERS:
             code.notes.append(f"has several {entry.target} entries, and the driver loads only one")
             if inner.format == "ptx":
@@ -48,6 +48,8 @@ def parts(data: Bytes, codec: Zstd | None) -> Iterator[Part]:
         image = Image(entry.target, is_unread=entry.format != "ltoir")
         if entry.format == "ptx":
             image = ptx.image_by_version(entry.number, *entry.version)
+        elif entry.format == "tileir":
+            image = _tile_image(entry)
         elif entry.format == "cubin" and (start := entry.start(cubin.START_SIZE)) is not None:
             image = Image(entry.target, cubin.needs_by_start(bytes(start)))
         yield Part(
@@ -84,12 +86,22 @@ def _read_entry(entry: Entry) -> Code:
     elif (plain := entry.plain()) is not None:
         inner = read_inner(plain, {format: _READERS[format]}, f"the fatbin's {target} entry")
         code.kernels, code.images = inner.kernels, inner.images
+        # Tile cubins run on just one processor, though their headers do not say so.
+        if format == "cubin" and inner.images[0].target == f"sm_{entry.sm}a":
+            target = inner.images[0].target
+        elif format == "tileir":
+            code.images = (inner.images[0]._replace(needs=_tile_image(entry).needs),)
         for kernel in code.kernels:
             kernel.target = target
         if code.kernels:  # Device functions alone are ordinary here, and need no warning.
             code.notes = inner.notes
-    code.images = (_as_stored(code.images[0], entry),)
+    code.images = (_as_stored(code.images[0], entry)._replace(target=target),)
     return code
+
+
+def _tile_image(entry: Entry) -> Image:
+    """Both numbers of its version are in the header's major one."""
+    return tile.image_by_version(entry.number, *divmod(entry.version[0], 256))
 
 
 def _as_stored(image: Image, entry: Entry) -> Image:

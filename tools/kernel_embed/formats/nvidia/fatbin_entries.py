@@ -13,7 +13,7 @@ from . import lz4
 
 MAGIC = b"\x50\xed\x55\xba"
 # Each kind's format, and what its targets start with.
-_KINDS = {1: ("ptx", "compute"), 2: ("cubin", "sm"), 8: ("ltoir", "lto")}
+_KINDS = {1: ("ptx", "compute"), 2: ("cubin", "sm"), 8: ("ltoir", "lto"), 128: ("tileir", "tile")}
 _CONCATENATED = 256
 _LZ4, _ZSTD, _OTHER_COMPRESSION = 0x2000, 0x8000, 0x1000 | 0x4000
 _ARCH_SPECIFIC, _FAMILY = 0x100000, 0x200000

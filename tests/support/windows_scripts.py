@@ -1,0 +1,21 @@
+"""The gate's tests, as they are built for a Windows machine that will run them."""
+
+from tests.support import ADD_942
+
+_BUILD = """
+load("@rules_kernel_embed//rules:defs.bzl", "kernel_audit_test", "kernel_map_test")
+
+platform(name = "windows", constraint_values = ["@platforms//os:windows", "@platforms//cpu:x86_64"])
+kernel_map(name = "k", srcs = ["add.co"])
+kernel_map_test(name = "passes", map = ":k", devices = ["gfx942"])
+kernel_map_test(name = "fails", map = ":k", devices = ["gfx942"], names = ["%PATH% & <x>"])
+kernel_map_test(name = "based", map = ":k", baseline = "base line.json")
+kernel_audit_test(name = "audit", srcs = ["add.co"], devices = ["gfx942"])
+"""
+
+
+def build(workspace):
+    """The generator still runs here, since only this machine has its toolchain."""
+    workspace.package("batch", _BUILD, {"add.co": ADD_942, "base line.json": ""})
+    targets = [f"//batch:{name}" for name in ("passes", "fails", "based.update", "audit")]
+    workspace.build(*targets, "--extra_execution_platforms=//batch:windows")
