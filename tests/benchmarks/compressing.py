@@ -2,27 +2,33 @@
 
 import functools
 import json
+import os
 
 import baselines
 import in_bazel
-from harness import HERE, RUNTIME, Row, measure, run
+from harness import HERE, RUNTIME, Row, measure, medians, run
 from outside_bazel import embed_command, link
 
 _lzma_blocks = functools.cache(baselines.LzmaBlocks)
 
 
-def _smaller(blocks, size):
-    return f"{blocks.total / size:.1f} times smaller"
+def _size_row(measure, blocks, size, index, more=""):
+    """Our size counts the index, since LZMA's blocks have none."""
+    return Row(
+        measure,
+        f"LZMA blocks: {blocks.size / 1e6:.2f} MB of {blocks.total / 1e6:.1f}",
+        f"{size / 1e6:.2f} MB, of which {index / 1e6:.2f} is the index{more}",
+        blocks.size / size,
+    )
 
 
 def _compress(folder, pattern, work, *flags):
-    """Its cost, and the bytes of the kernels and of the index."""
+    """Its cost, its whole size, and the size of its index."""
     cost = measure(
         embed_command(folder, work, f"--include={pattern}", "--compression=zstd", *flags, folder)
     )
     stored = sum(path.stat().st_size for path in [work / "ours.o", *work.glob("*.kpack")])
-    index = (work / "ours.index").stat().st_size
-    return cost, stored - index, index
+    return cost, stored, (work / "ours.index").stat().st_size
 
 
 def _first_use(name, blocks, work):
@@ -48,14 +54,12 @@ def _first_use(name, blocks, work):
 
 def compression(corpus, work):
     blocks = _lzma_blocks(tuple(corpus.files.values()))
-    cost, kernels, index = _compress(corpus.folder, "*.co", work)
-    reference = f"LZMA blocks: {_smaller(blocks, blocks.size)}"
-    ours = f"{_smaller(blocks, kernels)}; {_smaller(blocks, kernels + index)} with the index, of {index / 1e6:.2f} MB"
-    yield Row("zstd by the command: the kernels' bytes", reference, ours, blocks.size / kernels)
+    _, size, index = _compress(corpus.folder, "*.co", work)
+    yield _size_row("Size with zstd, by the command", blocks, size, index)
     reference = f"LZMA blocks, one core: {blocks.seconds:.1f} s"
     one_core = _compress(corpus.folder, "*.co", work, "--jobs=1")[0]
-    ours = f"{one_core} on one core; {cost.seconds:.2f} s on all"
-    yield Row("Packing with zstd", reference, ours, blocks.seconds / one_core.seconds)
+    ours = f"{one_core}"
+    yield Row("Packing with zstd on one core", reference, ours, blocks.seconds / one_core.seconds)
     yield from _first_use("", blocks, work)
     sizes = []
     for flags in ([], ["--sidecar-per-arch"]):
@@ -77,24 +81,31 @@ def compression_in_bazel(corpus, work):
                 sum(path.stat().st_size for path in work.glob(f"bazel-bin/{name}.pack/*.{part}"))
                 for part in ("shard", "index")
             )
-            yield Row(
-                f"zstd in Bazel, {words}: the kernels' bytes",
-                f"LZMA blocks: {_smaller(blocks, blocks.size)}",
-                f"{_smaller(blocks, kernels)}; {_smaller(blocks, kernels + index)} with the index"
-                + (f"; built in {seconds:.0f} s" if name == "smallest" else ""),
-                blocks.size / kernels,
+            more = f"; built in {seconds:.0f} s" if name == "smallest" else ""
+            yield _size_row(
+                f"Size with zstd in Bazel, {words}", blocks, kernels + index, index, more
             )
 
 
-def cubins(corpus, work):
-    if not corpus.cubins:
-        return
-    blocks = _lzma_blocks(tuple(sorted(corpus.cubins.rglob("*.cubin"))))
-    cost, kernels, index = _compress(corpus.cubins, "*.cubin", work)
+def other_corpora(corpus, work):
+    for name, folder in corpus.others:
+        paths = sorted(path for path in folder.rglob("*") if path.suffix in (".cubin", ".spv"))
+        blocks = _lzma_blocks(tuple(paths))
+        cost, size, index = _compress(folder, f"*{paths[0].suffix}", work)
+        more = f"; packed in {cost}, against {blocks.seconds:.0f} s"
+        yield _size_row(f"{name}: size with zstd", blocks, size, index, more)
+        yield from _first_use(f"{name}: ", blocks, work)
+
+
+def cores(corpus, work):
+    def packing(*flags):
+        return lambda: _compress(corpus.folder, "*.co", work, *flags)[0]
+
+    one, every = medians(5, packing("--jobs=1"), packing())
+    count = len(os.sched_getaffinity(0))
     yield Row(
-        "Cubins: zstd by the command, the kernels' bytes",
-        f"LZMA blocks: {_smaller(blocks, blocks.size)}, in {blocks.seconds:.0f} s",
-        f"{_smaller(blocks, kernels)}; {_smaller(blocks, kernels + index)} with the index; in {cost}",
-        blocks.size / kernels,
+        f"Packing with zstd on {count} cores",
+        f"one core: {one}",
+        str(every),
+        one.seconds / every.seconds,
     )
-    yield from _first_use("Cubins: ", blocks, work)

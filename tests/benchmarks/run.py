@@ -25,7 +25,8 @@ SECTIONS = {
         outside_bazel.lookup,
         compressing.compression_in_bazel,
         compressing.compression,
-        compressing.cubins,
+        compressing.cores,
+        compressing.other_corpora,
         outside_bazel.scale,
         auditing.audit,
     )
@@ -40,18 +41,18 @@ class Corpus(NamedTuple):
     files: dict
     subdirs: list
     subset: dict
-    cubins: Path
+    others: list
     library: Path
 
 
-def load_corpus(folder, subdirs, cubins, library):
+def load_corpus(folder, subdirs, others, library):
     files = {
         path.relative_to(folder.parent).as_posix(): path for path in sorted(folder.rglob("*.co"))
     }
     present = sorted({path.parent.relative_to(folder).as_posix() for path in files.values()})
     subdirs = subdirs or [subdir for subdir in PYTORCH_SUBDIRS if subdir in present] or present
     subset = {k: p for k, p in files.items() if p.parent.relative_to(folder).as_posix() in subdirs}
-    return Corpus(folder, files, subdirs, subset, cubins, library)
+    return Corpus(folder, files, subdirs, subset, others, library)
 
 
 def main():
@@ -59,13 +60,19 @@ def main():
     parser.add_argument("folder", type=lambda text: Path(text).resolve())
     parser.add_argument("--subdirs", nargs="+", help="the subset (default: PyTorch's, or else all)")
     parser.add_argument(
-        "--cubins", type=lambda text: Path(text).resolve(), help="a second corpus, of *.cubin"
+        "--other",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "DIR"),
+        help="one more corpus to compress, of *.cubin or *.spv",
     )
     parser.add_argument("--library", type=lambda text: Path(text).resolve(), help="one to audit")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--chart", type=Path, help="also write an SVG chart")
     arguments = parser.parse_args()
-    corpus = load_corpus(arguments.folder, arguments.subdirs, arguments.cubins, arguments.library)
+    others = [(name, Path(folder).resolve()) for name, folder in arguments.other]
+    corpus = load_corpus(arguments.folder, arguments.subdirs, others, arguments.library)
     if not corpus.subset:
         parser.error(f"found no *.co in {arguments.folder}")
 

@@ -8,7 +8,7 @@ import pytest
 
 from kernel_embed.pack import chains, layout, schema
 from kernel_embed.pack.finder import Packs
-from tests.support import ROOT, kernel_embed, packs, probe, read_files, run, write_files
+from tests.support import ROOT, kernel_embed, packs, probe, read_files, run, shaders, write_files
 from tests.support.linking import link, link_probe
 
 SIZE = 50_000
@@ -123,6 +123,21 @@ def test_the_output_does_not_depend_on_the_number_of_cores(tmp_path, flags):
         kernel_embed(*common, *flags, cwd=tmp_path)
     assert read_files(tmp_path / "1") == read_files(tmp_path / "3")
     assert "OK, 4200 entries" in kernel_embed("verify", tmp_path / "3/k.o").stdout
+
+
+def test_the_cores_that_share_one_batch_give_the_same_bytes(tmp_path, monkeypatch):
+    modules = {f"spv/{n}.spv": shaders.variant(n % 4) for n in range(400)}
+    write_files(tmp_path, {**dict(drifting(70)), **modules})
+    run("g++", ROOT / "tools/zstd_helper.cc", "-lzstd", "-o", tmp_path / "helper")
+    for helper in ("", tmp_path / "helper"):
+        monkeypatch.setenv("KERNEL_EMBED_ZSTD_HELPER", str(helper))
+        for jobs in (1, 2, 16):
+            flags = ["--name=k", "--compression=zstd", f"--jobs={jobs}", f"--output-dir={jobs}"]
+            kernel_embed("embed", *flags, "spv", "--data=in", cwd=tmp_path)
+        assert (
+            read_files(tmp_path / "1") == read_files(tmp_path / "2") == read_files(tmp_path / "16")
+        )
+    assert "OK, 470 entries" in kernel_embed("verify", tmp_path / "16/k.o").stdout
 
 
 def test_pythons_own_zstd_and_the_package_read_each_other(tmp_path):

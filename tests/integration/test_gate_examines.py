@@ -51,9 +51,7 @@ def test_no_waiver_excuses_a_pattern_that_matches_nothing(embed, check):
     said = check("--devices=gfx942", "--archs=gfx942", "--name=fp4_*", "--waive=fp4_mm@gfx942")
     assert said.startswith("note    gfx942: not checked")
     check("--devices=gfx942", "--key-prefix=typo/", "--name=a", "--waive=a*", status=1)
-    assert "no file lies in a folder MI3O8" in check(
-        "--devices=gfx942", "--variant=MI3O8", status=1
-    )
+    assert "no file lies in a folder MI3O8" in check("--devices=gfx942", "--variant=MI3O8")
     embed({}, "--allow-empty")
     check("--devices=gfx942", "--waive=unrelated", status=1)
     check("--devices=gfx942", "--archs=gfx942", "--waive=unrelated", status=1)

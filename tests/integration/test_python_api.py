@@ -120,8 +120,8 @@ def test_only_what_is_asked_for_is_read(tmp_path, monkeypatch):
     with pytest.raises(api.InputError, match=r"b\.co.*checksum"):
         kernels["b.co"].data  # noqa: B018
 
-    calls, decompress = [], PackageZstd.decompress
-    monkeypatch.setattr(PackageZstd, "decompress", lambda *a: calls.append(a) or decompress(*a))
+    calls, pieces = [], PackageZstd.pieces
+    monkeypatch.setattr(PackageZstd, "pieces", lambda *a: calls.append(a) or pieces(*a))
     files = {str(number): ADD_942.read_bytes() + bytes(number) for number in range(1, 41)}
     kernels = api.open(pack_of(tmp_path, files, "--compression=zstd", name="small"))
     assert kernels.resolve("add", "gfx942", "37").blob.size and not calls

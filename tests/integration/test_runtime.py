@@ -16,6 +16,7 @@ from tests.support import (
     kernel_embed,
     probe,
     run,
+    shaders,
     write_files,
 )
 from tests.support.linking import INCLUDES, link, link_c, link_probe
@@ -174,8 +175,16 @@ def test_the_pack_reader_survives_fuzzing(tmp_path):
         cwd=tmp_path,
     )
     seeds = {"v1": DATA / "v1.pack", "raw": tmp_path / "k.pack", "chains": tmp_path / "z.pack"}
-    write_files(tmp_path / "seeds", seeds)
+    write_files(tmp_path / "spv", {f"{number}.spv": shaders.variant(number) for number in range(2)})
+    kernel_embed("embed", "--name=s", "--form=assembly", "--compression=zstd", "spv", cwd=tmp_path)
+    write_files(tmp_path / "seeds", {**seeds, "filtered": tmp_path / "s.pack"})
     log = run(
-        *NO_RANDOM_ADDRESSES, "./fuzz", "-seed=1", "-runs=30000", "seeds", cwd=tmp_path
+        *NO_RANDOM_ADDRESSES,
+        "./fuzz",
+        "-seed=1",
+        "-runs=30000",
+        "-malloc_limit_mb=5000",
+        "seeds",
+        cwd=tmp_path,
     ).stderr
     assert int(re.findall(r"cov: (\d+)", log)[-1]) > 300, "the fuzzer did not get past the headers"

@@ -84,7 +84,7 @@ def test_a_wrong_side_car_is_an_error_value_that_names_it(built, tmp_path):
         (data[: len(data) // 2], "is truncated"),
         (data[:-1], "is truncated"),
         (b"x" * len(data), "is no kernel pack"),
-        (data[:16] + b"\3" + data[17:], "is of a newer format version"),
+        (data[:16] + b"\4" + data[17:], "is of a newer format version"),
         (data[:30] + b"\xff" + data[31:], "is corrupt"),
         (data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :], "is corrupt: k.co fails its checksum"),
         (other_build, "is from another build"),

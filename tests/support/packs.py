@@ -52,8 +52,9 @@ def with_tables(pack, change):
         directory += schema.PLACE.pack(tag=tag, offset=512 + len(body), count=count)
         body += rows + bytes(-len(rows) % 64)
     body = directory.ljust(512 - layout.HEADER_SIZE, b"\0") + body
-    size, id = layout.HEADER_SIZE + len(body), layout.parse_header(index).id
-    return shard + bytes(layout.Header(layout.INDEX, size, id, zlib.crc32(body))) + body
+    header = layout.parse_header(index)
+    header.size, header.body_crc = layout.HEADER_SIZE + len(body), zlib.crc32(body)
+    return shard + bytes(header) + body
 
 
 def with_rows(pack, table, change):

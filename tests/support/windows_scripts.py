@@ -10,12 +10,13 @@ kernel_map(name = "k", srcs = ["add.co"])
 kernel_map_test(name = "passes", map = ":k", devices = ["gfx942"])
 kernel_map_test(name = "fails", map = ":k", devices = ["gfx942"], names = ["%PATH% & <x>"])
 kernel_map_test(name = "based", map = ":k", baseline = "base line.json")
-kernel_audit_test(name = "audit", srcs = ["add.co"], devices = ["gfx942"])
+kernel_audit_test(name = "audit", srcs = ["add.co"], devices = ["gfx942"],
+                  exec_compatible_with = ["@platforms//os:linux"])
 """
 
 
 def build(workspace):
-    """The generator still runs here, since only this machine has its toolchain."""
+    """Only the scripts are for that machine. With no remote execution, the generator still runs here."""
     workspace.package("batch", _BUILD, {"add.co": ADD_942, "base line.json": ""})
     targets = [f"//batch:{name}" for name in ("passes", "fails", "based.update", "audit")]
     workspace.build(*targets, "--extra_execution_platforms=//batch:windows")

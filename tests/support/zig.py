@@ -21,11 +21,11 @@ def compile_probe(folder, target):
     beside = ["--name=k", "--storage=sidecar", "--dep=inner.index", "--c-function=the_map"]
     kernel_embed(*flags, *beside, HSA / "gfx950", cwd=folder)
     # One file of them all, since most of the time goes to the standard headers.
-    sources = [ROOT / "tests/support/probe.cc", "k.cc", *_RUNTIME]
+    sources = [ROOT / "tests/support/probe.cc", *_RUNTIME]
     (folder / "all.cc").write_text("".join(f'#include "{path}"\n' for path in sources))
     options = ["-std=c++17", *WARNINGS, *INCLUDES, "-I.", '-DHEADER="k.h"', "-DMAP=k"]
     options += ["-fno-sanitize=all", "-Wno-unused-command-line-argument"]
-    for source in ("all.cc", "inner.cc"):
+    for source in ("all.cc", "k.cc", "inner.cc"):
         zig(folder, target, *options, "-c", source, "-o", f"{source}.o")
     for source in ("k.S", "inner.S"):
         zig(folder, target, "-c", source, "-o", f"{source}.o")

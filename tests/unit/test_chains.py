@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from kernel_embed.pack.chains import Planner
+from kernel_embed.pack.chains import Planner, outline
 
 KIB, MIB = 1 << 10, 1 << 20
 LEVELS = pytest.mark.parametrize("level", [9, 19])
@@ -12,7 +12,7 @@ LEVELS = pytest.mark.parametrize("level", [9, 19])
 
 def plan(blobs, level):
     planner = Planner(level)
-    return [planner.add(blob) for blob in blobs]
+    return [planner.add(outline(blob, level)) for blob in blobs]
 
 
 def needed(bases):

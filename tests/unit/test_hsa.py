@@ -53,7 +53,8 @@ def test_the_table_has_each_of_clangs_processors_with_its_number_and_features():
     listing = run("clang-22", "--target=amdgcn-amd-amdhsa", "-print-supported-cpus")
     known = set(re.findall(r"gfx\S+", listing.stdout + listing.stderr))
     newer = {path.stem: path for path in (DATA / "new_processors").iterdir()}
-    assert AMD.keys() - known - newer.keys() == {"gfx940", "gfx941"}  # LLVM dropped these two.
+    # LLVM dropped the first two, and test_newest.py has the third.
+    assert AMD.keys() - known - newer.keys() == {"gfx940", "gfx941", "gfx1250-strict"}
     for name, path in newer.items():
         assert (AMD[name][0], formats.read_file(str(path))[0].archs) == (
             path.read_bytes()[48],

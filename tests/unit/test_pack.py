@@ -82,8 +82,10 @@ def test_every_cut_and_every_flipped_byte_is_refused(tmp_path, pack):
 
 def test_a_newer_version_is_refused_as_such(tmp_path):
     data = V1.read_bytes()
-    (tmp_path / "pack").write_bytes(data[:16] + struct.pack("<I", schema.VERSION + 1) + data[20:])
-    with pytest.raises(InputError, match=r"(?s)format version 3.*upgrade"):
+    (tmp_path / "pack").write_bytes(
+        data[:16] + struct.pack("<I", schema.NEWEST_VERSION + 1) + data[20:]
+    )
+    with pytest.raises(InputError, match=r"(?s)format version 4.*upgrade"):
         open_whole(tmp_path / "pack")
 
 

@@ -187,7 +187,7 @@ def test_a_spreadsheets_error_value_is_a_cell_in_any_column(value):
     table, errors = read("a,name,file,z\n" + "".join(",".join(row) + "\n" for row in rows))
     assert ([list(row.cells.values()) for row in table.rows], errors) == (rows, [])
     columns.infer([table], {}, [], errors)
-    assert [error.file for error in errors] == ["t.csv:2", "t.csv:3"]
+    assert [f"'{value}'" in error.cause for error in errors] == [True, True]
 
 
 def test_cells_that_look_like_the_ends_of_a_comment_merge_no_rows():

@@ -27,6 +27,10 @@ class Zstd:
     def compress(self, data: bytes, level: int, dictionary: bytes = b"") -> bytes:
         raise NotImplementedError
 
+    def for_children(self) -> Zstd:
+        """One that child processes can use, as long as this process does not."""
+        return self
+
     def pieces(
         self, frames: bytes | memoryview, size: int, dictionary: bytes = b""
     ) -> Iterator[bytes]:
@@ -66,6 +70,9 @@ class HelperZstd(Zstd):
 
     def compress(self, data: bytes, level: int, dictionary: bytes = b"") -> bytes:
         return self._transform(b"c", data, level, dictionary)
+
+    def for_children(self) -> Zstd:
+        return HelperZstd(self._path)
 
     def pieces(
         self, frames: bytes | memoryview, size: int, dictionary: bytes = b""

@@ -47,7 +47,7 @@ def _describe_entry(index: Index, entry: Entry) -> dict[str, object]:
         "stored_size": extent.stored_size,
         "crc32": f"{extent.crc:08x}",
         "alignment": entry.alignment,
-        "compression": "zstd" if extent.codec == layout.ZSTD else "none",
+        "compression": "zstd" if extent.codec else "none",
         "sidecar": {"file": extent.shard.file, "offset": extent.offset}
         if extent.shard.file
         else None,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import zlib
 from collections import Counter
+from typing import NamedTuple
 
 from .schema import MAX_CHAIN
 
@@ -49,11 +50,11 @@ class _Effort:
 
 
 _USUAL = _Effort(
-    starts=b"\x0b\x3b\x59\x77\x95\xbf\xd1",
-    length=32,
+    starts=b"\x0b\x3b\x59\x77\x95",
+    length=24,
     most_bases=3,
     voted=8,
-    followed=2,
+    followed=4,
     depth_penalty=0.5,
     least_budget=BUDGET // 2,
 )
@@ -70,56 +71,84 @@ _THOROUGH = _Effort(
 )
 
 
+def _effort(level: int) -> _Effort:
+    return _THOROUGH if level >= _THOROUGH_FROM else _USUAL
+
+
+class Outline(NamedTuple):
+    """All that the planner needs to know of a blob."""
+
+    size: int
+    features: frozenset[int]
+
+
+def outline(data: bytes, level: int) -> Outline:
+    features = [*_effort(level).feature.findall(data), data[:_END], data[-_END:]]
+    return Outline(len(data), frozenset(map(zlib.crc32, features)))
+
+
 class Planner:
     """Chooses bases among the blobs that it has seen. Each blob costs the same, however many came."""
 
     def __init__(self, level: int) -> None:
-        self._effort = _THOROUGH if level >= _THOROUGH_FROM else _USUAL
+        self._effort = _effort(level)
         self._features: list[frozenset[int]] = []
         self._sizes: list[int] = []
-        # Each blob with all that it depends on.
+        # Each blob with all that it depends on, and the bytes of those.
         self._chains: list[frozenset[int]] = []
+        self._chain_sizes: list[int] = []
         self._last_with: dict[int, int] = {}
 
-    def add(self, data: bytes) -> list[int]:
+    def add(self, blob: Outline) -> list[int]:
         """The numbers of the earlier blobs to compress this one against, the most similar last."""
-        features = frozenset(
-            map(zlib.crc32, [*self._effort.feature.findall(data), data[:_END], data[-_END:]])
-        )
-        bases, chain = self._choose(features, self._effort.budget_for(len(data)))
+        bases, chain = self._choose(blob.features, self._effort.budget_for(blob.size))
         number = len(self._sizes)
-        self._features.append(features)
-        self._sizes.append(len(data))
+        self._features.append(blob.features)
+        self._sizes.append(blob.size)
         self._chains.append(chain | {number})
-        self._last_with.update(dict.fromkeys(features, number))
+        self._chain_sizes.append(self._size_of(self._chains[number]))
+        self._last_with.update(dict.fromkeys(blob.features, number))
         return bases[::-1]
 
-    def _candidates(self, features: frozenset[int]) -> list[int]:
+    def _size_of(self, chain: frozenset[int]) -> int:
+        return sum(map(self._sizes.__getitem__, chain))
+
+    def _candidates(self, known: set[int]) -> list[int]:
         """The blobs that last had most of these features, and what the best of them depend on."""
-        votes = Counter(map(self._last_with.__getitem__, self._last_with.keys() & features))
-        voted = sorted(votes, key=lambda number: (-votes[number], number))[: self._effort.voted]
+        votes = Counter(map(self._last_with.__getitem__, known))
+        voted = sorted(sorted(votes), key=votes.__getitem__, reverse=True)[: self._effort.voted]
         return sorted(set(voted).union(*(self._chains[n] for n in voted[: self._effort.followed])))
 
     def _choose(self, features: frozenset[int], budget: int) -> tuple[list[int], frozenset[int]]:
-        candidates = self._candidates(features)
+        """This is the one part of packing that cores cannot share, so it skips what cannot win."""
+        uncovered = self._last_with.keys() & features
+        novel = len(features) - len(uncovered)
+        candidates = [n for n in self._candidates(uncovered) if self._chain_sizes[n] <= budget]
         bases: list[int] = []
         chain: frozenset[int] = frozenset()
-        uncovered, cost = features, float("inf")
-        while len(bases) < self._effort.most_bases:
-            options = []
-            for number in candidates:
-                longer = chain | self._chains[number]
-                spent = sum(map(self._sizes.__getitem__, longer))
-                if number not in bases and spent <= budget and len(longer) < MAX_CHAIN:
-                    missed = len(uncovered - self._features[number]) / len(features)
-                    depth = max(spent / budget, len(longer) / MAX_CHAIN)
-                    options.append(
-                        ((missed + _FLOOR) / (1 - self._effort.depth_penalty * depth), number)
-                    )
-            if not options or min(options)[0] >= cost:
+        cost = float("inf")
+        while uncovered and len(bases) < self._effort.most_bases:
+            spent, best = self._size_of(chain), None
+            most_weight = self._weight(spent / budget, len(chain))
+            missing = [len(uncovered - self._features[number]) for number in candidates]
+            for count, number in sorted(zip(missing, candidates)):
+                missed = (novel + count) / len(features) + _FLOOR
+                if missed / most_weight > cost:
+                    break
+                more = self._chains[number] - chain
+                size, length = spent + self._size_of(more), len(chain) + len(more)
+                if size <= budget and length < MAX_CHAIN:
+                    own_cost = missed / self._weight(size / budget, length)
+                    if own_cost < cost:
+                        cost, best = own_cost, number
+            if best is None:
                 break
-            cost, number = min(options)
-            bases.append(number)
-            chain |= self._chains[number]
-            uncovered -= self._features[number]
+            bases.append(best)
+            candidates = [n for n, count in zip(candidates, missing) if count < len(uncovered)]
+            chain |= self._chains[best]
+            uncovered -= self._features[best]
         return bases, chain
+
+    def _weight(self, share_of_budget: float, blobs: int) -> float:
+        """It falls from 1 as a chain nears either of its limits."""
+        return 1 - self._effort.depth_penalty * max(share_of_budget, blobs / MAX_CHAIN)

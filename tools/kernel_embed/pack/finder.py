@@ -11,7 +11,7 @@ from ..codec import Zstd, required
 from ..errors import InputError, InputErrors
 from ..formats.host import ar, sections
 from ..model import Entry, Extent, Index, Shard
-from . import layout, places, schema
+from . import layout, places, schema, spirv_filter
 from .index_reader import read_index
 
 _KEPT_BYTES = 64 << 20
@@ -111,7 +111,7 @@ class Packs:
         where = self.path
         try:
             where = self._shard(entry.extent.shard)[1]
-            yield from self._pieces(entry.extent, schema.MAX_CHAIN)
+            yield from self._pieces(entry.extent)
         except InputError as error:
             where = error.file or where
             raise InputError(f"{entry.key}: {error.cause}", error.fix, where) from None
@@ -119,17 +119,10 @@ class Packs:
     def read(self, entry: Entry) -> bytes:
         return b"".join(self.pieces(entry))
 
-    def _pieces(self, extent: Extent, depth_left: int) -> Iterator[bytes]:
-        if not depth_left:
-            raise layout.corrupt("its chain of bases is too long")
-        stored = self._shard(extent.shard)[0][extent.offset : extent.offset + extent.stored_size]
-        if extent.codec == layout.RAW:
-            pieces = files.pieces(stored)
-        elif files.crc32(stored) == extent.stored_crc:
-            dictionary = b"".join([self._base(base, depth_left - 1) for base in extent.bases])
-            pieces = required(self._codec).pieces(stored, extent.size, dictionary)
-        else:
-            raise layout.corrupt("compressed bytes fail their checksum")
+    def _pieces(self, extent: Extent) -> Iterator[bytes]:
+        pieces = self._unpacked(extent, schema.MAX_CHAIN)
+        if extent.codec == layout.FILTERED_SPIRV:
+            pieces = iter([spirv_filter.decode(b"".join(pieces), extent.size)])
         crc = 0
         for piece in pieces:
             crc = zlib.crc32(piece, crc)
@@ -137,11 +130,27 @@ class Packs:
         if crc != extent.crc:
             raise layout.corrupt("the bytes fail their checksum")
 
+    def _unpacked(self, extent: Extent, depth_left: int) -> Iterator[bytes]:
+        """The form in which a blob serves as a base: its own bytes, or else its filtered ones."""
+        if not depth_left:
+            raise layout.corrupt("its chain of bases is too long")
+        stored = self._shard(extent.shard)[0][extent.offset : extent.offset + extent.stored_size]
+        if extent.codec == layout.RAW:
+            return files.pieces(stored)
+        if files.crc32(stored) != extent.stored_crc:
+            raise layout.corrupt("compressed bytes fail their checksum")
+        size = extent.size
+        if extent.codec == layout.FILTERED_SPIRV:
+            (size,) = layout.FILTERED_SIZE.unpack_from(stored)
+            stored = stored[layout.FILTERED_SIZE.size :]
+        dictionary = b"".join([self._base(base, depth_left - 1) for base in extent.bases])
+        return required(self._codec).pieces(stored, size, dictionary)
+
     def _base(self, extent: Extent, depth_left: int) -> bytes:
-        """Keeps those last used, since neighbours share them."""
+        """Keeps those last used, since neighbours share them. A wrong one spoils what is made of it."""
         data = self._bases.pop(extent, None)
         if data is None:
-            data = b"".join(self._pieces(extent, depth_left))
+            data = b"".join(self._unpacked(extent, depth_left))
             self._kept += len(data)
             while self._kept > _KEPT_BYTES and self._bases:
                 self._kept -= len(self._bases.pop(next(iter(self._bases))))

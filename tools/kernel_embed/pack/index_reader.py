@@ -104,8 +104,16 @@ def _images(
 
 def _check(extent: Extent) -> None:
     """Bases lie before what is made from them, which rules out cycles."""
-    if extent.offset + extent.stored_size > extent.shard.size or extent.codec > layout.ZSTD:
+    is_filtered = extent.codec == layout.FILTERED_SPIRV
+    if (
+        extent.offset + extent.stored_size > extent.shard.size
+        or extent.codec > layout.FILTERED_SPIRV
+    ):
+        raise ValueError
+    if is_filtered and extent.stored_size < layout.FILTERED_SIZE.size:
         raise ValueError
     for base in extent.bases:
         if base.shard is not extent.shard or base.offset >= extent.offset:
+            raise ValueError
+        if (base.codec == layout.FILTERED_SPIRV) != is_filtered:
             raise ValueError

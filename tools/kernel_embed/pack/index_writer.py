@@ -59,7 +59,10 @@ def write_index(index: Index, members: Sequence[Index] = ()) -> bytearray:
     out[layout.HEADER_SIZE : layout.HEADER_SIZE + len(head)] = head
     index.id = layout.content_id(out)
     body_crc = zlib.crc32(memoryview(out)[layout.HEADER_SIZE :])
-    out[: layout.HEADER_SIZE] = bytes(layout.Header(layout.INDEX, len(out), index.id, body_crc))
+    header = layout.Header(layout.INDEX, len(out), index.id, body_crc)
+    if any(entry.extent.codec == layout.FILTERED_SPIRV for entry in index.entries):
+        header.version = schema.NEWEST_VERSION
+    out[: layout.HEADER_SIZE] = bytes(header)
     return out
 
 

@@ -8,12 +8,14 @@ from _blake2 import blake2b  # What hashlib gives, without the 3 MB and 6 ms of 
 from collections.abc import Iterable
 
 from ..errors import InputError, Truncated
-from .schema import PART, VERSION
+from .schema import NEWEST_VERSION, PART, VERSION
 
 MAGIC = b"\x89KEPACK\n" + b"\x1a\x00\xff\x93kemb"
 HEADER_SIZE = PART.size
 INDEX, SHARD = 1, 2
-RAW, ZSTD = 0, 1
+RAW, ZSTD, FILTERED_SPIRV = range(3)
+# It comes before the frame of a filtered blob.
+FILTERED_SIZE = struct.Struct("<I")
 # tools/update_generated copies these two to C++ and Starlark.
 PAGE = 4096
 MAX_ALIGNMENT = 1 << 21
@@ -63,9 +65,9 @@ def parse_header(data: bytes) -> Header:
     if len(data) < HEADER_SIZE:
         raise cut()
     (row,) = PART.read(data[:HEADER_SIZE])
-    if row.version > VERSION:
+    if row.version > NEWEST_VERSION:
         raise InputError(
-            f"holds a pack of format version {row.version}, newer than the version {VERSION} that we read",
+            f"holds a pack of format version {row.version}, newer than the version {NEWEST_VERSION} that we read",
             "upgrade kernel-embed",
         )
     header = Header(row.kind, row.size, row.id, row.body_crc, row.version)

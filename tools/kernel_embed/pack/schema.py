@@ -15,6 +15,8 @@ from operator import itemgetter
 from typing import Any
 
 VERSION = 2
+# Only an index that has filtered SPIR-V gets this one, so that older readers ask for an upgrade.
+NEWEST_VERSION = 3
 
 
 class Row:
@@ -120,7 +122,7 @@ KINDS = Table(
     archs        Run[texts]
     format       String
     alignment    u32
-    codec        u32          0 for raw bytes, 1 for zstd
+    codec        u32          0 for raw bytes, 1 for zstd, 2 for filtered SPIR-V in zstd
     shard        Ref[shards]
     offset_high  u32          The upper half of an entry's offset
     size_high    u32          The upper half of its size

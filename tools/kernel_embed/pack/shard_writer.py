@@ -10,7 +10,7 @@ from .. import files
 from ..codec import Zstd
 from ..files import Payload
 from ..model import U32_MAX, Entry, Extent, Shard
-from . import chains, layout
+from . import chains, compress, layout
 
 
 class Run:
@@ -35,33 +35,44 @@ class Run:
         self.add(entry, data)
         self._pad(layout.PAGE)
 
-    def add_compressed(self, blobs: list[tuple[Entry, Payload]], codec: Zstd, level: int) -> None:
-        planner = chains.Planner(level)
-        planned: list[tuple[Entry, bytes]] = []
+    def add_compressed(
+        self, blobs: list[tuple[Entry, Payload]], codec: Zstd, level: int, cores: int = 1
+    ) -> None:
+        small: dict[Entry, bytes] = {}
         # Larger blobs first: they tend to hold what the smaller ones need.
         for entry, data in sorted(blobs, key=lambda blob: -len(blob[1])):
             if len(data) > chains.BUDGET:
-                self._add_smaller(entry, data, _in_pieces(data, codec, level), ())
-                continue
-            data = b"".join(files.pieces(data))
-            bases = [planned[number] for number in planner.add(data)]
-            planned.append((entry, data))
-            frame = codec.compress(data, level, b"".join([base for _, base in bases]))
-            self._add_smaller(entry, data, [frame], tuple(base.extent for base, _ in bases))
+                self._add_smaller(entry, data, layout.ZSTD, _in_pieces(data, codec, level), ())
+            else:
+                small[entry] = b"".join(files.pieces(data))
+        shaders = [entry for entry in small if entry.format == "spirv"]
+        results = compress.filter_all([small[entry] for entry in shaders], cores)
+        filtered = {entry: result for entry, result in zip(shaders, results) if result}
+        others = {entry: data for entry, data in small.items() if entry not in filtered}
+        for kind, inputs in ((layout.ZSTD, others), (layout.FILTERED_SPIRV, filtered)):
+            entries = list(inputs)
+            frames = compress.in_chains(list(inputs.values()), codec, level, cores)
+            for entry, frame in zip(entries, frames):
+                parts = [frame.data]
+                if kind == layout.FILTERED_SPIRV:
+                    parts.insert(0, layout.FILTERED_SIZE.pack(len(inputs[entry])))
+                bases = tuple(entries[number].extent for number in frame.bases)
+                self._add_smaller(entry, small[entry], kind, parts, bases)
 
     def _add_smaller(
-        self, entry: Entry, data: Payload, frames: list[bytes], bases: tuple[Extent, ...]
+        self, entry: Entry, data: Payload, kind: int, parts: list[bytes], bases: tuple[Extent, ...]
     ) -> None:
-        stored_size = sum(map(len, frames))
+        stored_size = sum(map(len, parts))
         if not 0 < stored_size < len(data):
+            assert kind == layout.ZSTD  # Others may be made from a filtered blob's filtered bytes.
             self.add(entry, data)
             return
         extent = self._start(entry, data)
-        extent.codec, extent.bases = layout.ZSTD, bases
+        extent.codec, extent.bases = kind, bases
         extent.stored_size, extent.stored_crc = stored_size, 0
-        for frame in frames:
-            extent.stored_crc = zlib.crc32(frame, extent.stored_crc)
-        self._parts += frames
+        for part in parts:
+            extent.stored_crc = zlib.crc32(part, extent.stored_crc)
+        self._parts += parts
         self.size += stored_size
 
     def _start(self, entry: Entry, data: Payload) -> Extent:

@@ -62,7 +62,7 @@ def _read(path: str) -> list[BuiltMap]:
     rest, indexes = files.read(path), []
     while rest and not rest.startswith(b"{"):
         index, header = read_index(rest), layout.parse_header(rest)
-        if header.version != schema.VERSION:
+        if header.version < schema.VERSION:
             raise InputError("is from an older kernel-embed", "build that map again")
         indexes.append((index, rest[: header.size]))
         rest = rest[header.size :]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
-from collections.abc import Callable, Generator
-from contextlib import closing
+from collections.abc import Callable
 from functools import partial
 from typing import BinaryIO, NamedTuple
 
-from .. import arch
+from .. import arch, pool
 from ..codec import required
 from ..errors import InputError, InputErrors, Reporter
 from ..files import Payload
@@ -65,13 +65,18 @@ def pack(
     batches = _batches(spec, collected.sources)
     errors = list(collected.errors)
     said: set[str] = set()
-    with closing(_prepare_all(spec, reader, batches, cores)) as prepared:
-        for done, (batch, write) in enumerate(prepared):
-            reporter.progress("packing", done, len(batches))
-            warnings = distinct_warnings(batch.findings.warnings, said)
-            errors += batch.errors + reporter.warn_or_refuse(warnings, spec.strict)
-            write([] if errors else shards.place(batch))
-            del write  # It holds the batch's bytes.
+    done = itertools.count()
+
+    def place(batch: _Batch) -> list[tuple[str, int]]:
+        reporter.progress("packing", next(done), len(batches))
+        warnings = distinct_warnings(batch.findings.warnings, said)
+        errors.extend(batch.errors + reporter.warn_or_refuse(warnings, spec.strict))
+        return [] if errors else shards.place(batch)
+
+    per_process = (_COMPRESSED if spec.compress else _PLAIN).per_process
+    processes = max(min(cores, len(batches) // per_process), 1)
+    # Where there are fewer batches than cores, each batch shares its own work among the rest.
+    pool.run(partial(_prepare, spec, reader, cores // processes), place, batches, processes)
     if not errors:
         warnings = distinct_warnings(reader.unmatched_statements(shards.listing), said)
         errors = reporter.warn_or_refuse(warnings, spec.strict)
@@ -103,21 +108,8 @@ def _batches(spec: MapSpec, sources: list[SourceFile]) -> list[list[SourceFile]]
     return batches
 
 
-def _prepare_all(
-    spec: MapSpec, reader: SourceReader, batches: list[list[SourceFile]], cores: int
-) -> Generator[tuple[_Batch, _Write], None, None]:
-    """The results come in order, so that nothing depends on the number of cores."""
-    processes = min(cores, len(batches) // (_COMPRESSED if spec.compress else _PLAIN).per_process)
-    if processes < 2:
-        return (_prepare(spec, reader, batch) for batch in batches)
-    # Importing multiprocessing would add a tenth to the time of a small run.
-    from . import pool
-
-    return pool.run(partial(_prepare, spec, reader), batches, processes)
-
-
 def _prepare(
-    spec: MapSpec, reader: SourceReader, sources: list[SourceFile]
+    spec: MapSpec, reader: SourceReader, cores: int, sources: list[SourceFile]
 ) -> tuple[_Batch, _Write]:
     findings, errors = Findings(), []
     by_shard: dict[str, list[tuple[Entry, Payload]]] = defaultdict(list)
@@ -127,7 +119,9 @@ def _prepare(
                 by_shard[spec.sidecar_for(entry.archs)].append((entry, data))
         except InputError as error:
             errors.append(error)
-    runs = {} if errors else {name: _lay_out(spec, name, blobs) for name, blobs in by_shard.items()}
+    if errors:
+        by_shard.clear()
+    runs = {name: _lay_out(spec, name, blobs, cores) for name, blobs in by_shard.items()}
 
     def write(places: list[tuple[str, int]]) -> None:
         for run, (path, position) in zip(runs.values(), places):
@@ -137,7 +131,7 @@ def _prepare(
     return _Batch(findings, errors, sizes), write
 
 
-def _lay_out(spec: MapSpec, sidecar: str, blobs: list[tuple[Entry, Payload]]) -> Run:
+def _lay_out(spec: MapSpec, sidecar: str, blobs: list[tuple[Entry, Payload]], cores: int) -> Run:
     run, compressible = Run(Shard(sidecar)), []
     for entry, data in blobs:
         if sidecar and entry.format == "data":
@@ -147,7 +141,7 @@ def _lay_out(spec: MapSpec, sidecar: str, blobs: list[tuple[Entry, Payload]]) ->
         else:
             run.add(entry, data)
     if compressible and spec.codec:
-        run.add_compressed(compressible, spec.codec, spec.level)
+        run.add_compressed(compressible, spec.codec, spec.level, cores)
     return run
 
 

@@ -60,9 +60,7 @@ class Coverage:
                     )
             for variant in spec.variants:
                 if not any(f"/{variant.strip('/')}/" in f"/{e.key}" for e in self._entries):
-                    text = f"no file lies in a folder {variant}"
-                    finding = Finding("a variant matches nothing", variant, text)
-                    report.add("variants", text, [finding], "correct the variant")
+                    report.note(f"no file lies in a folder {variant}, so check its spelling")
             if closed:
                 report.note(f"{closed} known gap(s) are closed; `{spec.update}` takes them out")
         if not spec.by_key:

@@ -51,6 +51,7 @@ struct Folders {
 #endif
 
 struct KERNEL_EMBED_LOCAL Cache {
+  // One for each entry. An index with filtered SPIR-V has as many again, for the filtered forms.
   std::unique_ptr<BlobSlot[]> blobs;
   std::unique_ptr<std::atomic<OpenSidecar*>[]> sidecars;
   std::atomic<Folders*> folders{nullptr};
@@ -62,7 +63,8 @@ KERNEL_EMBED_LOCAL inline Cache* cache_of(const Source& source, Error* error) {
   const Index& index = source.index();
   std::unique_ptr<Cache> made(new (std::nothrow) Cache);
   if (made) {
-    made->blobs.reset(new (std::nothrow) BlobSlot[index.count<EntryRow>()]);
+    const std::size_t forms = index.header.version == kFormatVersion ? 1 : 2;
+    made->blobs.reset(new (std::nothrow) BlobSlot[forms * index.count<EntryRow>()]);
     made->sidecars.reset(new (std::nothrow) std::atomic<OpenSidecar*>[index.count<ShardRow>()]());
   }
   if (!made || !made->blobs || !made->sidecars) return fail(error, {"out of memory"});

@@ -5,6 +5,7 @@
 
 #include "kernel_embed/internal/cache.h"
 #include "kernel_embed/internal/crc32.h"
+#include "kernel_embed/internal/spirv_filter.h"
 
 KERNEL_EMBED_BEGIN_INTERNAL
 
@@ -50,15 +51,18 @@ class KERNEL_EMBED_LOCAL Chain {
 };
 
 // One first use. A base is dropped afterwards, unless it keeps being needed.
+// A chain of filtered SPIR-V is decompressed in its filtered form, and only its last blob restored.
 class KERNEL_EMBED_LOCAL BlobLoad {
  public:
   BlobLoad(const Source& source, Cache& cache, u32 entry, Error* error) noexcept
       : source_(source),
         index_(source.index()),
-        slots_(cache.blobs.get()),
+        is_filtered_(kind(entry).codec == kFilteredSpirv),
+        restored_(cache.blobs[entry]),
+        slots_(cache.blobs.get() + (is_filtered_ ? index_.count<EntryRow>() : 0)),
         entry_(entry),
         error_(error),
-        chain_(index_, entry, [&cache](u32 row) { return cache.blobs[row].bytes.load(); }) {}
+        chain_(index_, entry, [this](u32 row) { return slots_[row].bytes.load(); }) {}
 
   const char* run() {
     shard_ = source_.shard(source_, kind(entry_).shard.row, error_);
@@ -71,7 +75,7 @@ class KERNEL_EMBED_LOCAL BlobLoad {
       const u32 row = chain_[i];
       plain_[i] = slots_[row].bytes.load();
       if (plain_[i]) continue;
-      const bool keep = row == entry_ || ++slots_[row].uses_as_base >= kUsesToKeep;
+      const bool keep = row == entry_ ? !is_filtered_ : ++slots_[row].uses_as_base >= kUsesToKeep;
       plain_[i] = kind(row).codec == kRaw ? take_raw(row) : inflate(row, keep, dropped_[i]);
       if (!plain_[i]) return nullptr;
       // At once, since fresh pages cost more than decompressing into them.
@@ -79,16 +83,21 @@ class KERNEL_EMBED_LOCAL BlobLoad {
         if (last_user_[base] == i) dropped_[base].reset();
       });
     }
-    return slots_[entry_].bytes.load();
+    const char* const bytes = plain_[chain_.position(entry_)];
+    return is_filtered_ ? restore({bytes, size(entry_)}) : bytes;
   }
 
  private:
-  // So one kernel keeps no base, and all of them decompress no blob more often than this.
+  // A program that loads one kernel then keeps no base, and no blob is decompressed very often.
   static constexpr u32 kUsesToKeep = 3;
 
   const KindRow& kind(u32 row) const noexcept { return index_[index_.entry(row).kind]; }
+  // Of the form in which the chain has it.
   std::size_t size(u32 row) const noexcept {
-    return static_cast<std::size_t>(index_.size_of(index_.entry(row)));
+    if (!is_filtered_) return static_cast<std::size_t>(index_.size_of(index_.entry(row)));
+    u32 filtered_size;
+    std::memcpy(&filtered_size, stored(row), sizeof filtered_size);
+    return filtered_size;
   }
   const char* stored(u32 row) const noexcept {
     return shard_.bytes + index_.offset_of(index_.entry(row));
@@ -109,12 +118,12 @@ class KERNEL_EMBED_LOCAL BlobLoad {
     if (shard_.name && (checksum(bytes, size(row)) != index_.entry(row).crc || bytes[size(row)])) {
       return refuse(row, "fails its checksum");
     }
-    if (align(bytes, row) == 0) return keep(row, bytes, nullptr);
+    if (align(bytes, row) == 0) return keep(slots_[row], bytes, nullptr);
     Memory memory = allocate(u64{size(row)} + kind(row).alignment);
     if (!memory) return out_of_memory();
     char* out = memory.get() + align(memory.get(), row);
     std::memcpy(out, bytes, size(row) + 1);
-    return keep(row, out, std::move(memory));
+    return keep(slots_[row], out, std::move(memory));
   }
 
   // Only what is kept has its result checked: a wrong base either spoils that, or does no harm.
@@ -127,13 +136,30 @@ class KERNEL_EMBED_LOCAL BlobLoad {
     if (!memory || !job_.dictionary.data()) return out_of_memory();
     char* out = job_.out = memory.get() + (is_kept ? align(memory.get(), row) : 0);
     job_.frame = {stored(row), frame.size};
+    if (is_filtered_) job_.frame.remove_prefix(sizeof(u32));
     job_.size = size(row);
     if (const char* why = source_.decompress(job_))
       return refuse(row, "cannot be decompressed: ", why);
     if (!is_kept) return out;
-    if (checksum(out, size(row)) != index_.entry(row).crc) return refuse(row, "fails its checksum");
+    if (!is_filtered_ && checksum(out, size(row)) != index_.entry(row).crc) {
+      return refuse(row, "fails its checksum");
+    }
     out[size(row)] = 0;
-    return keep(row, out, std::move(memory));
+    return keep(slots_[row], out, std::move(memory));
+  }
+
+  const char* restore(std::string_view filtered) {
+    const EntryRow& entry = index_.entry(entry_);
+    Memory memory = allocate(u64{entry.size} + kind(entry_).alignment);
+    const Memory scratch = allocate(entry.size);
+    if (!memory || !scratch) return out_of_memory();
+    char* out = memory.get() + align(memory.get(), entry_);
+    if (!SpirvUnfilter(filtered, out, scratch.get(), entry.size).run()) {
+      return refuse(entry_, "is not filtered SPIR-V");
+    }
+    if (checksum(out, entry.size) != entry.crc) return refuse(entry_, "fails its checksum");
+    out[entry.size] = 0;
+    return keep(restored_, out, std::move(memory));
   }
 
   // Its data is null if memory is short.
@@ -160,9 +186,9 @@ class KERNEL_EMBED_LOCAL BlobLoad {
     return (0 - reinterpret_cast<std::uintptr_t>(address)) & (kind(row).alignment - 1);
   }
 
-  const char* keep(u32 row, const char* bytes, Memory memory) noexcept {
-    if (publish(slots_[row].bytes, bytes)) slots_[row].memory = std::move(memory);
-    return slots_[row].bytes.load();
+  static const char* keep(BlobSlot& slot, const char* bytes, Memory memory) noexcept {
+    if (publish(slot.bytes, bytes)) slot.memory = std::move(memory);
+    return slot.bytes.load();
   }
 
   const char* refuse(u32 row, const char* fault, const char* detail = "") {
@@ -176,6 +202,8 @@ class KERNEL_EMBED_LOCAL BlobLoad {
 
   const Source& source_;
   const Index& index_;
+  const bool is_filtered_;
+  BlobSlot& restored_;
   BlobSlot* const slots_;
   const u32 entry_;
   Error* const error_;

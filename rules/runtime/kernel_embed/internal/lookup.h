@@ -40,7 +40,7 @@ inline const Source* member_source(const Source& source, u32 member) noexcept {
   const Source& other = source_of(*source.member(source, member - 1));
   const PartRow& header = other.index().header;
   const u64 id = source.index().rows<MemberRow>()[member - 1].id;
-  return header.version == kFormatVersion && header.id == id ? &other : nullptr;
+  return header.version >= kFormatVersion && header.id == id ? &other : nullptr;
 }
 
 KERNEL_EMBED_LOCAL inline constexpr char kStale[] =

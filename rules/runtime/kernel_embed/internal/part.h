@@ -16,7 +16,7 @@ KERNEL_EMBED_LOCAL inline const char* check_part(const char* bytes, u64 size,
   std::memcpy(&header, bytes, sizeof header);
   // Half the magic: with all of it in our code, tools would take that spot for a pack.
   if (std::memcmp(bytes, "\x89KEPACK\n", 8) != 0) return "is no kernel pack";
-  if (header.version > kFormatVersion)
+  if (header.version > kNewestVersion)
     return "is of a newer format version than this program reads";
   if (header.header_crc != checksum(bytes, offsetof(PartRow, header_crc)) || !header.version ||
       header.kind != kind || header.size < sizeof header || header.size % sizeof header != 0) {

@@ -118,7 +118,7 @@ KERNEL_EMBED_LOCAL inline Path real_path(const Path& path) { return path; }
 #else
 
 KERNEL_EMBED_LOCAL inline Mapping map_file(const char* path) {
-  const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  const int file = ::open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (file < 0)
     return {nullptr, 0, errno == ENOENT || errno == ENOTDIR ? nullptr : "cannot be opened"};
   struct stat status = {};

@@ -43,6 +43,8 @@ def read(data: Bytes, codec: object) -> list[Code]:
     code = Code("tileir", data[: cursor.offset], [], (image,))
     if not {_STRINGS, _FUNCTIONS, _TYPES} <= sections.keys():
         raise malformed("Tile IR that lacks its strings, functions or types")
+    if sections[_STRINGS].endswith(bytes(16)):
+        raise malformed("zeros where the Tile IR's strings should be")
     strings, types = _table(sections[_STRINGS]), _table(sections[_TYPES])
     functions, limit = Cursor(sections[_FUNCTIONS]), ArgumentLimit()
     try:
