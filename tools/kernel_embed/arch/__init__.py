@@ -1,7 +1,7 @@
 """Which devices run which code.
 
 rules/private/arch/archs.bzl and the runtime's target.h apply the same rules in Starlark and C++.
-tests/data/matching.txt holds all three to them.
+tests/data/matching.txt checks that all three agree.
 """
 
 from .names import NEW, canonical, names_in, parse_devices

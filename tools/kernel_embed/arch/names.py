@@ -7,12 +7,12 @@ from .products import BRAND_WORDS, LONGEST_NAME, MODEL_WORDS, PROCESSOR_OF
 from .table import AMD, AMD_SPIRV, APIS, NVIDIA
 from .target import FEATURES, UNREAD, Target, is_number
 
-# Marks a processor in the arch list as newer than our table, and so no typo.
+# Marks a processor in the arch list as newer than our table, so that it is not taken for a typo.
 NEW = "new:"
 
 
 def parse_devices(text: str) -> list[str]:
-    """The devices in a list as people paste it, in canonical form and each once."""
+    """Parses a loosely formatted list of devices into canonical names, without duplicates."""
     devices: set[str] = set()
     for separator in ";\"'\n":
         text = text.replace(separator, ",")
@@ -29,7 +29,7 @@ def parse_devices(text: str) -> list[str]:
 
 
 def names_in(item: str) -> list[str]:
-    """The names between the spaces of a text, where the words of a product's name count as one."""
+    """Splits a text into names at its spaces, keeping the words of a product's name together."""
     words, names = list[str](), list[str]()
     for word in item.split():
         # nvidia-smi prints names such as A100-SXM4-80GB.
@@ -49,7 +49,7 @@ def names_in(item: str) -> list[str]:
 
 
 def processor_of_product(word: str) -> str:
-    """The processor of a product, or else nothing."""
+    """The processor of a product, or an empty string if the product is unknown."""
     return PROCESSOR_OF.get(word.replace("-", "").replace("_", "").replace(" ", ""), "")
 
 
@@ -62,7 +62,7 @@ def canonical(word: str) -> str:
     if processor == UNREAD or not (target.is_known or (mark and target.is_processor)):
         as_new = f", or write '{NEW}{processor}' for a processor newer than our table"
         raise InputError(
-            f"'{word}' is no known architecture; the nearest is '{_nearest(processor)}'",
+            f"'{word}' is not a known architecture; the nearest is '{_nearest(processor)}'",
             "correct it" + (as_new if target.is_processor else ""),
         )
     supported = AMD[processor][1] if processor in AMD else FEATURES if target.is_amd else ()
@@ -76,7 +76,7 @@ def canonical(word: str) -> str:
 
 
 def _nvidia_spelling(word: str) -> str:
-    """Also takes sm90, PyTorch's 9.0 and 9.0+PTX, and CMake's 90-real and 90-virtual."""
+    """Converts sm90, PyTorch's 9.0 and 9.0+PTX, and CMake's 90-real and 90-virtual to our names."""
     version = word.removesuffix("+ptx").removesuffix("-real").removesuffix("-virtual")
     version = version.removeprefix("sm").removeprefix("_").replace(".", "")
     kind = "compute" if word.endswith("-virtual") else "sm"
@@ -84,9 +84,10 @@ def _nvidia_spelling(word: str) -> str:
 
 
 def _nearest(word: str) -> str:
-    """Of equally near names, the one with most of the same characters, and then the newest.
+    """The nearest known name, by edit distance and shared characters. Ties go to the newest.
 
-    difflib will not do here. Starlark must give the same answer, and gfx924 must lead to gfx942.
+    We cannot use difflib, because Starlark must give the same answer and gfx924 must lead to
+    gfx942.
     """
     nvidia = [f"{kind}_{sm}" for kind in ("compute", "sm") for sm in NVIDIA]
     word = word[:40]
@@ -97,7 +98,7 @@ def _nearest(word: str) -> str:
 
 
 def _distance(a: list[str], b: list[str]) -> int:
-    """The fewest edits that make one into the other."""
+    """The fewest edits that turn `a` into `b`."""
     row = list(range(len(b) + 1))
     for i, x in enumerate(a):
         previous, row = row, [i + 1]

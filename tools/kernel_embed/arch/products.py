@@ -5,7 +5,7 @@ They follow NVIDIA's list of compute capabilities, and the GPU specifications in
 
 from __future__ import annotations
 
-# For each processor, its products. The first stands for them all in a summary.
+# The products that use each processor. A summary shows only the first.
 _PRODUCTS = {
     "sm_35": "K40, K20",
     "sm_37": "K80",
@@ -49,7 +49,7 @@ _PRODUCTS = {
     "gfx1201": "RX 9070 XT, RX 9070, R9700",
 }
 PRODUCT_OF = {processor: names.partition(", ")[0] for processor, names in _PRODUCTS.items()}
-# By each product's name in lower case, with no spaces.
+# Keyed by the product's name in lower case, with no spaces.
 PROCESSOR_OF = {
     name.lower().replace(" ", ""): processor
     for processor, names in _PRODUCTS.items()

@@ -1,4 +1,7 @@
-"""What a build for some devices keeps, by content and by folder. What we cannot judge, it keeps."""
+"""Decides what a build for some devices keeps, by each file's content and by its arch folder.
+
+Code that we cannot judge is kept.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from .target import UNNAMED, UNREAD, Target, rank
 
 
 def is_wanted(archs: tuple[str, ...], devices: list[Target]) -> bool:
-    """Whether a listed device may run any of `archs`. No list, or no arch, means yes."""
+    """Whether a listed device may run any of `archs`. True if either list is empty."""
     if not devices or not archs:
         return True
     return any(_may_run(code, device) for code in map(Target, archs) for device in devices)
@@ -25,7 +28,8 @@ def _may_run(code: Target, device: Target) -> bool:
     if not device.is_amd or code.processor == device.processor:
         return False
     if code.processor.endswith("-generic"):
-        # A new family may take in old processors, and a new processor may join its version's family.
+        # An unknown generic family may include known processors, and an unknown processor may
+        # belong to the family of its major version.
         is_of_version = code.processor.startswith(
             device.processor.removesuffix("-strict")[:-2] + "-"
         )
@@ -44,7 +48,7 @@ def arch_folders(folder: str) -> list[str]:
 
 
 def is_folder_wanted(folder: str, devices: list[Target]) -> bool:
-    """Whether the list wants every arch that a key's folder names."""
+    """Whether every arch that a key's folder names is wanted for these devices."""
     return not devices or all(is_wanted((name,), devices) for name in arch_folders(folder))
 
 
@@ -54,7 +58,7 @@ def holds(archs: tuple[str, ...], folder: str) -> bool:
     return any(code.processor == folder or _may_run(code, place) for code in map(Target, archs))
 
 
-@lru_cache(maxsize=256)  # It tries every processor, and each shard asks the same few questions.
+@lru_cache(maxsize=256)  # This tries every processor, and every shard repeats the same few calls.
 def also_served(archs: tuple[str, ...], folder: str) -> tuple[str, ...]:
     """The devices that are known to run `archs`, but for which the build would drop the folder."""
     processors = [p for p in AMD if not p.endswith("generic")] + [f"sm_{sm}" for sm in NVIDIA]

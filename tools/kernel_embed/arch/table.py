@@ -1,6 +1,6 @@
 """The one table of architectures. tools/update_generated copies it to Starlark and C++.
 
-AMD's rows follow LLVM's AMDGPUUsage, and a test holds those that clang has to it.
+AMD's rows follow LLVM's AMDGPUUsage, and a test checks the processors that clang knows.
 """
 
 from __future__ import annotations
@@ -65,7 +65,8 @@ AMD: dict[str, tuple[int, tuple[str, ...], str]] = {
     "gfx1200": (0x48, _NONE, "gfx12-generic"),
     "gfx1201": (0x4E, _NONE, "gfx12-generic"),
     "gfx1250": (0x49, _BOTH, "gfx12-5-generic"),
-    # The first silicon of gfx1250. It lacks some instructions, so we promise it no other code.
+    # The first silicon of gfx1250. It lacks some instructions, so we assume that it runs no other
+    # target's code.
     "gfx1250-strict": (0xEB, _BOTH, ""),
     "gfx1251": (0x5A, _BOTH, "gfx12-5-generic"),
     "gfx1310": (0x50, _NONE, "gfx13-generic"),
@@ -80,10 +81,11 @@ AMD: dict[str, tuple[int, tuple[str, ...], str]] = {
     "gfx13-generic": (0x63, _NONE, ""),
 }
 
-# These always run with xnack, so code that records it as on is plain code for the processor.
+# These processors always run with xnack, so code that records xnack as on is ordinary code for
+# them.
 FIXED_XNACK = ("gfx1250", "gfx1250-strict", "gfx1251", "gfx12-5-generic")
 
-# Compute capability, times ten: the suffixes that its code can carry.
+# For each compute capability (times ten), the suffixes that its code can have.
 NVIDIA: dict[int, str] = {
     **dict.fromkeys((35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89), ""),
     90: "a",
@@ -93,7 +95,7 @@ NVIDIA: dict[int, str] = {
 # One device under two numbers: CUDA 13 renamed 10.1 to 11.0.
 NVIDIA_RENAMED: dict[int, int] = {101: 110}
 
-# The first PTX ISA version that has each target. A test holds these to ptxas.
+# The first PTX ISA version that supports each target. A test checks these against ptxas.
 FIRST_PTX: dict[str, tuple[int, int]] = {
     target: version
     for version, targets in {
@@ -127,11 +129,11 @@ class Limits(NamedTuple):
     static_shared_bytes: int
 
 
-# All that NVIDIA allows a kernel to declare, unless its target has the suffix `a`.
+# The most static shared memory that NVIDIA allows a kernel, unless its target has the suffix `a`.
 PORTABLE_STATIC_SHARED_BYTES = 48 << 10
 
-# In KiB. AMD's are LLVM's, and NVIDIA's those of the CUDA Programming Guide. Tests hold them to
-# clang and, for static memory, to ptxas.
+# In KiB. AMD's limits come from LLVM, and NVIDIA's from the CUDA Programming Guide. Tests check
+# them against clang and, for static memory, against ptxas.
 _AMD_SHARED = {
     **dict.fromkeys(AMD, 64),
     **dict.fromkeys(("gfx600", "gfx601", "gfx602"), 32),
@@ -154,7 +156,7 @@ LIMITS: dict[str, Limits] = {
     **{f"sm_{sm}": Limits(a << 10, b << 10) for sm, (a, b) in _NVIDIA_SHARED.items()},
 }
 
-# SPIR-V that HIP compiles, as it loads it, for whichever AMD device it finds.
+# SPIR-V that HIP compiles at load time for whichever AMD device it finds.
 AMD_SPIRV = "amdgcnspirv"
 
 # Devices whose code has no architecture.

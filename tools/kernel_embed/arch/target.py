@@ -7,7 +7,7 @@ from functools import lru_cache
 from ..model import U32_MAX
 from .table import AMD, AMD_SPIRV, APIS, LIMITS, NVIDIA, NVIDIA_RENAMED, Limits
 
-# With the EF_AMDGPU_MACH number, stands in for the name of a processor that nothing names.
+# This prefix and the EF_AMDGPU_MACH number stand in for a processor whose name is unknown.
 UNNAMED = "amdgcn-"
 # The arch of a part of a file that we cannot read, and so cannot judge.
 UNREAD = "unread"
@@ -18,9 +18,10 @@ _UNLIMITED = Limits(2 * U32_MAX, U32_MAX)
 
 
 class Target:
-    """A parsed target ID or device name. `sm` is 0 unless it is NVIDIA's.
+    """A parsed target ID or device name. `sm` is 0 unless it is an NVIDIA target.
 
-    `ptx` also holds for LTO-IR and Tile IR, which suit the same devices as PTX of their number.
+    `ptx` is also true for LTO-IR and Tile IR, which suit the same devices as PTX of the same
+    number.
     """
 
     __slots__ = ("features", "processor", "ptx", "sm", "suffix")
@@ -57,9 +58,9 @@ class Target:
         return bool(self.sm) or (self.is_amd and (numbered or name.endswith("-generic")))
 
 
-@lru_cache(maxsize=256)  # Each kernel of a map asks.
+@lru_cache(maxsize=256)  # Called for every kernel of a map.
 def limits_of(name: str) -> Limits:
-    """Those of a target's or a device's processor. One that we do not know has none."""
+    """The shared memory limits of a target or device. An unknown processor has no limits."""
     target = Target(name)
     return LIMITS.get(f"sm_{target.sm}" if target.sm else target.processor, _UNLIMITED)
 
@@ -69,10 +70,11 @@ def is_number(text: str) -> bool:
 
 
 def rank(code: Target, device: Target, unstated_matches: bool = False) -> tuple[int, str]:
-    """How well `code` suits `device`, higher being better, or 0 and the reason that it does not.
+    """How well `code` suits `device` (higher is better), or 0 and the reason that it cannot run.
 
-    A device that leaves a feature unstated runs only code that is indifferent to it, unless
-    `unstated_matches`: in the arch list, such a name stands for every setting.
+    A device that leaves a feature unstated runs only code that works with either setting. With
+    `unstated_matches` it runs code for any setting, which is what such a name means in the arch
+    list.
     """
     if code.sm and device.sm:
         return _rank_nvidia(code, device)

@@ -1,7 +1,7 @@
-"""Reads kernel files. Each family of formats has a package here, and the rest is what they share.
+"""Reads kernel files. Each family of formats has a package here, beside the shared modules.
 
-A format's module has `read(data, codec) -> list[Code]`, which raises InputError on bad input. `data`
-is bytes, or a memoryview of a large file, whose slices copy nothing.
+A format's module has `read(data, codec) -> list[Code]`, which raises InputError on bad input.
+`data` is bytes, or for a large file a memoryview, which can be sliced without copying.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from .recognise import TEXT_FORMATS, binary_format, recognise
 AMD_FORMATS = ("hsa", "bundle")
 STATABLE = ("bundle", "cubin", "fatbin", "hsa", "metal", "metallib", "mlir", "ptx", "spirv")
 
-# A larger file is recognised by this much of its start, and then mapped.
+# A file larger than this is recognised from its first bytes, and then memory-mapped.
 _MAX_READ = 8 << 20
 
 _MODULES = {
@@ -41,19 +41,20 @@ _MODULES = {
     "tvm": "containers.tvm",
     "vmfb": "containers.vmfb",
 }
-# These say where they end, so another may follow. Their readers give only the bytes that they read.
+# These formats record where they end, so one file may hold several parts in a row. Their readers
+# return only the bytes that they read.
 _DELIMITED = frozenset(("hsa", "cubin", "bundle", "fatbin", "tileir", "spirv", "metallib"))
 
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 def read(data: Bytes, codec: Zstd | None = None) -> list[Code]:
-    """Everything loadable in a file. Without `codec`, zstd-compressed insides stay unread."""
+    """Returns all loadable code in a file. Without `codec`, zstd-compressed parts stay unread."""
     return _read_as(recognise(data), data, codec)
 
 
 def read_file(path: str, codec: Zstd | None = None, stated: str = "") -> list[Code]:
-    """As `read`, for a file of any size. `stated` is one of STATABLE, if the user named one."""
+    """Like `read`, for a file of any size. `stated` is one of STATABLE, if the user named one."""
     descriptor = os.open(path, _OPEN_FLAGS)
     try:
         size = os.fstat(descriptor).st_size
@@ -78,7 +79,7 @@ def _read_as(name: str, data: Bytes, codec: Zstd | None) -> list[Code]:
 
 
 def _read_joined(first: Code, data: Bytes, codec: Zstd | None) -> list[Code]:
-    """A driver loads only the part that it is pointed at, so each becomes a blob of its own."""
+    """Makes each part a separate blob, since a driver loads only the part it is pointed at."""
     view = memoryview(data)
     codes, starts = [first], [0]
     while True:
@@ -95,13 +96,13 @@ def _read_joined(first: Code, data: Bytes, codec: Zstd | None) -> list[Code]:
     note_rest(codes[-1], view, end)
     for code, start in zip(codes, starts):
         code.data = data[start : start + len(code.data)]
-    # So that a file of one part is embedded unchanged.
+    # The last part keeps any trailing bytes, so that a file with one part is embedded unchanged.
     codes[-1].data = data[starts[-1] :]
     return codes
 
 
 @cache
 def _reader(name: str) -> Reader:
-    """A map seldom has many formats. Importing them all would add half to an action's start-up."""
+    """Imports a reader on first use. A map needs few, and importing all would slow start-up."""
     reader: Reader = importlib.import_module(f"{__name__}.{_MODULES[name]}").read
     return reader

@@ -1,4 +1,4 @@
-"""Bounds-checked reads. Every length is held against the data before anything is allocated."""
+"""Bounds-checked reads. Every length is checked against the data before anything is allocated."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..model import U32_MAX, Code, Kernel, decode
 
 Bytes = Union[bytes, memoryview]
 
-# The most that a compressed part of a kernel file may claim to hold.
+# The largest decompressed size that a compressed part of a kernel file may declare.
 MAX_INFLATED = 1 << 30
 MAX_ARGUMENTS = 1 << 20
 
@@ -32,12 +32,12 @@ def span(data: Bytes, offset: int, size: int, what: str) -> Bytes:
 def c_string(table: bytes, offset: int) -> str:
     end = table.find(b"\0", offset)
     if end < 0:
-        raise malformed("a name lies outside its string table")
+        raise malformed("a name is outside its string table")
     return decode(table[offset:end])
 
 
 def skip_zeros(data: Bytes, at: int) -> int:
-    """The first offset from `at` on whose byte is not zero, or the end."""
+    """The offset of the first non-zero byte at or after `at`, or the end of the data."""
     while piece := bytes(data[at : at + 4096]):
         if rest := piece.lstrip(b"\0"):
             return at + len(piece) - len(rest)
@@ -46,13 +46,13 @@ def skip_zeros(data: Bytes, at: int) -> int:
 
 
 def note_rest(code: Code, data: Bytes, end: int) -> None:
-    """Says what lies past `end`, unless it is padding."""
+    """Adds a warning if anything other than zero padding follows `end`."""
     if skip_zeros(data, end) < len(data):
         code.notes.append(f"has {len(data) - end} bytes after its end, which are not read")
 
 
 def overrun_notes(kernel: Kernel) -> list[str]:
-    """A runtime copies `args_size` bytes, so what lies past them may never reach the kernel."""
+    """Warns of arguments past `args_size`, since a runtime may copy only that many bytes."""
     end = max([arg.offset + arg.size for arg in kernel.args], default=0)
     if end <= kernel.args_size:
         return []
@@ -72,7 +72,7 @@ def undefined_fault(symbols: Iterable[str]) -> str:
 
 def u32(value: object, what: str) -> int:
     if type(value) is not int or not 0 <= value <= U32_MAX:
-        raise malformed(f"{what} is no 32-bit count")
+        raise malformed(f"{what} is not an unsigned 32-bit integer")
     return value
 
 
@@ -85,7 +85,7 @@ def check_inflated_size(size: int) -> None:
 
 
 class Budget:
-    """Bounds the bytes that a file's tables may point at, so that overlaps cannot multiply work."""
+    """Limits the total bytes that a file's tables point at, so overlaps cannot multiply work."""
 
     def __init__(self, size: int) -> None:
         self._left = size
@@ -93,11 +93,11 @@ class Budget:
     def spend(self, size: int) -> None:
         self._left -= size
         if self._left < 0:
-            raise malformed("its parts add up to more than the whole")
+            raise malformed("its parts add up to more than its total size")
 
 
 class ArgumentLimit:
-    """Bounds the arguments of a file's kernels, which can all share one long declaration."""
+    """Limits a file's total number of arguments, since many kernels can share one long list."""
 
     def __init__(self) -> None:
         self._left = MAX_ARGUMENTS
@@ -106,7 +106,7 @@ class ArgumentLimit:
         self._left -= count
         if self._left < 0:
             raise InputError(
-                f"its kernels have over {MAX_ARGUMENTS} arguments and variables in all",
+                f"its kernels have over {MAX_ARGUMENTS} arguments and variables in total",
                 "split the file",
             )
 
@@ -133,7 +133,7 @@ class Cursor:
         return bytes(taken)
 
     def count(self, layout: str, least_item_size: int, what: str) -> int:
-        """A count of items that can all fit in what is left."""
+        """Reads a count of items, and checks that so many items can fit in the remaining data."""
         (count,) = self.unpack(layout, what)
         if count * least_item_size > self.left:
             raise truncated(what, self.offset + count * least_item_size, len(self.data))

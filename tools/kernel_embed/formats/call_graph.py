@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 
-# Sets of variables can add up to the square of a file's size. Real files stay far below this.
+# The total size of the variable sets can grow with the square of a file's size. Real files stay far
+# below this limit.
 MAX_USES = 1 << 23
 TOO_MANY = "its functions share too many variables to tell which kernel uses which"
 
@@ -14,9 +15,9 @@ _NONE: tuple[int, ...] = ()
 def reached(
     kernels: Iterable[int], calls: Mapping[int, Iterable[int]], uses: Mapping[int, Iterable[int]]
 ) -> dict[int, tuple[int, ...]] | None:
-    """For each kernel, the variables that it and all that it calls use, sorted.
+    """For each kernel, the sorted variables that it uses, directly or through its callees.
 
-    Equal results are mostly one object. Past MAX_USES, there is none.
+    Equal results usually share one object. Returns None if the work exceeds MAX_USES.
     """
     found: dict[int, tuple[int, ...]] = {}
     work = 0
@@ -35,11 +36,11 @@ def reached(
 
 
 def cycles(roots: Iterable[int], calls: Mapping[int, Iterable[int]]) -> Iterator[list[int]]:
-    """The functions that the roots reach, callees first, grouped where they call each other.
+    """Yields the functions that the roots reach, callees first, grouped by mutual recursion.
 
-    This is Tarjan's algorithm for strongly connected components, with no recursion.
+    This is Tarjan's algorithm for strongly connected components, written as a loop.
     """
-    # For a function on the stack, the lowest place there that it reaches.
+    # For each function on the stack, the lowest stack position that it can reach.
     lowest: dict[int, int] = {}
     stack: list[int] = []
     done = len(calls)

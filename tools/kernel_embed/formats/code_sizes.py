@@ -1,4 +1,4 @@
-"""The bytes of each kernel's own code in one image, for a list of the largest."""
+"""Measures each kernel's own code in one image, for listing the largest kernels."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _ENTRY = re.compile(r"\.entry\s+([\w$%]+)[^;]*$")
 
 
 def of(format: str, data: Bytes) -> dict[str, int]:
-    """It is empty for a format whose code we do not measure."""
+    """The code size of each kernel, by name. Empty for a format whose code we do not measure."""
     if format == "cubin":
         sections = Elf(data, UNSTORED).sections_by_name().items()
         return {decode(name[6:]): each.size for name, each in sections if name[:6] == b".text."}

@@ -43,25 +43,25 @@ class Section(NamedTuple):
     link: int
 
 
-# A symbol's name, flags, section and value. The flags are st_info, and above it st_other. Rows stay
-# bare tuples wherever a whole table is walked, since naming each one slows the benchmark.
+# A symbol's name, flags, section and value. The flags hold st_info in the low byte and st_other in
+# the high byte. Code that walks a whole table uses plain tuples, since named tuples are slower.
 Symbol = tuple[int, int, int, int]
 
 _HEADER = struct.Struct("<4xHxBB7xH2xI8xQQI2xHHHHH")
-_SEGMENT = struct.Struct("<I4xQQ8xQ16x")  # Its type, offset, address and size in the file.
+_SEGMENT = struct.Struct("<I4xQQ8xQ16x")  # A segment's type, offset, address and size in the file.
 _SECTION = struct.Struct("<II8xQQQI20x")
 _SYMBOL = struct.Struct("<IHHQ8x")
-_RELOCATION = struct.Struct("<12xI8x")  # The number of its symbol.
+_RELOCATION = struct.Struct("<12xI8x")  # The index of the relocation's symbol.
 _NOTE = struct.Struct("<III")
 _DYNAMIC = struct.Struct("<QQ")
 _MAX_DYNAMIC = 1024 * _DYNAMIC.size
 
 
 class Elf:
-    """An ELF file whose tables, sections and segments all lie within its bytes, up to `end`.
+    """An ELF file whose tables, sections and segments are all within its first `end` bytes.
 
-    Drivers take a pointer and no length, so these checks are what keeps them from reading past it.
-    Sections of the `unstored_types` take no room in the file.
+    Drivers take a pointer and no length, so only these checks keep them from reading past the end
+    of the file. Sections whose type is in `unstored_types` take no space in the file.
     """
 
     def __init__(self, data: Bytes, unstored_types: tuple[int, ...] = (SHT_NOBITS,)) -> None:
@@ -76,7 +76,7 @@ class Elf:
         self._refuse_zeroed_end()
         self._names = self._strings(self.header.names_section) if self._sections else b"\0"
         if self._last_name >= len(self._names):
-            raise malformed("a section's name lies outside its string table")
+            raise malformed("a section's name is outside its string table")
 
     def _read_segments(self) -> None:
         header = self.header
@@ -108,7 +108,7 @@ class Elf:
             if offset + size > self.end and type not in self._unstored:
                 self.end = offset + size
             if link >= count:
-                raise malformed(f"a section that links to section {link} of {count}")
+                raise malformed(f"a section links to section {link}, but there are only {count}")
 
     def _table(
         self, row: struct.Struct, at: int, row_size: int, count: int, what: str
@@ -116,7 +116,7 @@ class Elf:
         if not count:
             return []
         if row_size != row.size:
-            raise malformed(f"{what} headers of {row_size} bytes")
+            raise malformed(f"its {what} headers have an unexpected size of {row_size} bytes")
         end = at + count * row_size
         if end > len(self.data):
             raise truncated(f"the {what} table", end, len(self.data))
@@ -125,7 +125,7 @@ class Elf:
         return list(row.iter_unpack(self.data[at:end]))
 
     def _refuse_zeroed_end(self) -> None:
-        """Linkers put one of the two tables last, and its last row always has a type."""
+        """Linkers put the section or segment table last, and its last row always has a type."""
         if self.header.segments_at > self.header.sections_at:
             is_blank = self._segments and not self._segments[-1][0]
         else:
@@ -141,10 +141,10 @@ class Elf:
             _, type, _, at, size, _ = self._sections[index]
             if type == SHT_STRTAB and size and not self.data[at + size - 1]:
                 return bytes(self.data[at : at + size])
-        raise malformed(f"section {index} should be a string table, and is none")
+        raise malformed(f"section {index} should be a string table, but is not")
 
     def section(self, index: int) -> Section | None:
-        """None for section 0, and for the numbers that stand for no section."""
+        """Returns None for section 0, and for special indexes that do not refer to a section."""
         return Section(*self._sections[index]) if 0 < index < len(self._sections) else None
 
     def sections_by_name(self) -> dict[bytes, Section]:
@@ -153,7 +153,7 @@ class Elf:
         return {names[each.name : names.index(0, each.name)]: each for each in sections}
 
     def named_sections(self) -> list[tuple[bytes, int, Section]]:
-        """Each one's name and flags too. Several may have one name."""
+        """Each section with its name and flags. Several sections may have the same name."""
         named, names = [], self._names
         for number, section in enumerate(map(Section._make, self._sections)):
             at = self.header.sections_at + number * _SECTION.size
@@ -162,7 +162,7 @@ class Elf:
         return named
 
     def symbol_sizes(self) -> dict[bytes, int]:
-        """Those of the dynamic symbols. It is empty if the section table was stripped."""
+        """The sizes of the dynamic symbols, by name. Empty if the section table was stripped."""
         rows, names = self.symbols(SHT_DYNSYM)
         table = self.contents(Section(*self._last_of_type[SHT_DYNSYM])) if rows else b""
         return {names[at : names.index(0, at)]: n for at, n in struct.iter_unpack("<I12xQ", table)}
@@ -171,42 +171,44 @@ class Elf:
         return span(self.data, section.offset, section.size, "a section")
 
     def symbols(self, table_type: int) -> tuple[list[Symbol], bytes]:
-        """The symbols of a table, all in range, and the table of their names."""
+        """A table's symbols, checked to be in range, and the string table of their names."""
         if table_type not in self._last_of_type:
             return [], b""
         _, _, _, at, size, link = self._last_of_type[table_type]
         if size % _SYMBOL.size:
-            raise malformed("a symbol table that ends within a symbol")
+            raise malformed("a symbol table ends in the middle of a symbol")
         rows = list(_SYMBOL.iter_unpack(self.data[at : at + size]))
         names = self._strings(link)
         names_size, known, low, high = len(names), 0, 0, 1 << 64
         for name, _, section, value in rows:
-            if section != known:  # Neighbours mostly share a section.
+            if section != known:  # Consecutive symbols usually share a section.
                 known = section
                 low, high = self._addresses(section)
             if name >= names_size or not low <= value <= high:
-                raise malformed("a symbol whose name or value lies outside its section")
+                raise malformed("a symbol's name or value is outside its section")
         return rows, names
 
     def _addresses(self, section: int) -> tuple[int, int]:
         """The least and the greatest value that a symbol of this section can have."""
         if 0 < section < _SHN_LORESERVE:
             if section >= len(self._sections):
-                raise malformed(f"a symbol in section {section} of {len(self._sections)}")
+                raise malformed(
+                    f"a symbol is in section {section}, but there are only {len(self._sections)}"
+                )
             _, type, address, _, size, _ = self._sections[section]
-            if type not in self._unstored:  # Those have address spaces of their own.
+            if type not in self._unstored:  # Unstored sections have their own address spaces.
                 return address, address + size
         return 0, 1 << 64
 
     def offset_of(self, address: int, size: int, what: str) -> int:
-        """Where the bytes that are loaded at an address lie in the file."""
+        """The file offset of the bytes that are loaded at `address`."""
         for start, end, offset in self._loads:
             if start <= address <= end - size:
                 return offset + address - start
-        raise malformed(f"{what} lies outside the loaded segments")
+        raise malformed(f"{what} is outside the loaded segments")
 
     def dynamic_symbols(self) -> tuple[list[Symbol], bytes]:
-        """As `symbols`, once the tables that the dynamic segment points at are found in range."""
+        """Like `symbols`, but also checks the tables that the dynamic segment points at."""
         tags = self._dynamic_tags()
         if self._sections:
             rows, names = self.symbols(SHT_DYNSYM)
@@ -214,18 +216,18 @@ class Elf:
             return rows, names
         names_size = tags.get(_DT_STRSZ, 0)
         names_at = self.offset_of(tags[_DT_STRTAB], names_size, "DT_STRTAB")
-        # With the section table stripped, the symbols reach up to the table that follows them.
+        # Without a section table, assume that the symbols extend to the start of the next table.
         start = tags[_DT_SYMTAB]
         size = min([address - start for address in tags.values() if address > start], default=0)
         at = self.offset_of(start, size, "DT_SYMTAB")
         rows = list(_SYMBOL.iter_unpack(self.data[at : at + size - size % _SYMBOL.size]))
         names = bytes(self.data[names_at : names_at + names_size])
         if not rows or max(name for name, *_ in rows) > names.rfind(0):
-            raise malformed("a symbol whose name lies outside its string table")
+            raise malformed("a symbol's name is outside its string table")
         return rows, names
 
     def relocated_symbols(self) -> set[int]:
-        """The numbers of the dynamic symbols that the loader must find."""
+        """The indexes of the dynamic symbols that the loader must resolve."""
         tags = self._dynamic_tags()
         size = tags.get(_DT_RELASZ, 0) // _RELOCATION.size * _RELOCATION.size
         if _DT_RELA not in tags or not size:
@@ -243,7 +245,7 @@ class Elf:
         raise malformed("a shared object with no dynamic segment")
 
     def notes(self, owner: bytes, kind: int) -> list[bytes]:
-        """The matching notes. Segments serve where the section table was stripped."""
+        """The notes of this owner and kind. Uses the segments if the section table was stripped."""
         ranges = self._notes or [
             (at, size) for type, at, _, size in self._segments if type == _PT_NOTE
         ]
@@ -263,9 +265,9 @@ class Elf:
         return found
 
 
-@lru_cache(maxsize=256)  # A library's files share a few dynamic segments, byte for byte.
+@lru_cache(maxsize=256)  # Many files in a kernel library have identical dynamic segments.
 def _read_dynamic(segment: bytes) -> tuple[dict[int, int], list[tuple[int, int]]]:
-    """The tags, and the address and least size of each table that they name."""
+    """A dynamic segment's tags, and the address and minimum size of each table they name."""
     tags = dict(_DYNAMIC.iter_unpack(segment[: len(segment) - len(segment) % _DYNAMIC.size]))
     if _DT_SYMTAB not in tags or _DT_STRTAB not in tags:
         raise malformed("a dynamic segment with no symbol table")

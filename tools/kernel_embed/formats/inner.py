@@ -1,4 +1,4 @@
-"""Reads what a container holds."""
+"""Reads a kernel file that is stored inside a container."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ Reader = Callable[[Bytes, Optional[Zstd]], list[Code]]
 def read_inner(
     data: Bytes, readers: Mapping[str, Reader], where: str, codec: Zstd | None = None
 ) -> Code:
-    """`readers` are those of the formats that the container may hold, which keeps it from nesting."""
+    """`readers` has only the formats that the container may hold, which limits nesting."""
     try:
         found = recognise(data)
         if found == "host":

@@ -9,14 +9,15 @@ from ..errors import InputError
 from .binary import Bytes
 
 MAX_BINARY = 4 << 30
-# Text is decoded to be read, so it takes a few times its size in memory. A pipe cannot be mapped.
+# The limit for text, which takes a few times its size in memory once it is decoded, and for pipes,
+# which cannot be memory-mapped.
 MAX_IN_MEMORY = 256 << 20
 
-_FIX = "split it; or, to embed it unread, put it in kernel_map's data_srcs (--data)"
+_FIX = "split the file, or put it in kernel_map's data_srcs (--data) to embed it as plain data"
 
 
 def whole(descriptor: int, head: bytes, size: int, is_text: bool) -> Bytes:
-    """All of a file, of which `head` has been read."""
+    """The contents of a whole file, given the `head` that has already been read from it."""
     is_pipe = size < len(head)
     limit = MAX_IN_MEMORY if is_text or is_pipe else MAX_BINARY
     if is_pipe:
@@ -29,7 +30,7 @@ def whole(descriptor: int, head: bytes, size: int, is_text: bool) -> Bytes:
         return memoryview(mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ))
     except OSError as error:
         raise InputError(
-            f"its {size >> 20} MiB cannot be mapped ({error.strerror})", _FIX
+            f"its {size >> 20} MiB cannot be mapped into memory ({error.strerror})", _FIX
         ) from None
 
 

@@ -1,4 +1,4 @@
-"""The images of a fatbin or bundle as its headers describe them, so with little or nothing read."""
+"""The images of a fatbin or bundle as its headers describe them, without a full read."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ from .binary import Bytes
 
 class Part(NamedTuple):
     image: Image
-    """Only what the headers and the first bytes tell. So it may lack a fault that a full read finds."""
+    """Built from the headers and first bytes, so it may lack a fault that a full read finds."""
     format: str
     stored_size: int
-    """Parts that were compressed together share the stored bytes by their plain sizes."""
+    """Parts compressed together divide the stored size in proportion to their plain sizes."""
     plain_size: int
     plain: Callable[[], Bytes | None]
-    """Gives its bytes, or None if we cannot decompress them."""
+    """Returns the part's uncompressed bytes, or None if we cannot decompress them."""

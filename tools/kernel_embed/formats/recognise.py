@@ -1,4 +1,4 @@
-"""Tells a file's format from its content."""
+"""Detects a file's format from its content."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from .strays import refusal
 from .text import is_text, without_comments
 
 _ELF = b"\x7fELF"
-# By e_machine. Any other ELF file is a host's.
+# Keyed by e_machine. Any other ELF file is treated as a host binary.
 _ELF_FORMATS = {b"\xe0\0": "hsa", b"\xbe\0": "cubin"}
-# A format, and the bytes that mark its files at an offset.
+# Each row is a format, an offset, and the magic bytes that its files have at that offset.
 _BINARY = (
     ("bundle", 0, b"__CLANG_OFFLOAD_BUNDLE__"),
     ("bundle", 0, b"CCOB"),
@@ -66,16 +66,21 @@ TEXT_FORMATS = {"ptx": _is_ptx, "mlir": _is_mlir, "metal": _is_metal}
 
 
 def recognise(data: Bytes, stated: str = "", path: str = "") -> str:
-    """Raises InputError for a file that is no kernel, or is not of the format that was `stated`."""
+    """The format's name.
+
+    Raises InputError if it is not a kernel format, or not the `stated` one.
+    """
     found = binary_format(data) or _text_format(bytes(data), stated, path)
     if stated and found != stated:
         what = "a host binary" if found == "host" else found
-        raise InputError(f"is {what}, not {stated} as stated", "narrow the glob that states it")
+        raise InputError(
+            f"is {what}, not {stated} as stated", "narrow the glob that states this file's format"
+        )
     return found
 
 
 def binary_format(data: Bytes) -> str:
-    """Empty if the data starts with no magic bytes that we know."""
+    """The name of a binary format, or empty if the data does not start with known magic bytes."""
     head = bytes(data[:24])
     if head[:4] == _ELF:
         return _ELF_FORMATS.get(head[18:20], "host")
@@ -91,7 +96,7 @@ def _text_format(data: bytes, stated: str, path: str) -> str:
                 return name
         if stated in TEXT_FORMATS:
             return stated
-        # Nothing in a source of includes and macros says what language it is in.
+        # A source that has only includes and macros does not show its language, so use its suffix.
         if path.lower().endswith(".metal"):
             return "metal"
     raise refusal(data)

@@ -1,4 +1,4 @@
-"""Says what a file is instead, when it is no kernel."""
+"""Builds the error for a file that is not a kernel, saying what the file is instead."""
 
 from __future__ import annotations
 
@@ -6,10 +6,8 @@ from ..errors import HostBinary, InputError, Truncated
 from .text import UTF16_BOMS, is_text
 
 _REMOVE = "take it out of the sources; plain data goes in kernel_map's data_srcs (--data)"
-_STATE = (
-    f'{_REMOVE}. If it is Metal, state that: formats = {{"GLOB": "metal"}} (--format GLOB=metal)'
-)
-_UNPICKLE = "give the tool's code object or MLIR"
+_STATE = f'{_REMOVE}. If it is Metal source, state its format: formats = {{"GLOB": "metal"}} (--format GLOB=metal)'
+_UNPICKLE = "use the code object or MLIR that the tool produces instead"
 
 _HOST_MACHINES = {3: "x86", 21: "PowerPC", 40: "Arm", 62: "x86-64", 183: "AArch64", 243: "RISC-V"}
 _HOST_FILES = (
@@ -24,19 +22,19 @@ _OTHERS = (
     (
         (b"BC\xc0\xde", b"\xde\xc0\x17\x0b"),
         "LLVM bitcode",
-        "compile it to a code object, or to embed it unread, put it in data_srcs (--data)",
+        "compile it to a code object, or put it in data_srcs (--data) to embed it as plain data",
     ),
     (
         (b"KPAK",),
-        "ROCm's own kpack archive, which shares only its suffix with our packs",
-        "embed the code objects that it was made from; or, for ROCm's kpack library to open it, "
-        "put it in kernel_map's data_srcs (--data)",
+        "ROCm's own kpack archive, which shares only its suffix with kernel-embed's packs",
+        "embed the code objects that it was made from, or put it in kernel_map's data_srcs (--data) "
+        "so that ROCm's kpack library can open it",
     ),
-    ((b"\x89KEPACK\n",), "a pack", "name it by itself; to join maps, use deps (--dep)"),
-    ((b"\x80\x04\x95", b"\x80\x05\x95"), "a Python pickle, which we never load", _UNPICKLE),
+    ((b"\x89KEPACK\n",), "a pack", "pass the pack on its own; to join maps, use deps (--dep)"),
+    ((b"\x80\x04\x95", b"\x80\x05\x95"), "a Python pickle, which is never loaded", _UNPICKLE),
     (UTF16_BOMS, "UTF-16 text, which drivers cannot read", "save it as UTF-8"),
 )
-# The shortest headers by which we would have known the file.
+# A very short file that starts like one of these headers is reported as truncated.
 _CUT_HEADERS = (b"\x7fELF", b"__CLANG_OFFLOAD_BUNDLE__")
 
 
@@ -53,7 +51,7 @@ def _describe(data: bytes) -> tuple[type[InputError], str, str]:
     if data.startswith(b"\x7fELF"):
         machine = int.from_bytes(data[18:20], "big" if data[5] == 2 else "little")
         if machine in _HOST_MACHINES:
-            fix = "give a file with device code, as nvcc -c, nvcc -cubin or hipcc --genco writes"
+            fix = "use a file with device code, such as the output of nvcc -c, nvcc -cubin or hipcc --genco"
             return HostBinary, f"a host {_HOST_MACHINES[machine]} ELF file", fix
         return HostBinary, f"an ELF file for machine {machine}", _REMOVE
     for magics, what in _HOST_FILES:

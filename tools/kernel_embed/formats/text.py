@@ -1,4 +1,4 @@
-"""Text as people save it: with a BOM, any line ending, and comments."""
+"""Reads source text, which may have a BOM, any kind of line ending, and comments."""
 
 from __future__ import annotations
 
@@ -11,16 +11,17 @@ from .binary import Bytes
 BOM = b"\xef\xbb\xbf"
 UTF16_BOMS = (b"\xff\xfe", b"\xfe\xff")
 
-# Strings are matched so that a // within one starts no comment. One ends at the first quote or
-# line break that no backslash escapes; the first branch is the usual case. `re` keeps state for
-# each repeat of a group, a hundred times the text's size, so no group here repeats without bound.
+# Strings are matched so that a // inside one does not start a comment. A string ends at the first
+# unescaped quote or line break; the first branch is the usual case. `re` keeps state for each
+# repeat of a group, which can take far more memory than the text, so every group's repeats are
+# bounded.
 STRING = r'"(?:[^"\n]*(?<!\\)"|.*?(?:(?<!\\)(?:\\\\){0,4096}(?:"|(?=\n))|\Z))'
 _STRING_OR_COMMENT = re.compile(rf"{STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
 _BRACE = re.compile(rf"{STRING}|[{{}}]", re.S)
 
 
 def is_text(data: bytes) -> bool:
-    """NVRTC and fatbinary leave NULs at the end of PTX."""
+    """Allows trailing NULs, which NVRTC and fatbinary leave at the end of PTX."""
     return bool(data) and b"\0" not in data.rstrip(b"\0") and not data.startswith(UTF16_BOMS)
 
 
@@ -36,7 +37,7 @@ def lines(data: bytes) -> list[str]:
 
 
 def without_comments(data: Bytes) -> str:
-    """Each comment becomes a space and its line breaks, so that line numbers hold."""
+    """Replaces each comment with a space and its line breaks, so line numbers do not change."""
     return _STRING_OR_COMMENT.sub(
         lambda match: match[0] if match[0][0] == '"' else " " + "\n" * match[0].count("\n"),
         as_text(data),
@@ -44,11 +45,13 @@ def without_comments(data: Bytes) -> str:
 
 
 def cut_short(what: str) -> Truncated:
-    return Truncated(f"truncated: it ends within {what}", "copy or generate the file again")
+    return Truncated(
+        f"truncated: it ends in the middle of {what}", "copy or generate the file again"
+    )
 
 
 def top_level(text: str) -> list[tuple[str, str]]:
-    """The text as (what precedes a brace block, the block) pairs. The last block is empty."""
+    """Splits text into (text before a brace block, the block) pairs. The last block is empty."""
     pairs = []
     depth = start = opened = 0
     for match in _BRACE.finditer(text):

@@ -1,4 +1,7 @@
-"""Delta chains: each blob is compressed against a few similar ones. docs/storage.md has the trade."""
+"""Delta chains: each blob is compressed against a few similar ones, called its bases.
+
+docs/storage.md describes the trade-offs.
+"""
 
 from __future__ import annotations
 
@@ -9,21 +12,25 @@ from typing import NamedTuple
 
 from .schema import MAX_CHAIN
 
-# A blob's bases, and theirs, are at most this many bytes. It bounds the cost of a first use.
+# The limit on the total size of a blob's direct and indirect bases. It bounds the cost of a first
+# use.
 BUDGET = 2 << 20
 
-# Some blobs have few features. Their ends tell identical and tiny ones at least.
+# Some blobs have few features, so this many bytes at each end count as features too. That is enough
+# to match identical blobs and tiny ones.
 _END = 32
-# So that depth still counts between bases that miss nothing.
+# Added to the share of features missed, so that chain depth still decides between bases that miss
+# none.
 _FLOOR = 0.01
 
 
 class _Effort:
-    """How widely to search.
+    """How widely to search for bases.
 
-    A blob's features are the strings of some `length` that begin with one of `starts`, so they
-    survive a shift. The `voted` most similar blobs are candidates, and so are the bases of the first
-    `followed`. Without a `depth_penalty`, chains would use up the budget at once and halve the ratio.
+    A blob's features are its substrings of `length` bytes that begin with a byte in `starts`, so
+    they do not change when the content shifts. The candidates are the `voted` most similar blobs,
+    and the bases of the best `followed` of them. Without a `depth_penalty`, chains would use up the
+    budget early and compress worse.
     """
 
     def __init__(
@@ -45,7 +52,7 @@ class _Effort:
         self.least_budget = least_budget
 
     def budget_for(self, size: int) -> int:
-        """Smaller blobs can make do with less, and then load sooner."""
+        """Smaller blobs need less of a budget, and a shorter chain makes them load sooner."""
         return min(max(self.least_budget, 16 * size), BUDGET)
 
 
@@ -76,7 +83,7 @@ def _effort(level: int) -> _Effort:
 
 
 class Outline(NamedTuple):
-    """All that the planner needs to know of a blob."""
+    """Everything that the planner needs to know about a blob."""
 
     size: int
     features: frozenset[int]
@@ -88,13 +95,16 @@ def outline(data: bytes, level: int) -> Outline:
 
 
 class Planner:
-    """Chooses bases among the blobs that it has seen. Each blob costs the same, however many came."""
+    """Chooses bases among the blobs seen so far.
+
+    The cost per blob does not grow with their count.
+    """
 
     def __init__(self, level: int) -> None:
         self._effort = _effort(level)
         self._features: list[frozenset[int]] = []
         self._sizes: list[int] = []
-        # Each blob with all that it depends on, and the bytes of those.
+        # For each blob, its chain (the blob and everything it depends on) and the chain's size.
         self._chains: list[frozenset[int]] = []
         self._chain_sizes: list[int] = []
         self._last_with: dict[int, int] = {}
@@ -114,13 +124,13 @@ class Planner:
         return sum(map(self._sizes.__getitem__, chain))
 
     def _candidates(self, known: set[int]) -> list[int]:
-        """The blobs that last had most of these features, and what the best of them depend on."""
+        """The blobs that were the last to have most of these features, and the best ones' bases."""
         votes = Counter(map(self._last_with.__getitem__, known))
         voted = sorted(sorted(votes), key=votes.__getitem__, reverse=True)[: self._effort.voted]
         return sorted(set(voted).union(*(self._chains[n] for n in voted[: self._effort.followed])))
 
     def _choose(self, features: frozenset[int], budget: int) -> tuple[list[int], frozenset[int]]:
-        """This is the one part of packing that cores cannot share, so it skips what cannot win."""
+        """This is the only serial part of packing, so it skips candidates that cannot win."""
         uncovered = self._last_with.keys() & features
         novel = len(features) - len(uncovered)
         candidates = [n for n in self._candidates(uncovered) if self._chain_sizes[n] <= budget]
@@ -150,5 +160,5 @@ class Planner:
         return bases, chain
 
     def _weight(self, share_of_budget: float, blobs: int) -> float:
-        """It falls from 1 as a chain nears either of its limits."""
+        """A weight that falls from 1 as a chain nears its limit on bytes or on blobs."""
         return 1 - self._effort.depth_penalty * max(share_of_budget, blobs / MAX_CHAIN)

@@ -12,20 +12,21 @@ from . import chains, spirv_filter
 
 # Fewer bytes than this are not worth another process.
 _BYTES_PER_PROCESS = 1 << 20
-# So many blobs make one job, which keeps the messages between processes few.
+# Each job takes this many blobs, to keep the number of messages between processes low.
 _BLOBS_PER_JOB = 8
-# With this much saved, a filtered blob is smaller than the original even if zstd gains nothing.
+# If the filter saves this many bytes, the result is smaller than the original even if zstd gains
+# nothing.
 _LEAST_SAVING = 128
 
 
 class Frame(NamedTuple):
     data: bytes
     bases: list[int]
-    """The positions of the earlier blobs that make its dictionary."""
+    """The positions of the earlier blobs that form this frame's dictionary."""
 
 
 def filter_all(modules: list[bytes], cores: int) -> list[bytes | None]:
-    """The filtered form of each SPIR-V module, or None where the filter does not apply or pay."""
+    """Each SPIR-V module's filtered form, or None if the filter does not apply or saves little."""
     results = pool.each(spirv_filter.encode, modules, _processes(modules, cores))
     return [
         filtered if filtered and len(filtered) + _LEAST_SAVING <= len(module) else None
@@ -34,7 +35,11 @@ def filter_all(modules: list[bytes], cores: int) -> list[bytes | None]:
 
 
 def in_chains(blobs: list[bytes], codec: Zstd, level: int, cores: int) -> list[Frame]:
-    """Each choice of bases rests on those before it, so this process makes them. Others do the rest."""
+    """Compresses each blob against its bases.
+
+    Each choice of bases depends on the earlier choices, so this process makes them all. Worker
+    processes do the rest.
+    """
     planner, processes = chains.Planner(level), _processes(blobs, cores)
     jobs = [
         range(len(blobs))[at : at + _BLOBS_PER_JOB] for at in range(0, len(blobs), _BLOBS_PER_JOB)

@@ -17,17 +17,18 @@ from .index_reader import read_index
 _KEPT_BYTES = 64 << 20
 MACH_O_MAGICS = (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _HOLDERS = (layout.MAGIC, *sections.MAGICS, ar.MAGIC, *MACH_O_MAGICS, b"\0asm")
-# A larger file is searched only if it is a pack, or of a kind that a map can be linked into.
+# A file larger than this is searched only if it is a pack, or a kind of file that a map can be
+# linked into.
 _ALWAYS_SEARCHED = 64 << 20
 
 
 def _ranges(data: memoryview) -> list[tuple[int, int]]:
-    """Where a pack may lie. Most of a large library is code, device code and debug information."""
+    """The byte ranges that may hold a pack, which skips code, device code and debug information."""
     if len(data) > _ALWAYS_SEARCHED and not bytes(data[:16]).startswith(_HOLDERS):
         return []
     try:
         named = sections.read(data)
-    except InputError:  # A cut binary may still show that its pack is cut.
+    except InputError:  # Search a truncated binary anyway, to report a truncated pack.
         named = None
     if named is None:
         return [(0, len(data))]
@@ -35,7 +36,7 @@ def _ranges(data: memoryview) -> list[tuple[int, int]]:
 
 
 class Packs:
-    """The maps in one file, and access to their bytes, there or in side-cars."""
+    """The maps in one file, and access to their bytes, whether in that file or in side-cars."""
 
     def __init__(
         self, path: str, codec: Zstd | None = None, sidecar_dirs: Sequence[str] = ()
@@ -44,7 +45,7 @@ class Packs:
         self.indexes: list[Index] = []
         self._codec = codec
         self._folders = list(filter(None, sidecar_dirs))
-        # By id and size, each with its file's path. A side-car's shard starts its file.
+        # Each shard's bytes and file path, keyed by id and size. A side-car starts with its shard.
         self._linked: dict[tuple[int, int], tuple[memoryview, str]] = {}
         self._sidecars: dict[tuple[int, int], tuple[memoryview, str]] = {}
         self._bases: dict[Extent, bytes] = {}
@@ -58,7 +59,8 @@ class Packs:
         data = files.mapped(self.path)
         for start, stop in _ranges(data):
             at = start
-            # Parts are skipped whole, so a pack that is only data within another is not taken for one.
+            # Skip each part whole, so that a pack embedded as data in another pack is not picked
+            # up.
             while (at := files.search(data[:stop], layout.MAGIC, at)) >= 0:
                 header = layout.parse_header(bytes(data[at : at + layout.HEADER_SIZE]))
                 end = at + header.size
@@ -97,7 +99,7 @@ class Packs:
         (data, path), at = self._shard(shard), layout.HEADER_SIZE
         faults = []
         for extent in [*sorted(extents, key=lambda e: e.offset), Extent(shard, shard.size, 0, 0)]:
-            # What no checksum covers must be zero, the NUL after each blob included.
+            # Bytes that no checksum covers must be zero, including the NUL after each blob.
             if bytes(data[at : extent.offset]).strip(b"\0"):
                 faults.append(f"the padding at offset {at} is not zero")
             at = extent.offset + extent.stored_size
@@ -131,7 +133,7 @@ class Packs:
             raise layout.corrupt("the bytes fail their checksum")
 
     def _unpacked(self, extent: Extent, depth_left: int) -> Iterator[bytes]:
-        """The form in which a blob serves as a base: its own bytes, or else its filtered ones."""
+        """Decompresses a blob but leaves any filter applied, which is the form it has as a base."""
         if not depth_left:
             raise layout.corrupt("its chain of bases is too long")
         stored = self._shard(extent.shard)[0][extent.offset : extent.offset + extent.stored_size]
@@ -147,7 +149,10 @@ class Packs:
         return required(self._codec).pieces(stored, size, dictionary)
 
     def _base(self, extent: Extent, depth_left: int) -> bytes:
-        """Keeps those last used, since neighbours share them. A wrong one spoils what is made of it."""
+        """A base's bytes. Recently used bases are cached, since neighbouring blobs share them.
+
+        A wrong base is caught by the checksum of the blob that is made from it.
+        """
         data = self._bases.pop(extent, None)
         if data is None:
             data = b"".join(self._unpacked(extent, depth_left))
@@ -165,12 +170,12 @@ class Packs:
         if identity not in self._linked:
             raise InputError(
                 "lacks a shard: the pack is corrupt, or this file is only an index",
-                "build it again, or name the object or binary that holds the kernels",
+                "build it again, or pass the object or binary that holds the kernels",
             )
         return self._linked[identity]
 
     def paths(self) -> list[str]:
-        """This file, and each place where a side-car of it may be."""
+        """The path of this file, and every path where one of its side-cars may be."""
         sidecars = [shard for index in self.indexes for shard in index.shards if shard.file]
         return [self.path, *(place for shard in sidecars for place in self._places(shard))]
 
@@ -181,7 +186,7 @@ class Packs:
         return [*found, f"{self.path}.runfiles/{shard.file}"]
 
     def needed_sidecars(self, devices: Sequence[str] = ()) -> list[Shard]:
-        """Those that hold anything for these devices, or with none, anything at all."""
+        """The side-cars that hold anything for these devices. No devices means all devices."""
         targets = list(map(arch.Target, devices))
         entries = (entry for index in self.indexes for entry in index.entries)
         shards = (e.extent.shard for e in entries if arch.is_wanted(e.archs, targets))
@@ -192,12 +197,15 @@ class Packs:
         return bool(self._linked) or all(s.file for index in self.indexes for s in index.shards)
 
     def has_file_for(self, shard: Shard) -> bool:
-        """Whether there is a side-car of this shard's name, from whatever build."""
+        """Whether a side-car with this shard's name exists, even one from another build."""
         is_open = (shard.id, shard.size) in self._sidecars
         return is_open or any(map(os.path.isfile, self._places(shard)))
 
     def open_sidecar(self, shard: Shard) -> str:
-        """Returns its path, and `check` covers it from then on. Raises InputError if it cannot be had."""
+        """Opens a side-car and returns its path. From then on, `check` covers it too.
+
+        Raises InputError if the side-car is missing or is from another build.
+        """
         identity = (shard.id, shard.size)
         if identity in self._sidecars:
             return self._sidecars[identity][1]
@@ -208,6 +216,8 @@ class Packs:
                 self._sidecars[identity] = found
                 return path
         if present:
-            raise InputError("is another build's side-car", "install the matching one", present[0])
-        fix = "install it, or name its folder with --sidecar-dir (sidecar_dirs in Python)"
+            raise InputError(
+                "is a side-car from another build", "install the matching one", present[0]
+            )
+        fix = "install it, or name its directory with --sidecar-dir (sidecar_dirs in Python)"
         raise InputError("the side-car is missing", fix, tried[0])

@@ -103,7 +103,7 @@ def _images(
 
 
 def _check(extent: Extent) -> None:
-    """Bases lie before what is made from them, which rules out cycles."""
+    """Checks an extent. A base must come before the blobs that use it, which rules out cycles."""
     is_filtered = extent.codec == layout.FILTERED_SPIRV
     if (
         extent.offset + extent.stored_size > extent.shard.size

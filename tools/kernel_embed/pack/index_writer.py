@@ -1,4 +1,4 @@
-"""Writes an index: a map's own entries, and lookup tables that also cover its members'."""
+"""Writes an index: a map's own entries, and lookup tables that also cover its members (deps)."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _MAX_STRING = (1 << 24) - 1
 
 
 def write_index(index: Index, members: Sequence[Index] = ()) -> bytearray:
-    """Also sorts the entries, and sets the id."""
+    """Returns the index as bytes. Also sorts its entries and sets its id."""
     index.entries.sort(key=lambda entry: byte_order(entry.key))
     index.members = [member.id for member in members]
     writer = _Writer(index)
@@ -42,14 +42,14 @@ def write_index(index: Index, members: Sequence[Index] = ()) -> bytearray:
         tables=1 + len(schema.ALL_TABLES),
         large=any((e.extent.offset | e.extent.size) > U32_MAX for e in index.entries),
     )
-    # The strings are most of it, so they stay where they are and the rest joins them.
+    # The strings are most of an index, so the rest is added to their buffer to avoid a copy.
     out, tables = writer.out, writer.tables
     del writer
     head += schema.PLACE.pack(
         tag=schema.STRINGS_TAG, offset=_STRINGS_AT, count=len(out) - _STRINGS_AT
     )
     if len(out) + sum(map(len, tables.values())) > U32_MAX - layout.PAGE:
-        raise InputError("the index would pass 4 GiB", "split the map")
+        raise InputError("the index would be larger than 4 GiB", "split the map")
     for table in schema.ALL_TABLES:
         out += bytes(-len(out) % 8)
         rows = tables.pop(table)
@@ -68,7 +68,7 @@ def write_index(index: Index, members: Sequence[Index] = ()) -> bytearray:
 
 class _Writer:
     def __init__(self, index: Index) -> None:
-        self.out = bytearray(_STRINGS_AT + 5)  # With the empty string, whose place is 0.
+        self.out = bytearray(_STRINGS_AT + 5)  # Includes the empty string, at place 0.
         self.tables = {table: bytearray() for table in schema.ALL_TABLES}
         self._index = index
         self._strings = {"": 0}
@@ -77,7 +77,7 @@ class _Writer:
         self._traits = TraitNumbers()
         self._params: dict[tuple[Arg, ...], int] = {}
         self._args: dict[Arg, int] = {}
-        # First, so that the keys lie together and lookups touch little memory.
+        # The keys are written first, so that they are adjacent and lookups touch little memory.
         self._keys = [self._new_string(entry.key) for entry in index.entries]
         for shard in index.shards:
             self._add(schema.SHARDS, id=shard.id, size=shard.size, file=self.string(shard.file))
@@ -96,7 +96,7 @@ class _Writer:
         self.tables[table] += table.pack(**fields)
 
     def _share(self, table: schema.Table, rows: bytes) -> int:
-        """The number of the first of these rows, which are added unless they are there."""
+        """Adds these rows unless they were added before, and returns the number of the first."""
         if (table, rows) not in self._shared:
             self._shared[table, rows] = len(self.tables[table]) // table.size
             self.tables[table] += rows
@@ -224,11 +224,11 @@ class _Writer:
             self._add(schema.FRAMES, size=size, crc=crc, bases_end=bases_end)
 
     def add_lookup(self, members: Sequence[Index]) -> int:
-        """Returns how many keys are offered."""
+        """Writes the lookup tables, and returns how many keys the map and its members offer."""
         maps = [self._index, *members]
         offered = merge.offers(maps)
         first_kernels = [[0, *accumulate(len(e.kernels) for e in each.entries)] for each in maps]
-        # At most half full, so that probes are short and always end.
+        # The hash table is at most half full, so that probes are short and always end.
         mask = (1 << (2 * len(offered)).bit_length()) - 1
         size, taken, names = schema.SLOTS.size, bytearray(mask + 1), []
         slots = self.tables[schema.SLOTS] = bytearray(size * (mask + 1))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 import zlib
-from _blake2 import blake2b  # What hashlib gives, without the 3 MB and 6 ms of loading OpenSSL.
+from _blake2 import blake2b  # The same as hashlib's, without the cost of loading OpenSSL.
 from collections.abc import Iterable
 
 from ..errors import InputError, Truncated
@@ -14,7 +14,7 @@ MAGIC = b"\x89KEPACK\n" + b"\x1a\x00\xff\x93kemb"
 HEADER_SIZE = PART.size
 INDEX, SHARD = 1, 2
 RAW, ZSTD, FILTERED_SPIRV = range(3)
-# It comes before the frame of a filtered blob.
+# The size of a blob's filtered form, which is stored just before its zstd frame.
 FILTERED_SIZE = struct.Struct("<I")
 # tools/update_generated copies these two to C++ and Starlark.
 PAGE = 4096
@@ -26,7 +26,7 @@ _BLOCKS = struct.Struct("<QQ").iter_unpack
 
 
 def key_hash(key: bytes) -> int:
-    """Takes 16 bytes a step. The last step overlaps the one before, or pads a short key."""
+    """Hashes 16 bytes per step. The last step overlaps the one before, or pads a short key."""
     size = len(key)
     blocks = key[: size - 1 & ~15] + key[-16:] if size >= 16 else key.ljust(16, b"\0")
     state = size
@@ -67,7 +67,7 @@ def parse_header(data: bytes) -> Header:
     (row,) = PART.read(data[:HEADER_SIZE])
     if row.version > NEWEST_VERSION:
         raise InputError(
-            f"holds a pack of format version {row.version}, newer than the version {NEWEST_VERSION} that we read",
+            f"holds a pack of format version {row.version}, but the newest supported version is {NEWEST_VERSION}",
             "upgrade kernel-embed",
         )
     header = Header(row.kind, row.size, row.id, row.body_crc, row.version)

@@ -1,4 +1,4 @@
-"""What the readers of every version of the index share. A reference out of range is a ValueError."""
+"""Helpers for reading every version of the index. An out-of-range reference raises ValueError."""
 
 from __future__ import annotations
 

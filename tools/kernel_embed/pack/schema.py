@@ -1,10 +1,10 @@
-"""The rows of a pack, each stated once.
+"""The single definition of every kind of row in a pack.
 
 Python packs and reads them through this file. tools/update_generated makes the C++ structs and the
 tables of docs/pack.md from it.
 
-A field is a line of name, type and meaning. Its type is u32, u64, String, Ref[table] for a row's
-number, or Run[table] for a first row and a count.
+Each field is one line with its name, type and meaning. The type is u32, u64, String, Ref[table] for
+a row's number, or Run[table] for a first row and a count.
 """
 
 from __future__ import annotations
@@ -15,12 +15,13 @@ from operator import itemgetter
 from typing import Any
 
 VERSION = 2
-# Only an index that has filtered SPIR-V gets this one, so that older readers ask for an upgrade.
+# Only an index that has filtered SPIR-V gets this version, so that older readers ask for an
+# upgrade.
 NEWEST_VERSION = 3
 
 
 class Row:
-    """A layout. Its fields are given and read by name, never by position."""
+    """The layout of a row. Its fields are written and read by name, never by position."""
 
     def __init__(self, name: str, fields: str) -> None:
         self.name = name
@@ -71,31 +72,31 @@ PART = Row(
     magic_end   u64  The bytes `1A 00 FF 93 6B 65 6D 62`
     version     u32
     kind        u32  1 for an index, 2 for a shard
-    size        u64  With this header; a multiple of 64
+    size        u64  The part's size, including this header; a multiple of 64
     id          u64  A 64-bit BLAKE2b of an index's bytes, or of a shard's offsets, sizes, checksums and digests
-    body_crc    u32  CRC-32 of all that follows an index's header; 0 in a shard
+    body_crc    u32  CRC-32 of everything that follows an index's header; 0 in a shard
     reserved_a  u32
     reserved_b  u64
     reserved_c  u32
-    header_crc  u32  CRC-32 of the 60 bytes before
+    header_crc  u32  CRC-32 of the preceding 60 bytes
     """,
 )
 HEAD = Row(
     "Head",
     """
     label     String  The map's label
-    accessor  String  The C++ namespace of its accessor; empty in a side-car
-    size      u32     How many keys it offers, those of its members included
+    accessor  String  The C++ namespace of the map's accessor; empty in a side-car
+    size      u32     How many keys the map offers, including those of its members
     tables    u32     How many rows the directory has
-    large     u32     0 if every kind's `offset_high` and `size_high` are, which spares a lookup reading them
+    large     u32     0 if `offset_high` and `size_high` are 0 in every kind, so that a lookup need not read them
     """,
 )
 PLACE = Row(
     "Place",
     """
     tag     u32  Four letters
-    offset  u32  From the index's header; a multiple of 8
-    count   u32  Rows, or bytes for `STRS`
+    offset  u32  The table's offset from the start of the index's header; a multiple of 8
+    count   u32  The number of rows, or of bytes for `STRS`
     """,
 )
 
@@ -108,8 +109,8 @@ SHARDS = Table(
     "Shard",
     "Where the map's own bytes are.",
     """
-    id    u64     As in the shard's header
-    size  u64     Likewise
+    id    u64     The id in the shard's header
+    size  u64     The size in the shard's header
     file  String  The side-car's path in the runfiles; empty for a linked shard
     """,
 )
@@ -117,7 +118,7 @@ KINDS = Table(
     "KIND",
     "kinds",
     "Kind",
-    "What many entries have in common.",
+    "The properties that many entries have in common.",
     """
     archs        Run[texts]
     format       String
@@ -125,7 +126,7 @@ KINDS = Table(
     codec        u32          0 for raw bytes, 1 for zstd, 2 for filtered SPIR-V in zstd
     shard        Ref[shards]
     offset_high  u32          The upper half of an entry's offset
-    size_high    u32          The upper half of its size
+    size_high    u32          The upper half of an entry's size
     """,
 )
 ENTRIES = Table(
@@ -136,21 +137,21 @@ ENTRIES = Table(
     """
     key          String
     kind         Ref[kinds]
-    offset       u32         In the shard
-    size         u32         Of the original bytes
+    offset       u32         The blob's offset in the shard
+    size         u32         The size of the original bytes
     crc          u32         CRC-32 of the original bytes
-    kernels_end  u32         Its `kernels` end here, and start where the previous entry's end
+    kernels_end  u32         Where the entry's rows in `kernels` end; they start at the previous entry's `kernels_end`
     """,
 )
 FRAMES = Table(
     "FRAM",
     "frames",
     "Frame",
-    "One for each entry, or none if no entry is compressed.",
+    "One row for each entry, or none if no entry is compressed.",
     """
-    size       u32  Of the compressed bytes
+    size       u32  The size of the compressed bytes
     crc        u32  CRC-32 of the compressed bytes
-    bases_end  u32  Its `bases` end here, and start where the previous frame's end
+    bases_end  u32  Where the frame's rows in `bases` end; they start at the previous frame's `bases_end`
     """,
 )
 BASES = Table(
@@ -160,7 +161,7 @@ KERNELS = Table(
     "KERN",
     "kernels",
     "Kernel",
-    "Entry points.",
+    "The kernels, which are the entry points of the blobs.",
     """
     name    String
     entry   Ref[entries]
@@ -195,7 +196,7 @@ ARGS = Table(
     "ARGS",
     "args",
     "Arg",
-    "Arguments, each once.",
+    "Kernel arguments. Each distinct argument is stored once.",
     """
     name     String
     kind     String
@@ -207,16 +208,16 @@ ARGS = Table(
     """,
 )
 MEMBERS = Table(
-    "MEMB", "members", "Member", "The map's transitive deps.", "id u64 Of that map's index"
+    "MEMB", "members", "Member", "The map's transitive deps.", "id u64 The id of that map's index"
 )
 ORDER = Table(
     "ORDR",
     "order",
     "Order",
-    "The offered keys, sorted. With no members it is empty, and `entries` serves.",
+    "The keys of the map and its members, sorted. If the map has no members, this table is empty and `entries` gives the order.",
     """
     member  u32     0 for the map itself, or N for row N - 1 of `members`
-    entry   u32     In that map's `entries`
+    entry   u32     A row of that map's `entries`
     """,
 )
 SLOTS = Table(
@@ -225,33 +226,33 @@ SLOTS = Table(
     "Slot",
     "A hash table of the keys, whose size is a power of two.",
     """
-    key       String  Here too, which spares a lookup one cache miss
-    position  u32     The key's place in the order plus 1, or 0 for an empty slot
+    key       String  The key, repeated here to save a cache miss in each lookup
+    position  u32     The key's position in the sorted order plus 1, or 0 for an empty slot
     """,
 )
 NAMES = Table(
     "NAME",
     "names",
     "Name",
-    "The offered kernels' names and aliases, sorted by name and then by key.",
+    "The names and aliases of the kernels in the map and its members, sorted by name and then by key.",
     """
     name    String
-    kernel  u32     In the owner's `kernels`
+    kernel  u32     A row of `kernels` in the map that owns the kernel
     """,
 )
 OWNERS = Table(
     "OWNR",
     "owners",
     "Owner",
-    "One for each name, or none if there are no members.",
-    "member u32 As in `order`",
+    "The map that owns each row of `names`. The table is empty if there are no members.",
+    "member u32 The same as `member` in `order`",
 )
 
 DIGESTS = Table(
     "DGST",
     "digests",
     "Digest",
-    "One for each entry of data, whose CRC-32 may not tell it from another. It may be absent.",
+    "One row for each plain data entry, since a CRC-32 may not tell two data files apart. This table may be absent.",
     """
     digest  u64           A 64-bit BLAKE2b of the original bytes
     entry   Ref[entries]
@@ -262,11 +263,11 @@ KEY_RULES = Table(
     "KEYS",
     "key_rules",
     "KeyRule",
-    "One row, which says how the map's own keys were made from paths, so that a table can find a file's key. It may be absent.",
+    "One row, which says how the map's own keys were made from paths, so that a selector table can find a file's key. This table may be absent.",
     """
-    strip_prefix  String  Whole folders that were taken off a path
-    prefix        String  What was put before the rest
-    flatten       u32     1 if the rest was cut to the file's own name
+    strip_prefix  String  The leading directories that were removed from each path
+    prefix        String  The text that was put before the rest of the path
+    flatten       u32     1 if the rest of the path was reduced to the file's name
     """,
 )
 
@@ -274,34 +275,34 @@ IMAGES = Table(
     "IMAG",
     "images",
     "Image",
-    "For each kind of code, one for each of its archs, or a single one if it has none. It may be absent.",
+    "For each row of `kinds` that describes code, one row for each of its archs, or a single row if it has no arch. This table may be absent.",
     """
     kind                 Ref[kinds]
     target               String      One of the kind's `archs`, or empty if it has none
     needs                Run[needs]
     features             Run[texts]  SPIR-V's capabilities and extensions
-    fault                String      Why the image does not load; empty for a sound one
-    excess_shared_bytes  u32         A kernel's static shared memory, if too much of it is the fault
-    is_unread            u32         1 if the generator could not see into the image
+    fault                String      Why the image does not load; empty if there is no fault
+    excess_shared_bytes  u32         A kernel's static shared memory, if the fault is that it exceeds the target's limit
+    is_unread            u32         1 if the generator could not read the image's contents
     """,
 )
 NEEDS = Table(
     "NEED",
     "needs",
     "Need",
-    "The oldest versions that load an image. It is absent where `images` is.",
+    "The oldest runtime versions that load an image. This table is absent whenever `images` is.",
     """
     runtime  String  Such as `cuda` or `rocm`
     version  String  Such as `12.4`
     cause    String  What in the image needs that version
-    fix      String  How to do without it; may be empty
+    fix      String  How to avoid needing that version; may be empty
     """,
 )
 DYNAMIC_STACKS = Table(
     "STAK",
     "dynamic_stacks",
     "DynamicStack",
-    "The traits of the kernels whose stack has no fixed size. It may be absent.",
+    "The traits of the kernels whose stack has no fixed size. This table may be absent.",
     "traits Ref[traits]",
 )
 
@@ -310,11 +311,12 @@ TABLES = (
     *(TEXTS, SHARDS, KINDS, ENTRIES, FRAMES, BASES, KERNELS, TRAITS, PARAMS, ARGS),
     *(MEMBERS, ORDER, SLOTS, NAMES, OWNERS),
 )
-# These follow. A reader finds them by their tags, and does without. A new table goes here.
+# These tables come next. A reader finds them by their tags, and works without them. Add any new
+# table here.
 OPTIONAL_TABLES = (DIGESTS, KEY_RULES, IMAGES, NEEDS, DYNAMIC_STACKS)
-# Of those, C++ reads these.
+# The optional tables that C++ reads.
 RUNTIME_OPTIONAL_TABLES = (IMAGES, NEEDS)
 ALL_TABLES = (*TABLES, *OPTIONAL_TABLES)
 
-# With its bases and theirs, a compressed blob is at most this many blobs.
+# The most blobs in a chain: a compressed blob, its bases, their bases and so on.
 MAX_CHAIN = 128

@@ -1,4 +1,4 @@
-"""Writes shards. Runs of blobs are laid out apart, perhaps in other processes, and then placed."""
+"""Writes shards. Runs of blobs are laid out separately, even in other processes, then placed."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from . import chains, compress, layout
 
 
 class Run:
-    """Blobs that lie together in a shard. Their offsets count from its start, until it is placed."""
+    """Blobs that are adjacent in a shard. Offsets are relative to the run until it is placed."""
 
     def __init__(self, shard: Shard) -> None:
         self.size = 0
@@ -64,7 +64,8 @@ class Run:
     ) -> None:
         stored_size = sum(map(len, parts))
         if not 0 < stored_size < len(data):
-            assert kind == layout.ZSTD  # Others may be made from a filtered blob's filtered bytes.
+            # A filtered blob cannot be stored raw, since its filtered bytes may be another's base.
+            assert kind == layout.ZSTD
             self.add(entry, data)
             return
         extent = self._start(entry, data)
@@ -94,7 +95,10 @@ class Run:
 
 
 def _in_pieces(data: Payload, codec: Zstd, level: int) -> list[bytes]:
-    """A large blob as several frames, so that it is never in memory whole. Empty if they do not pay."""
+    """Compresses a large blob as several frames, so that it is never all in memory at once.
+
+    Returns an empty list if the blob is too large, or if compression is making it larger.
+    """
     frames, saved = [], 0
     for piece in files.pieces(data) if len(data) <= U32_MAX else ():
         frames.append(codec.compress(piece, level))
@@ -105,7 +109,7 @@ def _in_pieces(data: Payload, codec: Zstd, level: int) -> list[bytes]:
 
 
 class ShardWriter:
-    """Gives runs their places, from the file's current position on, and then writes the header."""
+    """Places runs, starting at the file's current position, and then writes the shard's header."""
 
     def __init__(self, out: BinaryIO, sidecar: str) -> None:
         self.shard = Shard(sidecar, size=layout.HEADER_SIZE)
@@ -114,13 +118,13 @@ class ShardWriter:
         self._identity = bytearray()
 
     def reserve(self, size: int, alignment: int) -> int:
-        """The offset of a run."""
+        """Reserves space for a run, and returns its offset."""
         offset = self.shard.size + -self.shard.size % alignment
         self.shard.size = offset + size
         return offset
 
     def adopt(self, extent: Extent, offset: int) -> None:
-        """Takes in an extent of the run that was given `offset`."""
+        """Adds an extent to the shard. `offset` is what `reserve` returned for the extent's run."""
         extent.shard = self.shard
         extent.offset += offset
         self._identity += struct.pack(
@@ -128,7 +132,7 @@ class ShardWriter:
         )
 
     def finish(self) -> None:
-        """Leaves the file's position at the shard's end."""
+        """Writes the header, and leaves the file's position at the shard's end."""
         shard = self.shard
         shard.size += -shard.size % layout.HEADER_SIZE
         shard.id = layout.content_id(self._identity + bytes([bool(shard.file)]))

@@ -1,7 +1,7 @@
 """A reversible filter that makes similar SPIR-V modules look alike to zstd. docs/pack.md defines it.
 
 Two builds of a shader number their ids differently, and so differ in nearly every word. The filter
-writes most ids relative to those just before. internal/spirv_filter.h undoes it in C++.
+writes most ids relative to the ids just before them. internal/spirv_filter.h undoes it in C++.
 """
 
 from __future__ import annotations
@@ -15,13 +15,14 @@ _MAGIC = 0x07230203
 _HEADER_WORDS, _BOUND = 5, 3
 # An operand's tag is the lowest two bits of its number.
 _LITERAL, _NEW, _RECENT, _OLD = range(4)
-# Smaller words are seldom ids, and an id that is this old is better known by its position.
+# Words below _LEAST_ID are seldom ids. An id whose age is _OLDEST_RECENT or more is better encoded
+# by its position than by its age.
 _LEAST_ID, _OLDEST_RECENT = 16, 32
 _WORD = 0xFFFFFFFF
 
 
 def encode(module: bytes) -> bytes | None:
-    """None unless it is a little-endian header and then whole instructions."""
+    """The filtered module, or None unless it is a little-endian header and whole instructions."""
     count = len(module) // 4
     if len(module) % 4 or count < _HEADER_WORDS:
         return None
@@ -52,7 +53,10 @@ def encode(module: bytes) -> bytes | None:
 
 
 def decode(filtered: bytes, size: int) -> bytes:
-    """The module of `size` bytes. Raises InputError if that is not exactly what these bytes make."""
+    """Undoes the filter.
+
+    Raises InputError unless the result is a module of exactly `size` bytes.
+    """
     numbers = _numbers(filtered)
     seen: list[int] = []
     try:
@@ -75,11 +79,11 @@ def decode(filtered: bytes, size: int) -> bytes:
             raise ValueError
         return struct.pack(f"<{len(words)}I", *words)
     except (StopIteration, IndexError, ValueError, struct.error):
-        raise layout.corrupt("filtered SPIR-V does not make a module") from None
+        raise layout.corrupt("filtered SPIR-V does not decode to a module") from None
 
 
 def _varints(numbers: list[int]) -> bytes:
-    """Seven bits to a byte, the lowest first. The top bit says that more follow."""
+    """Encodes seven bits per byte, lowest first. The top bit says that more bytes follow."""
     out = bytearray()
     for number in numbers:
         while number > 0x7F:

@@ -13,14 +13,14 @@ _NO_DICTIONARY = 0xFFFFFFFF
 
 
 def _row(fields: str) -> Row:
-    """Fields are u32 but where marked `name:type`."""
+    """Builds a row from field names. A field is u32 unless it is written as `name:type`."""
     lines = (
         field.replace(":", " ") if ":" in field else f"{field} u32" for field in fields.split()
     )
     return Row("", "\n".join(lines))
 
 
-# In the order of the directory. The lookup tables follow, which only C++ reads.
+# The tables in directory order. They are followed by the lookup tables, which only C++ reads.
 _TABLES = {
     "lists": _row("text"),
     "shards": _row("id:u64 size:u64 file"),

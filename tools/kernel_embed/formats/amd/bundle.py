@@ -23,7 +23,8 @@ _HSA, _SPIRV = {"hsa": hsa.read}, {"spirv": spirv.read}
 _MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 _BITCODE = b"BC\xc0\xde"
 _ZLIB, _ZSTD = 0, 1
-# After the magic, version and method: the file's size (not in version 1), the inflated size, a hash.
+# The fields after the magic, version and method: the file's size (not in version 1), the
+# decompressed size and a hash.
 _COMPRESSED_HEADERS = {1: "<IQ", 2: "<IIQ", 3: "<QQQ"}
 
 
@@ -31,7 +32,9 @@ def read(data: Bytes, codec: Zstd | None) -> list[Code]:
     code = Code("bundle", data[: size_of(data)], [], (Image("", is_unread=True),))
     plain = _plain(data, codec)
     if plain is None:
-        code.notes.append(f"is compressed with zstd, so it is found by key only. {HOW_TO_READ}")
+        code.notes.append(
+            f"is compressed with zstd, so it can be found only by its key. {HOW_TO_READ}"
+        )
     else:
         _read_entries(code, plain)
         if not _is_plain(data):
@@ -41,7 +44,7 @@ def read(data: Bytes, codec: Zstd | None) -> list[Code]:
 
 
 def parts(data: Bytes, codec: Zstd | None) -> Iterator[Part]:
-    """Of a bundle or of a bare code object. It reads only the header of each code object."""
+    """Yields the parts of a bundle or a bare code object, reading only each object's header."""
     if data[:4] == b"\x7fELF":
         yield Part(hsa.image_by_header(data), "hsa", len(data), len(data), lambda: data)
         return
@@ -64,7 +67,7 @@ def parts(data: Bytes, codec: Zstd | None) -> Iterator[Part]:
 
 
 def size_of(data: Bytes) -> int:
-    """Of the bundle that `data` starts with."""
+    """The size of the bundle that `data` starts with."""
     if _is_plain(data):
         return _entries(data)[1]
     header = _compressed_header(data)
@@ -120,7 +123,9 @@ def _read_entries(code: Code, bundle: Bytes) -> None:
             images[image.target] = image
             code.kernels += inner.kernels
         elif inner.kernels:
-            code.notes.append(f"{where} is never loaded, since HIP takes the first for its target")
+            code.notes.append(
+                f"{where} is never loaded, since HIP uses the first entry for each target"
+            )
     if not images:
         raise _no_device_code()
     code.images = tuple(sorted(images.values()))
@@ -131,7 +136,7 @@ def _no_device_code() -> InputError:
 
 
 def _format_of(entry_id: str, contents: Bytes) -> str:
-    """Empty for an entry that we do not read."""
+    """The format of a bundle entry, or empty for an entry that we do not read."""
     if contents[:4] == _BITCODE or not ("-amdgcn-" in entry_id or "-amdhsa" in entry_id):
         return ""
     return "spirv" if _stated_arch(entry_id) == AMD_SPIRV else "hsa"
@@ -140,8 +145,8 @@ def _format_of(entry_id: str, contents: Bytes) -> str:
 def _read_entry(entry_id: str, contents: Bytes, where: str) -> Code:
     arch = _stated_arch(entry_id)
     if not _format_of(entry_id, contents):
-        what = "LLVM bitcode" if contents[:4] == _BITCODE else "no AMD code"
-        note = f"{where} is {what}, so its kernels are found by key only"
+        what = "LLVM bitcode" if contents[:4] == _BITCODE else "not AMD code"
+        note = f"{where} is {what}, so its kernels can be found only by key"
         return Code("", contents, [], (Image(arch, is_unread=True),), notes=[note])
     if arch != AMD_SPIRV:
         return read_inner(contents, _HSA, where)
@@ -153,7 +158,7 @@ def _read_entry(entry_id: str, contents: Bytes, where: str) -> Code:
 
 
 def _stated_arch(entry_id: str) -> str:
-    """An ID is a kind, a triple and a target ID, joined by hyphens."""
+    """The arch in an entry's ID, which is a kind, a triple and a target ID joined by hyphens."""
     if entry_id.endswith(AMD_SPIRV) or "-spirv64-amd-" in entry_id:
         return AMD_SPIRV
     target = entry_id[entry_id.find("-gfx") + 1 :]
@@ -167,14 +172,14 @@ class _Compressed(NamedTuple):
     digest: int
     start: int
     stored: Bytes
-    """Version 1 states no size, so there these are all the bytes that follow the header."""
+    """The compressed bytes. Version 1 records no size, so it gets everything after the header."""
 
 
 def _compressed_header(data: Bytes) -> _Compressed:
     version, method = unpack("<HH", data, 4, "the compressed bundle's header")
     if version not in _COMPRESSED_HEADERS or method not in (_ZLIB, _ZSTD):
         raise InputError(
-            f"is a compressed bundle of version {version} and method {method}, which we cannot read",
+            f"is a compressed bundle of version {version} and method {method}, which is not supported",
             "build it with --no-offload-compress",
         )
     cursor = Cursor(data, 8)
@@ -190,7 +195,7 @@ def _compressed_header(data: Bytes) -> _Compressed:
 
 
 def _plain(data: Bytes, codec: Zstd | None) -> Bytes | None:
-    """The bundle without its compression. None if that is zstd, and we have none."""
+    """The uncompressed bundle, or None if it is compressed with zstd and there is no codec."""
     if _is_plain(data):
         return data
     header = _compressed_header(data)
@@ -208,9 +213,9 @@ def _plain(data: Bytes, codec: Zstd | None) -> Bytes | None:
 
 
 def _inflate(header: _Compressed) -> tuple[bytes, bytes]:
-    """What zlib makes of the stored bytes, and those of them that it had no use for."""
+    """Returns the decompressed bytes, and any stored bytes that follow the zlib stream."""
     inflater = zlib.decompressobj()
     try:
         return inflater.decompress(header.stored, header.plain_size + 1), inflater.unused_data
     except zlib.error as error:
-        raise malformed(f"a compressed bundle that zlib refuses ({error})") from None
+        raise malformed(f"a compressed bundle that zlib cannot decompress ({error})") from None

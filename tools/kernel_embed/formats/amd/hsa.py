@@ -18,12 +18,12 @@ _OS_ABI_HSA = 64
 _OLDEST, _NEWEST = 4, 6
 _NT_AMDGPU_METADATA = 32
 _PROCESSORS = {row[0]: name for name, row in AMD.items()}
-# A feature's two bits: unsupported, any, off, on.
+# Indexed by a feature's two bits, which mean unsupported, any, off or on.
 _SRAMECC = ("", "", ":sramecc-", ":sramecc+")
 _XNACK = ("", "", ":xnack-", ":xnack+")
-# Of a kernel descriptor: the distance to its code, COMPUTE_PGM_RSRC3 and COMPUTE_PGM_RSRC1.
+# A kernel descriptor's offset to its code, COMPUTE_PGM_RSRC3 and COMPUTE_PGM_RSRC1.
 _DESCRIPTOR = struct.Struct("<16xq20xII12x")
-# On these, VGPRs and AGPRs come from one register file.
+# On these processors, VGPRs and AGPRs come from one register file.
 _UNIFIED_REGISTERS = frozenset(("gfx90a", "gfx940", "gfx941", "gfx942", "gfx950", "gfx9-4-generic"))
 
 
@@ -31,7 +31,7 @@ def read(data: Bytes, codec: object) -> list[Code]:
     elf = Elf(data)
     version = elf.header.abi_version + 2
     _check_loadable(elf.header, version)
-    elf.symbols(SHT_SYMTAB)  # Checks them.
+    elf.symbols(SHT_SYMTAB)  # Called only to validate the symbols.
     symbols, names = elf.dynamic_symbols()
     exported = {
         names[at : names.index(0, at)]: value for at, _, section, value in symbols if section
@@ -41,7 +41,7 @@ def read(data: Bytes, codec: object) -> list[Code]:
     notes = [metadata.read(each, only) for each in elf.notes(b"AMDGPU\0", _NT_AMDGPU_METADATA)]
     target = _target(elf.header.flags, notes)
     image = _sound_image(target, version)
-    if len(exported) < len(symbols) - 1:  # Symbol 0 stands for none.
+    if len(exported) < len(symbols) - 1:  # Symbol 0 is the null symbol.
         image = image._replace(fault=undefined_fault(_undefined(elf, symbols, names)))
     code = Code("hsa", data[: elf.end], [], (image,))
     for note in notes:
@@ -51,24 +51,26 @@ def read(data: Bytes, codec: object) -> list[Code]:
             if stated.resources.arguments.end > kernel.args_size:
                 code.notes += overrun_notes(kernel)
     if version > _NEWEST:
-        code.notes.append(f"code object version {version} is newer than we know; read as version 6")
+        code.notes.append(
+            f"code object version {version} is newer than the supported versions, so it is read as version 6"
+        )
     if _records_fixed_xnack(elf.header.flags):
         code.notes.append(
             "records xnack as on, which ROCm's runtime refused for this processor as of September "
             "2026 (ROCm/rocm-systems#11737); build it with ROCm's own compiler"
         )
     if not notes:
-        code.notes.append("has no kernel metadata, so it is found by key only")
+        code.notes.append("has no kernel metadata, so it can be found only by its key")
     return [code]
 
 
 def image_by_header(data: Bytes) -> Image:
-    """As a full read would give it, unless the code object has a fault or an unknown processor."""
+    """The image that a full read would give, unless there is a fault or an unknown processor."""
     header = read_header(data)
     return _sound_image(_target(header.flags, []), header.abi_version + 2)
 
 
-@lru_cache(maxsize=256)  # Thousands of files share a few.
+@lru_cache(maxsize=256)  # Thousands of files share a few distinct images.
 def _sound_image(target: str, version: int) -> Image:
     wanted = [needs.of_code_object(version)]
     processor = target.partition(":")[0]
@@ -81,7 +83,7 @@ def _sound_image(target: str, version: int) -> Image:
 
 
 def _undefined(elf: Elf, symbols: list[Symbol], names: bytes) -> list[str]:
-    """The loader supplies no symbol, and refuses a reference even to a weak one."""
+    """The undefined symbols in use. The loader supplies none, and rejects even a weak one."""
     used = elf.relocated_symbols()
     return [
         c_string(names, at)
@@ -138,12 +140,12 @@ def _kernel(
 def _check_loadable(header: Header, version: int) -> None:
     if header.os_abi != _OS_ABI_HSA:
         raise InputError(
-            f"is an AMD GPU object for another runtime than HSA (OS ABI {header.os_abi})",
+            f"is an AMD GPU object for a runtime other than HSA (OS ABI {header.os_abi})",
             "build it for the triple amdgcn-amd-amdhsa",
         )
     if version < _OLDEST:
         raise InputError(
-            f"is a code object of version {version}, and we read versions 4 to 6",
+            f"is a code object of version {version}, but only versions 4 to 6 are supported",
             "build it with -mcode-object-version=5",
         )
     if header.type != ET_DYN:
@@ -151,7 +153,7 @@ def _check_loadable(header: Header, version: int) -> None:
             "is a relocatable AMD GPU object, which HIP cannot load", "link it with ld.lld -shared"
         )
     if not header.flags & 0xFF:
-        raise InputError("names no processor", "build it with -mcpu or --offload-arch")
+        raise InputError("does not name a processor", "build it with -mcpu or --offload-arch")
 
 
 def _new_processor(flags: int, notes: list[metadata.Metadata]) -> str:
@@ -164,7 +166,7 @@ def _new_processor(flags: int, notes: list[metadata.Metadata]) -> str:
 
 
 def _with_agprs(vgprs: int, agprs: int | None, rsrc1: int, rsrc3: int) -> int:
-    """LLVM's .vgpr_count takes in the AGPRs. Metadata written by hand may stop where they start."""
+    """LLVM's .vgpr_count includes the AGPRs, but hand-written metadata may leave them out."""
     first_agpr = (rsrc3 & 63) * 4 + 4
     if vgprs > first_agpr or agprs == 0:
         return vgprs

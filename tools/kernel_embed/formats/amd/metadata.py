@@ -13,11 +13,11 @@ from . import msgpack
 class Arguments(NamedTuple):
     args: tuple[Arg, ...]
     end: int
-    """Where the last of them ends in the argument buffer."""
+    """The offset at which the last argument ends in the argument buffer."""
 
 
 class Resources(NamedTuple):
-    """All that a note says of a kernel, but for its names."""
+    """Everything that a note says about a kernel, except its name and symbol."""
 
     arguments: Arguments
     args_size: int
@@ -35,7 +35,7 @@ class Resources(NamedTuple):
 class StatedKernel(NamedTuple):
     name: bytes
     symbol: bytes
-    """That of its descriptor."""
+    """The symbol of the kernel's descriptor."""
     resources: Resources
 
 
@@ -45,19 +45,19 @@ class Metadata(NamedTuple):
 
 
 _NAME_KEY, _SYMBOL_KEY = b"\xa5.name", b"\xa7.symbol"
-# They are not UTF-8, so no real kernel has them.
+# Placeholders for a kernel's name and symbol. They are not UTF-8, so no real kernel uses them.
 _OUR_NAME, _OUR_SYMBOL = b"\xff", b"\xfe"
 _LONGEST_SYMBOL, _LONGEST_KNOWN_NOTE, _MOST_KNOWN = 255, 1 << 15, 256
-# What notes say, by what surrounds their kernel's name. The long part before the name would be slow
-# to hash, so the key has only its end, and the value has it whole.
+# A cache of decoded notes, keyed by the bytes around the kernel's name. The part before the name is
+# long and slow to hash, so the key holds only its end and the value holds all of it.
 _known: dict[tuple[int, bytes, bytes, bytes], tuple[bytes, Metadata | None]] = {}
 
 
 def read(note: bytes, symbol: bytes) -> Metadata:
-    """`symbol` is the file's descriptor symbol if it has just one, and otherwise empty.
+    """Decodes a note. `symbol` is the file's descriptor symbol if it has just one, or else empty.
 
-    Most of a library's notes differ from another only in their kernel's name. So we put a name of
-    ours in its place, and decode each such note once. That reads AITER's files four times as fast.
+    Most notes in a kernel library differ from some other note only in the kernel's name. To save
+    time, we replace the name with a placeholder and decode each distinct note once.
     """
     if 0 < len(symbol) <= _LONGEST_SYMBOL and len(note) <= _LONGEST_KNOWN_NOTE:
         name = symbol.removesuffix(b".kd")
@@ -70,7 +70,7 @@ def read(note: bytes, symbol: bytes) -> Metadata:
 
 
 def _encoded(text: bytes) -> bytes:
-    """A string of up to 255 bytes in MessagePack."""
+    """Encodes a string of up to 255 bytes as MessagePack."""
     return bytes((0xA0 + len(text),) if len(text) < 32 else (0xD9, len(text))) + text
 
 
@@ -85,7 +85,10 @@ def _recall(head: bytes, middle: bytes, tail: bytes) -> Metadata | None:
 
 
 def _decode_renamed(head: bytes, middle: bytes, tail: bytes) -> Metadata | None:
-    """Decodes a note with our names between its pieces. None unless they name its only kernel."""
+    """Decodes a note with the placeholders between its pieces.
+
+    Returns None unless the placeholders turn out to name the note's only kernel.
+    """
     name, symbol = _NAME_KEY + _encoded(_OUR_NAME), _SYMBOL_KEY + _encoded(_OUR_SYMBOL)
     try:
         metadata = _decode(head + name + middle + symbol + tail)
@@ -114,7 +117,7 @@ def _kernel(fields: dict[object, object]) -> StatedKernel:
     assert isinstance(arguments, Arguments)  # _ARGS has converted them.
     required = fields.get(b".reqd_workgroup_size", [0, 0, 0])
     if not isinstance(required, list) or len(required) != 3:
-        raise malformed(".reqd_workgroup_size is no list of three")
+        raise malformed(".reqd_workgroup_size is not a list of three numbers")
     agprs = fields.get(b".agpr_count")
     resources = Resources(
         arguments=arguments,
@@ -152,17 +155,17 @@ _ARGS = msgpack.Memo(b".args", _arg, _args)
 
 def _mapping(value: object, what: str) -> dict[object, object]:
     if not isinstance(value, dict):
-        raise malformed(f"{what} is no map")
+        raise malformed(f"{what} is not a map")
     return value
 
 
 def _sequence(value: object, what: str) -> list[object]:
     if not isinstance(value, list):
-        raise malformed(f"{what} is no list")
+        raise malformed(f"{what} is not a list")
     return value
 
 
 def _string(value: object, what: str) -> bytes:
     if not isinstance(value, bytes):
-        raise malformed(f"{what} is no string")
+        raise malformed(f"{what} is not a string")
     return value

@@ -19,14 +19,15 @@ _MAPS = {0xDE: 2, 0xDF: 4}
 
 
 class Memo:
-    """Converts the lists under one map key, and knows a list or an item again without decoding it.
+    """Converts the lists under one map key, and caches lists and items to avoid decoding again.
 
-    Argument lists are most of the metadata. Thousands of kernels share a few dozen, and those share
-    most of their items. No MessagePack value is a prefix of another, so matching bytes is exact.
+    Argument lists make up most of the metadata. Thousands of kernels share a few dozen lists, and
+    those lists share most of their items. No MessagePack value is a prefix of another, so comparing
+    bytes gives an exact match.
     """
 
     _MOST_LISTS, _MOST_ITEMS = 256, 4096
-    # Enough of an argument to hold its name and offset, and seldom any of the next.
+    # Long enough to cover an argument's name and offset, but rarely part of the next argument.
     _ITEM_KEY_SIZE = 48
 
     def __init__(
@@ -45,7 +46,7 @@ class Memo:
         lists = self._lists
         for position, (encoded, value) in enumerate(lists):
             if data.startswith(encoded, start):
-                if position:  # Neighbouring files are alike.
+                if position:  # Move it to the front, since neighbouring files are alike.
                     lists.insert(0, lists.pop(position))
                 return value, start + len(encoded)
         tag, at = data[start], start + 1
@@ -55,7 +56,7 @@ class Memo:
         elif tag >> 4 == 9 or tag == _NIL:
             count = tag & 15
         else:
-            raise malformed(f"{self.key.decode()} is no list")
+            raise malformed(f"{self.key.decode()} is not a list")
         if len(self._items) > self._MOST_ITEMS:
             self._items.clear()
         items = []
@@ -77,7 +78,7 @@ def decode(data: bytes, memo: Memo | None = None) -> object:
     try:
         return _value(data, 0, 0, memo)[0]
     except (IndexError, struct.error):
-        raise malformed("metadata that ends within a value") from None
+        raise malformed("metadata that ends in the middle of a value") from None
 
 
 def _value(data: bytes, at: int, depth: int, memo: Memo | None) -> tuple[object, int]:
@@ -99,7 +100,7 @@ def _value(data: bytes, at: int, depth: int, memo: Memo | None) -> tuple[object,
         return _CONSTANTS[tag], at
     width = _BYTES.get(tag) or _ARRAYS.get(tag) or _MAPS.get(tag)
     if not width:
-        raise malformed(f"metadata with the MessagePack tag {tag:#x}")
+        raise malformed(f"metadata with the unsupported MessagePack tag {tag:#x}")
     field, at = _bytes(data, at, width)
     count = int.from_bytes(field, "big")
     if tag in _BYTES:
@@ -135,7 +136,7 @@ def _map(data: bytes, at: int, count: int, depth: int, memo: Memo | None) -> tup
     key: object
     size = len(data)
     for _ in range(count):
-        # The commonest keys and values skip the call.
+        # For speed, the most common keys and values are decoded here without calling _value.
         tag = data[at]
         if 0xA0 <= tag < 0xC0:
             end = at + tag - 0x9F
@@ -143,7 +144,7 @@ def _map(data: bytes, at: int, count: int, depth: int, memo: Memo | None) -> tup
         else:
             key, end = _value(data, at, depth + 1, None)
             if isinstance(key, (list, dict)):
-                raise malformed("metadata with a container for a key")
+                raise malformed("metadata that uses a list or map as a key")
         tag = data[end]
         if key == memo_key and memo:
             items[key], at = memo.decode(data, end, depth + 1)

@@ -1,1 +1,1 @@
-"""Files in which a compiler wraps kernels of the other families."""
+"""Container formats, in which a compiler wraps AMD, NVIDIA, SPIR-V or Metal kernels."""

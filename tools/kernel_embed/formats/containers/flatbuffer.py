@@ -16,7 +16,7 @@ def _follow(data: Bytes, at: int) -> int:
 
 
 class Table:
-    """An absent field reads as zero or empty."""
+    """A FlatBuffers table. An absent field reads as zero or empty."""
 
     def __init__(self, data: Bytes, at: int) -> None:
         self._data = data

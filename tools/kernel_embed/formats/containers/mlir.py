@@ -1,4 +1,4 @@
-"""MLIR text with gpu.binary objects, as FlyDSL dumps it. Gives the code objects inside."""
+"""Extracts the code objects from MLIR text with gpu.binary objects, as FlyDSL dumps it."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _OBJECT = re.compile(rf"{STRING}|(#gpu\.object<|#gpu<object<)|(\bgpu\.module\b)"
 _TOKEN = re.compile(rf"{STRING}|#[\w.$-]+|\boffload\s*=|->|[<>\[\]{{}}()]", re.S)
 _STRING_ALIAS = re.compile(rf"^(#[\w.$-]+)\s*=\s*({STRING})", re.M | re.S)
 _USES_OF_AN_ALIAS = 16
-# The backslash comes first, since it decides where the others start.
+# The escaped backslash is replaced first, since it decides where the other escapes start.
 _AS_HEX = ((b"\\\\", b"\\5C"), (b'\\"', b"\\22"), (b"\\n", b"\\0A"), (b"\\t", b"\\09"))
 
 
@@ -45,7 +45,7 @@ def read(data: Bytes, codec: Zstd | None) -> list[Code]:
             codes.append(read_inner(_unescape(literal), _READERS, f"object {len(codes)}", codec))
     if not codes:
         raise InputError(
-            "is MLIR with no compiled #gpu.object", "take the output of gpu-module-to-binary"
+            "is MLIR with no compiled #gpu.object", "use the output of gpu-module-to-binary"
         )
     if uncompiled:
         codes[0].notes.append(f"its {uncompiled} uncompiled gpu.module(s) are left out")
@@ -53,7 +53,7 @@ def read(data: Bytes, codec: Zstd | None) -> list[Code]:
 
 
 def _payload(text: str, start: int, aliases: dict[str, str]) -> tuple[str, int]:
-    """An object's last string outside any brackets, and where the object ends."""
+    """Returns an object's last string outside any brackets, and where the object ends."""
     depth, literal = 1, ""
     for match in _TOKEN.finditer(text, start):
         token = match[0]

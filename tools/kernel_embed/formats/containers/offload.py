@@ -1,4 +1,4 @@
-"""LLVM's offload binaries, as its OffloadBinary.h defines them. Gives the images inside."""
+"""Extracts the images from LLVM's offload binaries, which its OffloadBinary.h defines."""
 
 from __future__ import annotations
 
@@ -30,8 +30,8 @@ def read(data: Bytes, codec: Zstd | None) -> list[Code]:
         version, size, entries_at, count = unpack("<4xIQQQ", data, start, "an offload binary")
         if version not in (1, 2):
             raise InputError(
-                f"is an LLVM offload binary of version {version}, and we read 1 and 2",
-                "take out its images with llvm-offload-binary, and embed those",
+                f"is an LLVM offload binary of version {version}, but only versions 1 and 2 are supported",
+                "extract its images with llvm-offload-binary, and embed those",
             )
         if size < _HEADER_SIZE:
             raise malformed("an offload binary that is smaller than its header")
@@ -49,7 +49,7 @@ def read(data: Bytes, codec: Zstd | None) -> list[Code]:
         start = skip_zeros(data, end)
     if not codes:
         raise InputError(
-            f"is an LLVM offload binary of {'bitcode' if bitcode else 'no image'}, which no driver loads",
+            f"is an LLVM offload binary with {'only bitcode' if bitcode else 'no image'}, so no driver can load it",
             "link it with clang-linker-wrapper, or build it without -fgpu-rdc and -foffload-lto",
         )
     if bitcode:

@@ -1,4 +1,4 @@
-"""TVM's serialised device modules, read and written. docs/formats.md gives the three layouts."""
+"""Reads and writes TVM's serialised device modules. docs/formats.md gives the three layouts."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..binary import Bytes, Cursor, skip_zeros
 from ..inner import read_inner
 from ..metal import metallib
 
-# Each is named for the last or first TVM release that writes it.
+# Each layout is named after the last or the first TVM release that writes it.
 LAYOUTS = ("0.20", "0.21", "0.24")
 
 _VERSION = b"0.1.0"
@@ -33,7 +33,7 @@ def read(data: Bytes, codec: object) -> list[Code]:
 
 
 def read_metal(cursor: Cursor, whole: bool) -> list[Code]:
-    """A Metal module. `whole` says that it ends where the data does."""
+    """Reads a Metal module. If `whole` is set, the module must end where the data ends."""
     start, failure = cursor.offset, None
     versioned = cursor.data[start : start + 8 + len(_VERSION)] == _string(_VERSION)
     # The two versioned layouts differ only in the extra tags, so try one and then the other.
@@ -43,7 +43,7 @@ def read_metal(cursor: Cursor, whole: bool) -> list[Code]:
             format, sources, functions = _metal_fields(cursor, layout)
             has_more = whole and skip_zeros(cursor.data, cursor.offset) < len(cursor.data)
             if format not in _METAL_FORMATS or has_more:
-                raise malformed("a TVM Metal module in no layout that we know")
+                raise malformed("a TVM Metal module with an unknown layout")
         except InputError as error:
             failure = failure if failure and not isinstance(error, Truncated) else error
             continue
@@ -79,7 +79,7 @@ def take_string(cursor: Cursor) -> bytes:
 
 
 def take_view(cursor: Cursor) -> Bytes:
-    """A string that may be large, and so is not copied."""
+    """Reads a string without copying it, since it may be large."""
     size = cursor.count("<Q", 1, "a TVM string")
     cursor.offset += size
     return cursor.data[cursor.offset - size : cursor.offset]
@@ -165,12 +165,15 @@ def _dtype(arg: Arg, kernel: Kernel) -> bytes:
 
 
 def write_metal(format: str, kernels: list[tuple[Kernel, bytes]], layout: str) -> bytes:
-    """A Metal module of kernels, each with its source or metallib."""
+    """Serialises a Metal module from kernels, each paired with its source or metallib."""
     functions = []
     for kernel, _ in kernels:
         is_map = [arg.kind == _TENSOR_MAP for arg in kernel.args]
         if layout == "0.20" and any(is_map):
-            raise InputError(f"{kernel.name} takes a tensor map", "choose the layout 0.21 or 0.24")
+            raise InputError(
+                f"{kernel.name} takes a tensor map, which the layout 0.20 cannot express",
+                "choose the layout 0.21 or 0.24",
+            )
         functions.append(
             _string(encode(kernel.name)) * 2
             + _vector([_dtype(arg, kernel) for arg in kernel.args])

@@ -1,6 +1,6 @@
-"""IREE modules, as Wave writes them. Gives the AMD code objects inside.
+"""Extracts the AMD code objects from IREE modules, as Wave writes them.
 
-Slot numbers are those of IREE's bytecode_module_def.fbs, hip_executable_def.fbs and
+The slot numbers come from IREE's bytecode_module_def.fbs, hip_executable_def.fbs and
 amdgpu_executable_def.fbs.
 """
 
@@ -56,7 +56,7 @@ def read(data: Bytes, codec: object) -> list[Code]:
 
 
 def _end_of_zip(data: Bytes) -> int:
-    """The directory's last record has 22 bytes and a comment. Zero padding may follow."""
+    """The ZIP directory's last record is 22 bytes plus a comment. Zero padding may follow it."""
     end = len(data)
     while data[end - _BLOCK : end] == bytes(_BLOCK):
         end -= _BLOCK
@@ -73,7 +73,7 @@ def _skip_zip_header(data: Bytes) -> int:
 
 
 def _executable(segment: Bytes, left_out: set[str]) -> list[Code]:
-    """A segment's code objects. Other segments are constants, or code that joins `left_out`."""
+    """A segment's AMD code objects. If it holds other code, adds that device to `left_out`."""
     if segment[:4] == b"\x7fELF":
         if segment[18:20] == b"\xe0\0":
             return [read_inner(segment, {"hsa": hsa.read}, "a code object")]
@@ -96,7 +96,7 @@ def _executable(segment: Bytes, left_out: set[str]) -> list[Code]:
         for export in executable.tables(0):
             kernel = kernels.get((export.numbers(0, "<I")[0], decode(bytes(export.byte_vector(1)))))
             if kernel is None:
-                raise malformed("an IREE export that its code object lacks")
+                raise malformed("an IREE export names a kernel that is not in its code object")
             kernel.workgroup_size = export.numbers(2, "<III")
             (kernel.dynamic_shared_bytes,) = export.numbers(3, "<I")
     return codes

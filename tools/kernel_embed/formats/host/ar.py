@@ -19,7 +19,7 @@ def members(data: memoryview) -> Iterator[tuple[str, memoryview]]:
         header = bytes(span(data, at, _HEADER_SIZE, "an archive member's header"))
         name, size = header[:16].rstrip(), header[48:58].strip()
         if not (size.isdigit() and header.endswith(b"`\n")):
-            raise malformed("an archive member's header")
+            raise malformed("an archive member's header is invalid")
         contents = memoryview(span(data, at + _HEADER_SIZE, int(size), "an archive member"))
         at += _HEADER_SIZE + len(contents) + len(contents) % 2
         if name == b"//":

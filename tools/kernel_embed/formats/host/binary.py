@@ -1,4 +1,4 @@
-"""Reads a host's program, library, object or archive as a kernel file: each container is one code."""
+"""Reads a host program, library, object or archive as a kernel file, one Code per container."""
 
 from __future__ import annotations
 
@@ -23,13 +23,13 @@ def read(data: Bytes, codec: Zstd | None) -> list[Code]:
     try:
         found = device_code.find(memoryview(data))
     except InputError:
-        # Damage is worth naming only in a file that we would have read.
+        # Report damage only if the file appears to contain device code.
         if device_code.may_have_some(memoryview(data)):
             raise
         found = device_code.DeviceCode()
     if not found.containers:
         for words in sorted(found.unjudged.keys() - {device_code.NO_SECTIONS}):
-            raise UnjudgedCode(words, "give the linked library or object that holds the code")
+            raise UnjudgedCode(words, "use the linked library or object that holds the code")
         raise refusal(bytes(data[:64]))
     counts, seen = Counter(each.member for each in found.containers), Counter[str]()
     said: set[str] = set()
@@ -37,7 +37,7 @@ def read(data: Bytes, codec: Zstd | None) -> list[Code]:
         code, member = read_container(container, codec), container.member
         code.name = member if counts[member] == 1 else f"{member}/{seen[member]}".lstrip("/")
         seen[member] += 1
-        # A library's source files mostly earn the same warnings.
+        # The source files of a library mostly produce the same warnings, so report each only once.
         code.notes = [note for note in code.notes if note not in said]
         said.update(code.notes)
         codes.append(code)

@@ -20,32 +20,35 @@ from ..nvidia import fatbin_entries
 from ..recognise import binary_format
 from . import ar, sections
 
-# What follows the magic of a fatbin, when we must tell it from other data: version 1, 16 bytes.
+# A fatbin's magic, version (1) and header size (16), which together tell it apart from other data.
 _FATBIN_START = fatbin_entries.MAGIC + b"\1\0\x10\0"
 
 NEEDS_LINK = "has device code that still needs a device link"
 WAS_LINKED = "also keeps the input of a device link, which no driver loads"
-IN_KPACK = "has its device code in ROCm's kpack archives, which we do not read"
-WITHOUT_BYTES = "has a section for device code but not its bytes, as in a file of debug information"
-NO_SECTIONS = "has no section table that we can read, so we cannot find its device code"
-IS_THIN = "is a thin archive, whose members are other files; name those instead"
+IN_KPACK = "has its device code in ROCm's kpack archives, which are not supported"
+WITHOUT_BYTES = "has a device code section with no contents, as a debug information file does"
+NO_SECTIONS = "has no readable section table, so its device code cannot be found"
+IS_THIN = "is a thin archive, whose members are separate files; pass those files instead"
 
 
 class Container(NamedTuple):
-    """`member` names the object that holds it, if the file is an archive."""
+    """One source file's device code. In an archive, `member` names the object that holds it."""
 
     format: str
     data: memoryview
     member: str
     where: str
-    """Its section and offset, for messages."""
+    """The container's section and offset, for messages."""
 
 
 @dataclass
 class DeviceCode:
     containers: list[Container] = field(default_factory=list)
     unjudged: Counter[str] = field(default_factory=Counter)
-    """What we saw and cannot judge, each in words that follow the file's name."""
+    """What we found but cannot check.
+
+    Each is a phrase that follows the file's name in a message.
+    """
     data_sections: list[memoryview] = field(default_factory=list)
 
 
@@ -101,7 +104,10 @@ def _add_file(found: DeviceCode, data: memoryview, member: str) -> None:
 
 
 def _containers(section: memoryview, name: str, member: str) -> Iterator[Container]:
-    """The linker joins them with zeros between. Compressed bytes may hold a magic, so we step by size."""
+    """Yields the containers in a section, which the linker joins with zeros between them.
+
+    Compressed bytes may happen to contain a magic number, so we step by size instead of searching.
+    """
     at = 0
     while (at := skip_zeros(section, at)) < len(section):
         rest, where = section[at:], f"byte {at} of {name}"
@@ -125,7 +131,10 @@ def _containers(section: memoryview, name: str, member: str) -> Iterator[Contain
 
 
 def fatbins_among_data(found: DeviceCode) -> Iterator[tuple[int, set[str]]]:
-    """The size and targets of each. Some libraries keep them so, and choose for themselves which to load."""
+    """Yields the size and targets of each fatbin in an ordinary data section.
+
+    Some libraries store their fatbins there, and choose for themselves which one to load.
+    """
     for section in found.data_sections:
         at = 0
         while (at := search(section, _FATBIN_START, at)) >= 0:

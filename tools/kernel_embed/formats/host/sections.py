@@ -1,4 +1,4 @@
-"""The named sections of a host's program, library or object, in ELF, PE or COFF."""
+"""The named sections of a host program, library or object, in ELF, PE or COFF."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ from ..binary import Bytes, span, unpack
 from ..elf import SHT_NOBITS, Elf
 
 ELF_MAGIC = b"\x7fELF"
-# A COFF object starts with its machine: x86-64 or Arm64. One of /bigobj has a header of its own.
+# A COFF object starts with its machine type: x86-64 or Arm64. A /bigobj object has a different
+# header.
 _COFF_MACHINES, _BIG_COFF = (b"\x64\x86", b"\x64\xaa"), b"\0\0\xff\xff\2\0"
 MAGICS = (ELF_MAGIC, b"MZ", *_COFF_MACHINES, _BIG_COFF)
 
-# A linked PE file cuts each name to eight characters, so these are beginnings.
+# A linked PE file cuts each section name to eight characters, so these are prefixes.
 DEVICE_CODE = (".nv_fatb", ".hip_fat")
 BEFORE_DEVICE_LINK = ("__nv_rel", "__CLANG_OFFLOAD_BUNDLE__", ".llvm.offloading")
 KPACK_MARKER = (".rocm_kpack_ref", ".kpackrf")
@@ -24,13 +25,13 @@ _COFF_HAS_DATA, _COFF_DISCARDED = 0x40, 0x2000000
 
 
 class HostSection(NamedTuple):
-    """`size` is 0 if the file holds none of its bytes."""
+    """A section of a host binary. `size` is 0 if the file holds none of the section's bytes."""
 
     name: str
     offset: int
     size: int
     is_data: bool
-    """Whether it is loaded, and is not code for the CPU."""
+    """Whether the section is loaded into memory and is not CPU code."""
 
     @property
     def is_host_data(self) -> bool:
@@ -38,7 +39,7 @@ class HostSection(NamedTuple):
 
 
 def read(data: Bytes) -> list[HostSection] | None:
-    """Each lies within the data. None for a file whose sections we cannot tell."""
+    """The file's sections, checked to be within the data, or None if we cannot find them."""
     head = bytes(data[:8])
     if head.startswith(ELF_MAGIC + b"\2\1"):
         return _elf(data)
@@ -48,7 +49,7 @@ def read(data: Bytes) -> list[HostSection] | None:
     if head.startswith(_BIG_COFF):
         count, symbols_at, symbols = unpack("<44xIII", data, 0, "the COFF header")
         return _coff_sections(data, 56, count, symbols_at + symbols * 20)
-    # Two bytes are a weak sign, so an object must also have no optional header.
+    # Two bytes are weak evidence, so also require that there is no optional header.
     if head.startswith(_COFF_MACHINES) and data[16:18] == b"\0\0":
         return _coff(data, 0)
     return None
@@ -81,9 +82,9 @@ def _coff_sections(data: Bytes, at: int, count: int, strings_at: int) -> list[Ho
         if name[:1] == b"/" and name[1:].isdigit():
             start = strings_at + int(name[1:])
             if start >= len(data):
-                raise malformed("a section's name lies outside its string table")
+                raise malformed("a section's name is outside its string table")
             name = bytes(data[start : start + 256]).partition(b"\0")[0]
-        # A linked file pads the raw size, and an object has no virtual one.
+        # A linked file pads the raw size, and an object has no virtual size.
         size = min(virtual_size or raw_size, raw_size) if offset else 0
         span(memoryview(data), offset, size, f"the section {decode(name)}")
         is_data = flags & (_COFF_HAS_DATA | _COFF_DISCARDED) == _COFF_HAS_DATA

@@ -1,4 +1,4 @@
-"""Shared libraries that TVM exported. Gives the Metal and HIP kernels inside."""
+"""Extracts the Metal and HIP kernels from shared libraries that TVM exported."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ _HOST_KINDS = ("_lib", "c", "llvm", "const_loader", "static_library")
 
 
 def read(data: Bytes) -> list[Code]:
-    """Empty for a file that is no library of TVM's."""
+    """Returns an empty list for a file that is not a TVM library."""
     try:
         elf = Elf(data)
         rows, names = elf.symbols(SHT_DYNSYM)
     except InputError:
-        # Damage is worth naming only in a file that we would have read.
+        # Report damage only if the file appears to be a TVM library.
         if b"__tvm_" in bytes(data[: 1 << 20]):
             raise
         rows = []
@@ -65,7 +65,7 @@ def _modules(cursor: Cursor) -> list[Code]:
 
 
 def _unsized_modules(cursor: Cursor, extra_tags: bool) -> list[Code]:
-    """Before 0.22 a payload has no length, so no kind can be skipped."""
+    """Before TVM 0.22 a module's payload has no length, so an unknown kind cannot be skipped."""
     codes = []
     for _ in range(cursor.count("<Q", 8, "TVM's module list")):
         kind = decode(tvm.take_string(cursor))
@@ -83,6 +83,6 @@ def _device_module(kind: str, cursor: Cursor, extra_tags: bool) -> list[Code]:
     if kind == "hip":
         return [tvm.read_hip(cursor, extra_tags)]
     raise InputError(
-        f"holds a TVM module of kind '{kind[:40]}', and we read metal and hip",
-        "have TVM write that module's own file, and embed that",
+        f"holds a TVM module of kind '{kind[:40]}', but only metal and hip are supported",
+        "have TVM write that module to its own file, and embed that file",
     )

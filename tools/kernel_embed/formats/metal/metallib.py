@@ -11,7 +11,8 @@ from ..binary import Bytes, Cursor, c_string, span, unpack
 
 _HEADER_SIZE = 88
 _FOR_MACOS = 0x8000
-# Mac Catalyst (0x86) has the version numbers of iOS, and a simulator those of its system.
+# Mac Catalyst (0x86) uses iOS version numbers, and a simulator uses those of the system it
+# simulates.
 _SYSTEMS = {
     0x81: "macos",
     **dict.fromkeys((0x82, 0x86, 0x87), "ios"),
@@ -46,9 +47,9 @@ def read(data: Bytes, codec: object) -> list[Code]:
     except InputError:
         code.kernels = []
         code.notes.append(
-            "has a function list that we cannot read; name its kernels in an info file"
+            "has a function list that cannot be read; name its kernels in an info file"
         )
-    # The hash alone is no proof, since Apple may come to compute it in another way.
+    # A hash mismatch alone does not prove damage, since Apple may change how the hash is computed.
     module = span(bitcode, last[0], last[1], "a function's bitcode")
     is_zeroed = module[-32:] == bytes(32) and hashlib.sha256(module).digest() != last[2]
     if is_zeroed or (library[-32:] == bytes(32) and not code.kernels):
@@ -58,7 +59,7 @@ def read(data: Bytes, codec: object) -> list[Code]:
 
 
 def _needs(library: Bytes, air: tuple[int, ...]) -> tuple[Need, ...]:
-    """Before macOS 12 a header stated no system, and then only the version of AIR tells."""
+    """Before macOS 12 the header had no OS version, so the AIR version is the only clue."""
     platform, number, major, minor = unpack("<4xH5xBHB", library, 0, "the metallib's header")
     system = _SYSTEMS.get(number) or ("macos" if platform & _FOR_MACOS else "")
     wanted = []
@@ -70,7 +71,7 @@ def _needs(library: Bytes, air: tuple[int, ...]) -> tuple[Need, ...]:
 
 
 def _function(cursor: Cursor) -> dict[bytes, bytes]:
-    """A size, and tagged fields up to ENDT."""
+    """Reads a function's record: a size, and then tagged fields up to ENDT."""
     cursor.take(4, "a function")
     tags = {}
     while (tag := cursor.take(4, "a tag")) != b"ENDT":

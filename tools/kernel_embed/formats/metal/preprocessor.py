@@ -1,4 +1,4 @@
-"""As much of the C preprocessor as a source's own text decides. Macros are not expanded."""
+"""A partial C preprocessor, which uses only the source's own text and does not expand macros."""
 
 from __future__ import annotations
 
@@ -11,21 +11,23 @@ _DEFINITION = re.compile(r"\s*(\w+)(.*)")
 _LOCAL_INCLUDE = re.compile(r'\s*"([^"]+)"')
 _AS_IF = {"ifdef": "defined(", "ifndef": "!defined("}
 
-# Whether a condition holds, or a line is compiled. In this order, `and` is min and `or` is max.
+# Whether a condition holds, or a line is compiled. With this ordering, `and` is min and `or` is
+# max.
 _NO, _MAYBE, _YES = range(3)
 
 
 class Preprocessed:
-    """A text without its directives, and without the branches that are surely not compiled.
+    """Source text without its directives, and without the branches that are never compiled.
 
-    A condition on a macro from outside may go either way. Then all branches stay, or with
-    `first_branches` only the first.
+    A condition on a macro that is defined elsewhere may be true or false. In that case all branches
+    are kept, or only the first if `first_branches` is set.
     """
 
     def __init__(self, text: str, first_branches: bool = False) -> None:
         self.includes: dict[str, None] = {}
         self.numbers: dict[str, int] = {}
-        # The macros whose state the text decides: their bodies, or None after #undef.
+        # The macros whose state is certain from this text alone: their bodies, or None after
+        # #undef.
         self._sure: dict[str, str | None] = {"true": "1", "false": "0"}
         # For each open #if, whether the lines around it are compiled and whether a branch was taken.
         opened: list[tuple[int, int]] = []
@@ -64,7 +66,7 @@ class Preprocessed:
                 self.numbers[name] = self.numbers[body]
 
     def _holds(self, condition: str) -> int:
-        """Judges single terms joined by && and ||. Anything more may go either way."""
+        """Evaluates single terms joined by && and ||. Anything more complex gives _MAYBE."""
         condition = "".join(re.sub(r"\bdefined\s+(?=\w)", "defined(", condition).split())
         alternatives = [alternative.split("&&") for alternative in condition.split("||")]
         terms = [term for alternative in alternatives for term in alternative]

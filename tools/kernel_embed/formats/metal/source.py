@@ -1,4 +1,4 @@
-"""Metal Shading Language source. Macros are not expanded: kernels that they make go unseen."""
+"""Metal Shading Language source. Macros are not expanded, so kernels they define are not found."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _HOST_NAME = re.compile(r'\bhost_name\s*\(\s*"([^"]+)"\s*\)')
 _MAX_THREADS = re.compile(r"\bmax_total_threads_per_threadgroup\s*\(\s*(\d{1,9})\s*\)")
 _BINDING = re.compile(r"\b(buffer|texture|sampler|threadgroup)\s*\(([^()]*)")
 _IMPLIED_KIND = re.compile(r"\b(?:(device|constant)\b|(threadgroup|sampler|texture))")
-# Any attribute but these says that the GPU supplies the value.
+# Any attribute other than these means that the GPU supplies the value.
 _SUPPLIED = re.compile(r"\[\[(?!\s*(?:function_constant|maybe_unused|raster_order_group)\b)")
 _NAMESPACE = re.compile(r"\bnamespace\b\s*([\w:]*)\s*$")
 _MAX_NAMESPACE_DEPTH = 32
@@ -44,14 +44,18 @@ def read(data: Bytes, codec: object) -> list[Code]:
     code.includes = tuple(parser.source.includes)
     if not code.kernels:
         code.notes.append(
-            "shows no kernel; name those that macros or includes make in an info file"
+            "has no visible kernel; if macros or includes define kernels, name them in an info file"
         )
     if parser.unknown:
         names = _some(parser.unknown)
-        code.notes.append(f"cannot tell the bindings {names}; they are 0 unless an info file says")
+        code.notes.append(
+            f"cannot evaluate the bindings {names}; they are 0 unless an info file sets them"
+        )
     if parser.unseen:
         names = _some(parser.unseen)
-        code.notes.append(f"does not hold the template of {names}; an info file can give arguments")
+        code.notes.append(
+            f"does not contain the template of {names}; an info file can give the arguments"
+        )
     return [code]
 
 
@@ -63,9 +67,10 @@ def _some(names: set[str]) -> str:
 class _Parser:
     def __init__(self, source: Preprocessed) -> None:
         self.source = source
-        # By name, since each branch of an #if may define the same kernel.
+        # Keyed by name, since each branch of an #if may define the same kernel.
         self.kernels: dict[str, Kernel] = {}
-        # Bindings that are no number, and kernels whose template is in another file.
+        # Bindings that we cannot evaluate to a number, and kernels whose template is in another
+        # file.
         self.unknown: set[str] = set()
         self.unseen: set[str] = set()
         self._constants = {name: int(n) for name, n in _CONSTANT.findall(source.text)}
@@ -78,7 +83,8 @@ class _Parser:
     def _read_scope(self, text: str, scope: str, depth: int) -> None:
         for head, body in top_level(text):
             *declarations, definition = head.split(";")
-            # Of mere declarations, only a template's named instantiation is in the library.
+            # A declaration with no body is in the library only if it is a template's named
+            # instantiation.
             for declaration in filter(_HOST_NAME.search, declarations):
                 self._read_function(declaration, scope)
             namespace = _NAMESPACE.search(definition[-200:])
@@ -140,7 +146,7 @@ class _Parser:
         )
 
     def _arg(self, parameter: str, bare: str) -> Arg | None:
-        """None for what the GPU supplies, such as thread_position_in_grid."""
+        """Returns None for a value that the GPU supplies, such as thread_position_in_grid."""
         words = list(re.finditer(r"\w+", bare.partition("[")[0]))
         if len(words) < 2:
             return None
@@ -173,7 +179,7 @@ def _list(text: str, start: int) -> tuple[list[tuple[int, int]], int]:
 
 
 def _bind(args: list[Arg]) -> tuple[Arg, ...]:
-    """With no attribute, a resource takes the first free index of its kind."""
+    """Gives each resource that has no binding attribute the first free index of its kind."""
     taken = {(arg.kind, arg.binding) for arg in args}
     indexes = {arg.kind: itertools.count() for arg in args}
     bound = []

@@ -1,4 +1,4 @@
-"""NVIDIA cubins. NVIDIA documents little of them, so tests hold this reader to ptxas's own reports."""
+"""NVIDIA cubins. They are barely documented, so tests compare this reader with ptxas's reports."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from ..binary import Bytes, c_string, overrun_notes, u32, unpack
 from ..elf import ET_REL, SHT_NOBITS, SHT_SYMTAB, Elf
 from . import driver_symbols
 
-# Of a symbol's flags.
+# Masks and values for a symbol's flags.
 _ENTRY, _TYPE, _FUNCTION = 0x1000, 0xF, 2
-# NVIDIA's own section types for global, local and shared memory, which take no room in the file.
+# NVIDIA's own section types for global, local and shared memory, which take no space in the file.
 UNSTORED = (SHT_NOBITS, 0x70000007, 0x70000009, 0x7000000A, 0x70000015)
-# From sm_90 on, a kernel's shared section starts with bytes that the system keeps.
+# From sm_90 on, a kernel's shared section starts with bytes that the system reserves.
 _RESERVED_SHARED = 1024
 
 # Attributes in .nv.info sections, and in .nv.compat.
@@ -76,12 +76,14 @@ def read(data: Bytes, codec: object) -> list[Code]:
             raise malformed(f"the kernel {decode(name[:200])} has no .nv.info section")
         kernel = _kernel(decode(name), target, contents(b".nv.info." + name))
         kernel.vector_registers = by_symbol.get((_REGISTERS, symbol), 0)
-        # The stack takes in the frames of all that the kernel calls.
+        # The stack size includes the frames of every function that the kernel calls.
         stack = by_symbol.get((_STACK_SIZE, symbol), 0)
         if stack == _UNBOUNDED_STACK:
             stack = 0
             kernel.uses_dynamic_stack = True
-            code.notes.append(f"{kernel.name} recurses, so its private_bytes is its own frame only")
+            code.notes.append(
+                f"{kernel.name} uses recursion, so its private_bytes covers only its own frame"
+            )
         # Where a callee recurses, ptxas leaves that callee's frame out of the stack.
         kernel.uses_dynamic_stack |= callee_frames.get(name, 0) > stack
         kernel.private_bytes = max(stack, by_symbol.get((_FRAME_SIZE, symbol), 0))
@@ -101,7 +103,7 @@ def _target(elf: Elf, compat: bytes, tool_note: bytes) -> tuple[int, str]:
         stated = _attributes(compat, frozenset((_COMPAT_ARCH_SPECIFIC,)))
         specific = bool(elf.header.flags & 0x8) or (_COMPAT_ARCH_SPECIFIC, b"\1\0") in stated
     if sm < 10:
-        raise malformed("a cubin that names no architecture")
+        raise malformed("a cubin that does not name an architecture")
     # Family code differs from plain code only in the options that ptxas recorded.
     family = b"sm_%df" % sm in tool_note
     return sm, f"sm_{sm}" + ("a" if specific else "f" if family else "")
@@ -119,9 +121,9 @@ def _needs(elf: Elf, note: bytes) -> tuple[Need, ...]:
 
 
 def needs_by_start(start: bytes) -> tuple[Need, ...]:
-    """As a full read would give them, from the first START_SIZE bytes alone.
+    """The needs that a full read would give, worked out from the first START_SIZE bytes alone.
 
-    The names of the sections follow the header, and only CUDA 13 and later have a .note.nv.cuinfo.
+    The section names follow the header, and only CUDA 13 and later write a .note.nv.cuinfo.
     """
     abi_version, toolkit = unpack("<8xB11xI", start, 0, "the cubin's header")
     if abi_version >= 8:
@@ -143,7 +145,7 @@ def _attributes(section: bytes, wanted: frozenset[int]) -> list[tuple[int, bytes
 
 
 def cluster_tag(size: tuple[int, ...]) -> str:
-    """The launch tag of a kernel that runs only in clusters of blocks, of this size if it is given."""
+    """The launch tag of a kernel that runs only in clusters of blocks. `size` may be empty."""
     return f"cluster={','.join(map(str, size))}" if size else "cluster"
 
 

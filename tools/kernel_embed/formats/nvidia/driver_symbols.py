@@ -1,7 +1,7 @@
 """The functions that code may leave undefined, because CUDA's driver supplies them.
 
-They are the ones that ptxas 13.5 accepts in a whole program. Each release has added some, so a
-family is named by its prefix.
+They are the ones that ptxas 13.5 accepts in a whole program. Each release has added more, so
+families of functions are matched by prefix.
 """
 
 from __future__ import annotations
@@ -25,5 +25,5 @@ _PREFIXES = (
 
 
 def fault_of(undefined: Iterable[str]) -> str:
-    """Why code that uses these undefined functions does not load. It is empty if the code does."""
+    """Why code that uses these undefined functions does not load, or empty if it does load."""
     return undefined_fault(n for n in undefined if n not in _NAMES and not n.startswith(_PREFIXES))

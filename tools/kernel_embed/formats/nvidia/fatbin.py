@@ -1,4 +1,4 @@
-"""NVIDIA fatbins: cubins, PTX, Tile IR and LTO-IR for several architectures, each perhaps compressed."""
+"""NVIDIA fatbins: cubins, PTX, Tile IR and LTO-IR for several archs, possibly compressed."""
 
 from __future__ import annotations
 
@@ -37,13 +37,13 @@ def read(data: Bytes, codec: Zstd | None) -> list[Code]:
     code.images = tuple(sorted(inner.images[0] for inner in taken.values()))
     if hidden:
         code.notes.append(
-            f"zstd hides the kernel names of its {', '.join(hidden)} code. {HOW_TO_READ}"
+            f"zstd compression hides the kernel names of its {', '.join(hidden)} code. {HOW_TO_READ}"
         )
     return [code]
 
 
 def parts(data: Bytes, codec: Zstd | None) -> Iterator[Part]:
-    """Decompresses only the first bytes of each cubin."""
+    """Yields a part for each entry, decompressing only the first bytes of each cubin."""
     for entry in fatbin_entries.entries(data, codec):
         image = Image(entry.target, is_unread=entry.format != "ltoir")
         if entry.format == "ptx":
@@ -58,10 +58,10 @@ def parts(data: Bytes, codec: Zstd | None) -> Iterator[Part]:
 
 
 def _keep_common(first: Code, later: Code) -> None:
-    """Narrows the first PTX for a target to what holds whichever the driver takes.
+    """Reduces a target's first PTX entry to what is true whichever entry the driver picks.
 
-    Of several cubins it takes the first. Of several PTX entries it takes the last on a device of
-    just that target, and the first on a newer one.
+    Given several cubins, the driver picks the first. Given several PTX entries, it picks the last
+    on a device of exactly that target, and the first on a newer device.
     """
     signatures = {(kernel.name, kernel.args) for kernel in later.kernels}
     first.kernels = [each for each in first.kernels if (each.name, each.args) in signatures]
@@ -80,7 +80,7 @@ def _read_entry(entry: Entry) -> Code:
             f"its entry for sm_{entry.sm} is of unknown kind {entry.kind}, and is not read"
         )
     elif format == "ltoir":
-        code.notes.append(f"its {target} entry is LTO-IR, whose kernels are found by key only")
+        code.notes.append(f"its {target} entry is LTO-IR, whose kernels can be found only by key")
     elif entry.payload.has_unknown_compression:
         code.notes.append(f"its {target} entry has an unknown compression, and is not read")
     elif (plain := entry.plain()) is not None:
@@ -93,18 +93,18 @@ def _read_entry(entry: Entry) -> Code:
             code.images = (inner.images[0]._replace(needs=_tile_image(entry).needs),)
         for kernel in code.kernels:
             kernel.target = target
-        if code.kernels:  # Device functions alone are ordinary here, and need no warning.
+        if code.kernels:  # An entry with only device functions is normal, and needs no warning.
             code.notes = inner.notes
     code.images = (_as_stored(code.images[0], entry)._replace(target=target),)
     return code
 
 
 def _tile_image(entry: Entry) -> Image:
-    """Both numbers of its version are in the header's major one."""
+    """A Tile IR entry stores both parts of its version in the header's major version field."""
     return tile.image_by_version(entry.number, *divmod(entry.version[0], 256))
 
 
 def _as_stored(image: Image, entry: Entry) -> Image:
-    """The driver goes by the target in the entry's header, and must undo its compression."""
+    """The driver uses the target in the entry's header, and has to decompress the entry."""
     more = (needs.ZSTD_FATBIN,) if entry.payload.is_zstd else ()
     return image._replace(target=entry.target, needs=image.needs + more)

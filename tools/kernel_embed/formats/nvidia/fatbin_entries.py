@@ -1,4 +1,4 @@
-"""Walks the entries of a fatbin. NVIDIA does not document them, so tests hold this to its tools."""
+"""Walks a fatbin's entries. They are undocumented, so tests compare this with NVIDIA's tools."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class _Header(NamedTuple):
 def _header(data: Bytes, at: int) -> _Header:
     header = _Header(*unpack("<H2xIQIIHHIIIQ8xQ", data, at, "a fatbin entry's header"))
     if header.kind in _KINDS and not 10 <= header.sm <= 999:
-        raise malformed("a fatbin entry's header")
+        raise malformed("a fatbin entry's header is invalid")
     return header
 
 
@@ -55,7 +55,7 @@ class Payload:
         self._plain: Bytes = b"" if self.is_compressed else contents
 
     def start(self, count: int) -> Bytes | None:
-        """At least the first `count` plain bytes, or None if we cannot decompress them."""
+        """At least the first `count` uncompressed bytes, or None if we cannot decompress them."""
         if self.has_unknown_compression or (self.is_zstd and not self._codec):
             return None
         if len(self._plain) < min(count, self.size):
@@ -69,7 +69,7 @@ class Payload:
 
 
 class Entry(NamedTuple):
-    """One image. It is the `size` bytes at `offset` in its payload's plain bytes."""
+    """One image: the `size` bytes at `offset` in its uncompressed payload."""
 
     kind: int
     sm: int
@@ -86,7 +86,7 @@ class Entry(NamedTuple):
 
     @property
     def number(self) -> str:
-        """Its target's number and suffix."""
+        """The number and suffix of the entry's target, such as 90a."""
         suffix = "a" if self.flags & _ARCH_SPECIFIC else "f" if self.flags & _FAMILY else ""
         return f"{self.sm}{suffix}"
 
@@ -106,15 +106,15 @@ class Entry(NamedTuple):
 
 
 def size_of(data: Bytes) -> int:
-    """Of the fatbin that `data` starts with."""
+    """The size of the fatbin that `data` starts with."""
     header_size, size = unpack("<6xHQ", data, 0, "the fatbin's header")
     if header_size < _HEADER_SIZE:
-        raise malformed("the fatbin's header")
+        raise malformed("the fatbin's header is invalid")
     return header_size + len(span(memoryview(data), header_size, size, "the fatbin"))
 
 
 def entries(data: Bytes, codec: Zstd | None) -> Iterator[Entry]:
-    """A payload is kept only as long as its entries are."""
+    """Yields a fatbin's entries. A payload stays in memory only as long as its entries do."""
     fatbin = memoryview(data)[: size_of(data)]
     (at,) = unpack("<6xH", fatbin, 0, "the fatbin's header")
     if at == len(fatbin):
@@ -122,7 +122,7 @@ def entries(data: Bytes, codec: Zstd | None) -> Iterator[Entry]:
     while at < len(fatbin):
         header = _header(fatbin, at)
         if header.header_size < _ENTRY_HEADER_SIZE:
-            raise malformed("a fatbin entry's header")
+            raise malformed("a fatbin entry's header is invalid")
         contents = span(fatbin, at + header.header_size, header.size, "a fatbin entry")
         payload = Payload(header, contents, codec)
         if header.kind == _CONCATENATED:
@@ -140,7 +140,7 @@ def _entry(header: _Header, payload: Payload, offset: int, size: int, stored_siz
 
 
 def _members(table: Bytes) -> Iterator[_Header]:
-    """The headers of concatenated images. Each has its offset in the payload for a header size."""
+    """The headers of concatenated images. In these, `header_size` is the offset in the payload."""
     (count,), at = unpack("<I4x", table, 0, "a list of concatenated entries"), 8
     if not count:
         raise malformed("an empty list of concatenated entries")

@@ -7,7 +7,7 @@ from ..binary import Bytes
 
 
 def decompress(block: Bytes, size: int, enough: int | None = None) -> bytes:
-    """All `size` bytes, or if `enough` is fewer, at least so many of the first."""
+    """Returns all `size` bytes. If `enough` is given, may stop once it has that many."""
     enough = size if enough is None else enough
     out = bytearray()
     at = 0
@@ -31,9 +31,9 @@ def decompress(block: Bytes, size: int, enough: int | None = None) -> bytes:
             pattern = out[start : start + length]
             out += (pattern * (length // len(pattern) + 1))[:length]
     except IndexError:
-        raise malformed("LZ4 data that refers outside itself") from None
+        raise malformed("LZ4 data with an offset or length that is out of range") from None
     if len(out) != size:
-        raise malformed(f"LZ4 data that gives {len(out)} bytes, not {size}")
+        raise malformed(f"LZ4 data that decompresses to {len(out)} bytes, not {size}")
     return bytes(out)
 
 

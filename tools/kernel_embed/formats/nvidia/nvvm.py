@@ -1,6 +1,6 @@
-"""NVIDIA's LTO-IR, which nvJitLink takes, and OptiX-IR. Past their header both are opaque.
+"""NVIDIA's LTO-IR, which nvJitLink takes, and OptiX-IR. Both are opaque after the header.
 
-NVIDIA documents neither, so tests hold this reader to what nvcc writes.
+NVIDIA documents neither, so tests check this reader against what nvcc writes.
 """
 
 from __future__ import annotations
@@ -28,5 +28,7 @@ def read(data: Bytes, codec: object) -> list[Code]:
     code = Code(format, data, [])
     if 10 <= (sm := options.get(_ARCH, 0) // 10) <= 999:
         code.images = (Image(f"{kind}_{sm}" + ("a" if options.get(_ARCH_SPECIFIC) else "")),)
-    code.notes.append(f"is {name}, which hides its kernels' names, so it is found by key only")
+    code.notes.append(
+        f"is {name}, which hides its kernels' names, so it can be found only by its key"
+    )
     return [code]

@@ -39,7 +39,7 @@ def read(data: Bytes, codec: object) -> list[Code]:
     for head, body in blocks:
         versions += _VERSION.findall(head)
         program.declare(head)
-        # What ends in a semicolon only declares a function.
+        # A statement that ends in a semicolon declares a function without defining it.
         statements, _, declaration = head.rpartition(";")
         declared.update(_FUNCTION.findall(statements))
         declared.difference_update(_ALIAS.findall(statements))
@@ -51,14 +51,14 @@ def read(data: Bytes, codec: object) -> list[Code]:
             program.define(match[1], body)
     if len(versions) > 1:
         raise InputError(
-            f"is {len(versions)} PTX modules joined, which ptxas refuses",
-            "give each a file of its own",
+            f"is {len(versions)} PTX modules joined together, which ptxas rejects",
+            "put each module in its own file",
         )
     code = Code("ptx", data, [_kernel(entry, target) for entry in entries])
     if not program.set_memory(code.kernels):
         code.notes.append(f"{call_graph.TOO_MANY}, so shared_bytes is 0")
     if not entries:
-        code.notes.append("has no .entry, so it is found by key only")
+        code.notes.append("has no .entry, so it can be found only by its key")
     undefined = declared - program.functions.keys()
     used = (name for _, body in blocks if undefined for name in undefined & names_in(body))
     code.images = (_image(stated[1], versions, driver_symbols.fault_of(used), code.kernels),)
@@ -66,7 +66,7 @@ def read(data: Bytes, codec: object) -> list[Code]:
 
 
 def image_by_version(sm: str, major: int, minor: int) -> Image:
-    """With all that follows from the ISA's version. `sm` is the target's number and suffix."""
+    """The image that a PTX ISA version implies. `sm` is the target's number and suffix."""
     fault = ""
     if (major, minor) < FIRST_PTX.get(sm, ()):
         first = ".".join(map(str, FIRST_PTX[sm]))
@@ -77,7 +77,7 @@ def image_by_version(sm: str, major: int, minor: int) -> Image:
 def _image(
     sm: str, versions: list[tuple[str, str]], link_fault: str, kernels: list[Kernel]
 ) -> Image:
-    """The driver compiles a module whole, or not at all."""
+    """The driver compiles a module as a whole, so one kernel's fault is the whole image's."""
     target = f"compute_{sm}"
     if not versions:
         return Image(target, fault="it has no .version")

@@ -44,7 +44,8 @@ class Program:
         calls, uses = {}, {}
         for function, (own, body) in enumerate(self._bodies):
             names = names_in(body) if has_callees or self._globals else set()
-            # A kernel that another names is launched, and so has memory of its own.
+            # A kernel that another function names is launched, not called, so it has its own
+            # memory.
             named = [self.functions[name] for name in names if name in self.functions]
             calls[function] = [callee for callee in named if callee not in by_function]
             uses[function] = [*own, *(self._globals[n] for n in names if n in self._globals)]
@@ -56,14 +57,14 @@ class Program:
         for function, kernel in by_function.items():
             numbers, own = reached[function], self._bodies[function][0]
             if own or id(numbers) not in sizes:
-                # ptxas puts a kernel's own first, and then the others as they were declared.
+                # ptxas puts a kernel's own variables first, then the others in declaration order.
                 order = [*own, *(n for n in numbers if n not in own)]
                 sizes[id(numbers)] = lay_out([self._variables[n] for n in order])[-1]
             kernel.shared_bytes = sizes[id(numbers)]
         return True
 
     def _set_stacks(self, kernels: dict[int, Kernel], calls: dict[int, list[int]]) -> None:
-        """A stack holds the frames of the deepest chain of calls, unless it recurses or allocates."""
+        """A stack is as large as the deepest call chain. Recursion or alloca makes it dynamic."""
         depths: dict[int, int] = {}
         dynamic: set[int] = set()
         for cycle in call_graph.cycles(kernels, calls):

@@ -24,7 +24,7 @@ _LOCAL = re.compile(
 def shared_variables(text: str) -> list[Arg]:
     variables = []
     for declaration in _SHARED.findall(text) if ".shared" in text else ():
-        # The further names of a list share the first one's type.
+        # The later names in a list share the first one's type.
         first, *others = declaration.split(",")
         variables.append(variable(first))
         type = first[: first.rfind(variables[-1].name)][:200]
@@ -45,7 +45,7 @@ def variable(declaration: str) -> Arg:
         return Arg(opaque[2], opaque[1], opaque[1], offset=8, size=8)
     match = _VARIABLE.search(declaration)
     if not match:
-        raise malformed(f"the PTX declaration '{declaration[:80]}'")
+        raise malformed(f"cannot parse the PTX declaration '{declaration[:80]}'")
     vector = re.search(r"\.v([248])\b", declaration)
     element = int(match[2]) // 8 * (2 if match[3] else 1) * (int(vector[1]) if vector else 1)
     count = math.prod(int(n or 0) for n in re.findall(r"\[\s*(\d*)\s*\]", match[5]))
@@ -62,7 +62,7 @@ def variable(declaration: str) -> Arg:
 
 
 def lay_out(variables: list[Arg]) -> list[int]:
-    """Each one's offset, and then the end."""
+    """Each variable's offset, followed by the total size."""
     offsets, end = [], 0
     for variable in variables:
         if variable.size:  # An unsized shared array is sized at launch.

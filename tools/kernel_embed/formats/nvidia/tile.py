@@ -7,13 +7,13 @@ from ...errors import malformed
 from ...model import Arg, Code, Image, Kernel, decode
 from ..binary import ArgumentLimit, Bytes, Cursor
 
-# Bytecode names no architecture, and none before this one has a compiler for it.
+# The bytecode names no architecture, and this is the oldest one that has a compiler for it.
 _OLDEST_TARGET = "80"
 _STRINGS, _FUNCTIONS, _TYPES = 1, 2, 5
 _ALIGNED = 0x80
 _KERNEL, _HAS_HINTS = 2, 4
 _TILE, _FUNCTION = 13, 16
-# By a type's tag, its name and size as an argument.
+# For each type tag, the type's name and its size as an argument.
 _SCALARS = {
     0: ("i1", 1),
     1: ("i8", 1),
@@ -32,7 +32,7 @@ _DEEPEST_HINT = 8
 
 
 class _UnknownHint(Exception):
-    """A hint states no length, so nothing after it can be found."""
+    """A hint does not record its length, so nothing after an unknown hint can be read."""
 
 
 def read(data: Bytes, codec: object) -> list[Code]:
@@ -51,7 +51,7 @@ def read(data: Bytes, codec: object) -> list[Code]:
         for _ in range(_number(functions)):
             name, signature = _item(strings, functions), _item(types, functions)
             (flags,) = functions.unpack("B", "a function's flags")
-            _number(functions)  # Its debug information.
+            _number(functions)  # The function's debug information.
             if flags & _KERNEL:
                 code.kernels.append(_kernel(decode(name), image.target, signature, types, limit))
                 if flags & _HAS_HINTS:
@@ -59,12 +59,12 @@ def read(data: Bytes, codec: object) -> list[Code]:
             functions.take(_number(functions), "a function's body")
     except _UnknownHint:
         code.images = (image._replace(is_unread=True),)
-        code.notes.append("has a hint that we do not know, so its later kernels are not listed")
+        code.notes.append("has an unknown hint, so the kernels that follow it are not listed")
     return [code]
 
 
 def image_by_version(sm: str, major: int, minor: int) -> Image:
-    """`sm` is the target's number and suffix."""
+    """The image that a Tile IR version implies. `sm` is the target's number and suffix."""
     return Image(f"tile_{sm}", (needs.of_tile_ir(major, minor, int(sm.rstrip("af"))),))
 
 
@@ -72,15 +72,15 @@ def _number(cursor: Cursor) -> int:
     """An unsigned LEB128."""
     value = 0
     for shift in range(0, 64, 7):
-        (byte,) = cursor.unpack("B", "a number of the Tile IR")
+        (byte,) = cursor.unpack("B", "a number in the Tile IR")
         value |= (byte & 0x7F) << shift
         if byte < 0x80:
             return value
-    raise malformed("a number of the Tile IR that has over 64 bits")
+    raise malformed("a number in the Tile IR that has more than 64 bits")
 
 
 def _sections(cursor: Cursor) -> dict[int, bytes]:
-    """Reads up to and with the zero that ends the file."""
+    """Reads the sections, up to and including the zero byte that ends the file."""
     sections = {}
     while kind := cursor.unpack("B", "a section of the Tile IR")[0]:
         size = _number(cursor)
@@ -107,10 +107,10 @@ def _table(section: bytes) -> list[bytes]:
 
 
 def _item(table: list[bytes], cursor: Cursor) -> bytes:
-    """The item whose number comes next."""
+    """Reads an index from the cursor, and returns that item of the table."""
     number = _number(cursor)
     if number >= len(table):
-        raise malformed("Tile IR that refers to a string or type which it lacks")
+        raise malformed("Tile IR that refers to a missing string or type")
     return table[number]
 
 
@@ -132,7 +132,7 @@ def _skip_hint(cursor: Cursor, depth: int) -> None:
 def _kernel(
     name: str, target: str, signature: bytes, types: list[bytes], limit: ArgumentLimit
 ) -> Kernel:
-    """Each parameter is a tile of one scalar. If we do not know one's size, we state no arguments."""
+    """Each parameter is a tile of one scalar. If any has an unknown size, we list no arguments."""
     cursor, args, end = Cursor(signature), [], 0
     if _number(cursor) != _FUNCTION:
         raise malformed(f"the kernel {name[:200]} does not have the type of a function")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-# Those of Vulkan, and the core ones of OpenCL.
+# Vulkan's capabilities, and OpenCL's core capabilities.
 _NAMES = """
 0=Matrix 1=Shader 2=Geometry 3=Tessellation 4=Addresses 5=Linkage 6=Kernel 7=Vector16
 8=Float16Buffer 9=Float16 10=Float64 11=Int64 12=Int64Atomics 13=ImageBasic 14=ImageReadWrite

@@ -1,4 +1,4 @@
-"""Spells SPIR-V's types as text, so that any change which a caller would notice changes the text."""
+"""Writes SPIR-V types as text, such that any change a caller would notice changes the text."""
 
 from __future__ import annotations
 
@@ -19,7 +19,8 @@ _WORDS = {
     types.UNTYPED_POINTER: "pointer",
     types.FORWARD_POINTER: "pointer",
 }
-# Structs of structs could make a text of any length. Past this one, a checksum stands for the rest.
+# Nested structs could make a text of any length. A text longer than this is cut short, and ends in
+# a checksum of the whole.
 _LONGEST = 2000
 
 

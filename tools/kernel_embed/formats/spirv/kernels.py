@@ -39,7 +39,9 @@ def read(data: Bytes, codec: object) -> list[Code]:
         raise malformed("a SPIR-V instruction with missing or undefined operands") from None
     code.notes += sorted(reader.notes)
     if not code.kernels:
-        code.notes.append("is a SPIR-V library with no entry point, so it is found by key only")
+        code.notes.append(
+            "is a SPIR-V library with no entry point, so it can be found only by its key"
+        )
     return [code]
 
 
@@ -78,7 +80,8 @@ class _Kernels:
         is_opencl, function = entry[0] == _OPENCL_KERNEL, entry[1]
         name, interface = string(entry[2:])
         kernel = Kernel(name, "opencl" if is_opencl else "vulkan")
-        # Before 1.4 an entry point lists no resources, and clang lists all of the module's.
+        # Before SPIR-V 1.4 an entry point does not list its resources, and for OpenCL clang lists
+        # every resource in the module.
         if module.version >= _VERSION_1_4 and not is_opencl:
             ids = interface
         else:
@@ -104,11 +107,11 @@ class _Kernels:
 
     def _size(self, type: int) -> int:
         if type not in self._types.sizes:
-            self.notes.add("has a type whose size we cannot compute; it counts as 0")
+            self.notes.add("has a type whose size cannot be computed, so it counts as 0 bytes")
         return u32(self._types.sizes.get(type, 0), "a type's size")
 
     def _lay_out(self, variables: list[tuple[int, int]]) -> int:
-        """Blocks with a stated layout all start at 0."""
+        """The total size of workgroup variables. Blocks with an explicit layout all start at 0."""
         end = 0
         for id, type in variables:
             if self._types.decoration(_BLOCK, type) is not None:
@@ -161,7 +164,7 @@ class _Kernels:
         ]
 
     def _parameter(self, id: int, type: int) -> Arg:
-        """The kinds are those of AMD's metadata."""
+        """Describes a parameter, using the same argument kinds as AMD's metadata."""
         name, declared = self._module.names.get((id,), ""), self._types.declaration(type)
         if declared[0] in _OPAQUE_KINDS:
             return Arg(name, _OPAQUE_KINDS[declared[0]], size=self._types.pointer_size)

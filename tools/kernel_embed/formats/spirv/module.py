@@ -1,4 +1,4 @@
-"""Walks a SPIR-V module's instructions. One that we do not know is passed over."""
+"""Walks a SPIR-V module's instructions, skipping any that we do not know."""
 
 from __future__ import annotations
 
@@ -49,7 +49,10 @@ def _words(data: Bytes) -> Sequence[int]:
 
 
 class Module:
-    """What a module declares. `end` is where it stops: at zeros, another module or the file's end."""
+    """What a module declares.
+
+    It stops at `end`: at zeros, another module or the end of the file.
+    """
 
     def __init__(self, data: Bytes) -> None:
         if len(data) < _HEADER_WORDS * 4:
@@ -76,7 +79,7 @@ class Module:
         while at < len(words) and words[at] not in (0, _MAGIC):
             length = words[at] >> 16
             if not length:
-                raise malformed("a SPIR-V instruction of no length")
+                raise malformed("a SPIR-V instruction of length zero")
             if at + length > len(words):
                 raise truncated("a SPIR-V instruction", (at + length) * 4, len(data))
             note = self._in_function if self._function else self._in_module
@@ -88,7 +91,7 @@ class Module:
         self._check_whole()
 
     def _check_whole(self) -> None:
-        """A module states no length, so a cut shows only in what it names and lacks."""
+        """A module records no length, so we detect truncation by what it refers to but lacks."""
         functions = self._promised.union(*self.calls.values()) - self.variables.keys()
         is_library = _LINKAGE_CAPABILITY in self.capabilities
         has_contents = self.entry_points or (is_library and self._promised)
@@ -98,7 +101,8 @@ class Module:
             or not functions <= self.parameters.keys()
         ):
             raise Truncated(
-                "truncated: a SPIR-V function is missing or cut", "copy or build the file again"
+                "truncated: a SPIR-V function is missing or incomplete",
+                "copy or build the file again",
             )
 
     def _in_function(self, op: int, operands: Sequence[int]) -> None:

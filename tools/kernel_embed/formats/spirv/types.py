@@ -19,11 +19,11 @@ _EXTRACT, _SELECT = 81, 169
 
 
 def _divide(a: int, b: int) -> int:
-    """Towards zero, as C does."""
+    """Divides and rounds towards zero, as C does."""
     return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
 
 
-# What OpSpecConstantOp can do to integers and truths: on unsigned operands, and on signed ones.
+# The operations of OpSpecConstantOp on integers and booleans, for unsigned and for signed operands.
 _UNSIGNED: dict[int, Callable[..., int]] = {
     113: operator.pos,
     128: operator.add,
@@ -67,11 +67,12 @@ _SIGNED: dict[int, Callable[..., int]] = {
 class Types:
     """Types and constants are declared before their use, so one pass sizes them all.
 
-    A specialisation constant has its default value. What cannot be computed is absent.
+    A specialisation constant takes its default value. Sizes and values that cannot be computed are
+    left out.
     """
 
     def __init__(self) -> None:
-        # By id, or by a struct's id and a member's number.
+        # Keyed by id, or by a struct's id and a member's number.
         self.decorations: dict[tuple[int, ...], dict[int, int]] = {}
         self.composites: dict[int, Sequence[int]] = {}
         self.values: dict[int, int] = {}
@@ -86,7 +87,7 @@ class Types:
         self._is_opencl = model == _OPENCL
 
     def declaration(self, type: int) -> tuple[int, ...]:
-        """Its opcode and operands. The opcode is 0 for a type that we do not know."""
+        """A type's opcode and operands. The opcode is 0 for a type that we do not know."""
         return self.declarations.get(type, (0,))
 
     def pointee(self, type: int) -> int:
@@ -132,7 +133,7 @@ class Types:
         return _UNSIGNED[op](*[self.values[id] for id in ids])
 
     def _measure(self, op: int, operands: Sequence[int]) -> tuple[int, int]:
-        """A size and an alignment. Where the module states no layout, it is C's."""
+        """A type's size and alignment. If the module states no layout, C's rules apply."""
         if op in (BOOL, INT, FLOAT):
             size = 4 if op == BOOL else (operands[1] + 7) // 8
             return size, size or 1
