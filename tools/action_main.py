@@ -1,4 +1,7 @@
-"""Starts the generator in a Bazel action. Python's isolated mode leaves even this folder off the path."""
+"""Starts the generator in a Bazel action.
+
+Python's isolated mode leaves even this directory out of sys.path, so we add it here.
+"""
 
 import os
 import sys

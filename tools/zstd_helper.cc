@@ -1,8 +1,8 @@
-// zstd for the generator, whose Python has none. kernel_embed/codec.py is the other end.
+// Runs zstd for the generator, whose Python lacks it. The client is kernel_embed/codec.py.
 //
-// A request is three 64-bit numbers (operation, parameter, size) and that many bytes. A reply is
-// two (failed, size) and that many bytes. Operations: 's' sets the dictionary, 'c' compresses at
-// the level `parameter`, and 'd' decompresses to exactly `parameter` bytes.
+// A request is three 64-bit numbers (operation, parameter, size) followed by `size` bytes. A reply
+// is two numbers (failed, size) followed by `size` bytes. The operation 's' sets the dictionary,
+// 'c' compresses at the level `parameter`, and 'd' decompresses to exactly `parameter` bytes.
 #include <zstd.h>
 
 #include <cstdint>

@@ -1,6 +1,6 @@
 """Reads and checks GPU kernels, packs them, and emits what a C++ build needs to embed the pack.
 
-As a library it looks kernels up, as the C++ runtime does. docs/python.md is the manual.
+As a library, this package looks up kernels just as the C++ runtime does. See docs/python.md.
 
     kernels = kernel_embed.open("libmine.so")
     code = kernels.resolve("gemm", "gfx942:sramecc+:xnack-").blob.data
@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 __all__ = ["Arg", "Blob", "InputError", "Kernel", "Map", "open", "open_all"]
 
-# The library loads on first use. Bazel's actions import this package too, and have no need of it.
+# The library is imported on first use, because Bazel's actions import this package but never use
+# it.
 if TYPE_CHECKING:
     from .library import Arg, Blob, InputError, Kernel, Map, open, open_all
 else:

@@ -1,9 +1,9 @@
-"""`python -m kernel_embed`, and Bazel's entry to the command."""
+"""The entry point of the command, for `python -m kernel_embed` and for Bazel."""
 
 import sys
 
 from kernel_embed.cli import start
 
-# Where processes start by spawning, as on Windows, each of them imports this file too.
+# Where worker processes are spawned, as on Windows, each worker imports this file too.
 if __name__ == "__main__":
     sys.exit(start())

@@ -1,4 +1,8 @@
-"""zstd. Under Bazel it is a helper program, and under pip Python's own module or else a package."""
+"""Compresses and decompresses with zstd.
+
+Under Bazel a helper program does the work. A pip install uses Python's own zstd module if there is
+one, and otherwise the zstandard package.
+"""
 
 from __future__ import annotations
 
@@ -15,26 +19,32 @@ from typing import IO, Any
 
 from .errors import InputError, malformed, truncated
 
-HOW_TO_READ = "To have it read, set read_compressed = True, or for the command install zstandard"
-# A blob that is too large to have bases is a row of frames, each of this many bytes but the last.
+HOW_TO_READ = (
+    "To read it, set read_compressed = True in Bazel, or install zstandard for the command"
+)
+# A blob that is too large to be compressed against other blobs is stored as a series of frames.
+# Each frame but the last holds this many bytes.
 FRAME_SIZE = 4 << 20
 _PIECE = 1 << 20
 
 
 class Zstd:
-    """Compresses and decompresses frames. A dictionary is raw content."""
+    """Compresses and decompresses zstd frames. Dictionaries are raw content, not trained ones."""
 
     def compress(self, data: bytes, level: int, dictionary: bytes = b"") -> bytes:
         raise NotImplementedError
 
     def for_children(self) -> Zstd:
-        """One that child processes can use, as long as this process does not."""
+        """Returns a codec that child processes can use, provided that this process never uses it."""
         return self
 
     def pieces(
         self, frames: bytes | memoryview, size: int, dictionary: bytes = b""
     ) -> Iterator[bytes]:
-        """Exactly `size` bytes, or an InputError. Neither that claim nor a frame's sizes an allocation."""
+        """Yields exactly `size` decompressed bytes, or raises InputError.
+
+        Neither `size` nor the size that a frame declares is trusted for allocating memory.
+        """
         left = size
         for piece in self._inflate(frames, dictionary):
             left -= len(piece)
@@ -48,7 +58,7 @@ class Zstd:
         return b"".join(self.pieces(frames, size, dictionary))
 
     def decompress_start(self, frames: bytes | memoryview, size: int, enough: int) -> bytes:
-        """At least the first `enough` of the bytes."""
+        """Decompresses only the start of the data: at least its first `enough` bytes."""
         start = bytearray()
         for piece in self.pieces(frames, size):
             start += piece
@@ -61,7 +71,7 @@ class Zstd:
 
 
 class HelperZstd(Zstd):
-    """Speaks to tools/zstd_helper.cc, which starts on first use and ends with its input."""
+    """Uses tools/zstd_helper.cc, which starts on first use and exits when its input is closed."""
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -77,7 +87,7 @@ class HelperZstd(Zstd):
     def pieces(
         self, frames: bytes | memoryview, size: int, dictionary: bytes = b""
     ) -> Iterator[bytes]:
-        """The helper answers whole, so a large blob goes to it a frame at a time."""
+        """Sends a large blob one frame at a time, because the helper returns each result whole."""
         if size <= FRAME_SIZE or dictionary or frame_size(frames) == len(frames):
             yield self._transform(b"d", frames, size, dictionary)
             return
@@ -114,7 +124,8 @@ class HelperZstd(Zstd):
         header = replies.read(16)
         if len(header) < 16:
             raise InputError(
-                "the zstd helper stopped", "check that the machine has memory to spare"
+                "the zstd helper stopped unexpectedly",
+                "check that the machine has enough free memory",
             )
         failed, size = struct.unpack("<QQ", header)
         reply = replies.read(size)
@@ -134,7 +145,7 @@ class PackageZstd(Zstd):
             compressor = zstd.ZstdCompressor(
                 compression_params=parameters, dict_data=self._raw(zstd, dictionary)
             )
-            # The result has the room of the worst case until it is copied.
+            # The result holds a buffer of the worst-case size, so copy it to free the excess.
             return bytes(memoryview(compressor.compress(data)))
 
     def _inflate(self, frames: bytes | memoryview, dictionary: bytes) -> Iterator[bytes]:
@@ -166,7 +177,8 @@ class StandardZstd(Zstd):
 
     @staticmethod
     def _prefix(zstd: Any, dictionary: bytes) -> object:
-        # The module wants 8 bytes or more. Offsets count back from the end, so zeros before it are harmless.
+        # The module needs a dictionary of at least 8 bytes. Offsets count back from the end, so
+        # leading zeros are harmless.
         return (
             zstd.ZstdDict(dictionary.rjust(8, b"\0"), is_raw=True).as_prefix if dictionary else None
         )
@@ -182,7 +194,7 @@ def _library(name: str) -> Iterator[Any]:
 
 
 def _read(stream: IO[bytes]) -> Iterator[bytes]:
-    """A small first piece, for a caller that wants only a header."""
+    """Reads the stream in pieces. The first is small, in case the caller wants only a header."""
     size = 4096
     while piece := stream.read(size):
         yield piece
@@ -192,13 +204,13 @@ def _read(stream: IO[bytes]) -> Iterator[bytes]:
 def _refused(reason: str) -> InputError:
     if "not enough memory" in reason or "Allocation error" in reason:
         return InputError(
-            "zstd ran out of memory", "give it more, or use a lower compression level"
+            "zstd ran out of memory", "make more memory available, or use a lower compression level"
         )
-    return malformed(f"data that zstd refuses ({reason})")
+    return malformed(f"data that zstd cannot decompress ({reason})")
 
 
 def frame_size(data: bytes | memoryview) -> int:
-    """Of the frame that `data` starts with, from the headers of its blocks as RFC 8878 lays them out."""
+    """Returns the stored size of the first frame in `data`, from its block headers (RFC 8878)."""
 
     def number(at: int, size: int) -> int:
         if at + size > len(data):
@@ -216,12 +228,12 @@ def frame_size(data: bytes | memoryview) -> int:
             raise malformed("zeros where a zstd block should be")
         is_last, is_run = header & 1, header >> 1 & 3 == 1
         at += 3 + (1 if is_run else header >> 3)
-    number(at, descriptor & 4)  # Its checksum, if it has one.
+    number(at, descriptor & 4)  # The frame's checksum, if it has one.
     return at + (descriptor & 4)
 
 
 def find_codec() -> Zstd | None:
-    """Under Bazel, the helper in the runfiles beside this package."""
+    """Returns a codec, or None. Under Bazel it is the helper beside this package in the runfiles."""
     beside = os.path.join(os.path.dirname(__file__), os.pardir, "zstd_helper")
     helper = os.environ.get("KERNEL_EMBED_ZSTD_HELPER") or os.path.abspath(beside)
     if os.path.isfile(helper):
@@ -233,5 +245,5 @@ def find_codec() -> Zstd | None:
 
 def required(codec: Zstd | None) -> Zstd:
     if codec is None:
-        raise InputError("this needs zstd", "run `pip install zstandard`")
+        raise InputError("this needs zstd, which is not installed", "run `pip install zstandard`")
     return codec

@@ -10,7 +10,7 @@ _COUNT_AFTER = 0.5
 
 
 class InputError(Exception):
-    """Bad input: its cause, the fix, and the file once that is known."""
+    """An error in the user's input. It has a cause, a fix and, once that is known, the file."""
 
     def __init__(self, cause: str, fix: str, file: str = "") -> None:
         super().__init__(cause, fix, file)
@@ -19,7 +19,7 @@ class InputError(Exception):
         self.file = file
 
     def in_file(self, file: str) -> InputError:
-        """The same error, naming `file` unless it names one already."""
+        """Returns a copy of the error that names `file`, unless it already names a file."""
         return type(self)(self.cause, self.fix, self.file or file)
 
     def __str__(self) -> str:
@@ -28,7 +28,7 @@ class InputError(Exception):
 
 
 class InputErrors(Exception):
-    """Everything that one run found wrong."""
+    """All the input errors that one run found."""
 
     def __init__(self, errors: list[InputError]) -> None:
         super().__init__(errors)
@@ -40,15 +40,15 @@ class Truncated(InputError):
 
 
 class HostBinary(InputError):
-    """A program, library or archive for a CPU, where a kernel should be."""
+    """The file should be a kernel, but is a program, library or archive for a CPU."""
 
 
 class UnjudgedCode(InputError):
-    """A host binary whose device code is not in a form that we can read."""
+    """The file is a host binary whose device code is in a form that we cannot read."""
 
 
 class Misplaced(InputError):
-    """A sound kernel that lies in the folder of another arch."""
+    """The file is a valid kernel, but is in the folder of another arch."""
 
 
 class Unreadable(InputError):
@@ -57,7 +57,7 @@ class Unreadable(InputError):
 
 def truncated(what: str, end: int, size: int) -> Truncated:
     return Truncated(
-        f"truncated: {what} ends at byte {end}, but there are only {size}",
+        f"truncated: {what} ends at byte {end}, but there are only {size} bytes",
         "copy or build the file again",
     )
 
@@ -67,13 +67,13 @@ def malformed(cause: str) -> InputError:
 
 
 def printable(text: str) -> str:
-    """`text` with control characters escaped, since names from files reach terminals."""
+    """Escapes control characters, because names that come from files are printed to terminals."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
-# What a run reports and does not crash on.
+# The exceptions that are reported as error messages rather than as tracebacks.
 FAILURES = (InputError, InputErrors, OSError, MemoryError)
 
 
@@ -86,7 +86,7 @@ class Reporter:
         self._count_from = time.monotonic() + _COUNT_AFTER if sys.stderr.isatty() else None
 
     def progress(self, verb: str, done: int, total: int | None = None) -> None:
-        """Counts on a terminal, if the work turns out to be long. The last step clears the line."""
+        """Shows a counter on a terminal once the work takes a while. The last step clears it."""
         if total is None:
             self._show_progress(f"{verb} {done}")
         else:
@@ -100,7 +100,7 @@ class Reporter:
             print(f"{printable(text)}\x1b[K", end="\r", file=sys.stderr, flush=True)
 
     def warn_or_refuse(self, messages: list[str], strict: bool) -> list[InputError]:
-        """Warns of each. With `strict` it says nothing, and returns them as errors."""
+        """Prints each message as a warning. With `strict`, returns them as errors instead."""
         if strict:
             fix = "correct it, or turn off `strict` (--strict), which makes each warning an error"
             return [InputError(message, fix) for message in messages]
@@ -120,7 +120,9 @@ class Reporter:
         if isinstance(failure, OSError):
             failure = from_os_error(failure)
         elif isinstance(failure, MemoryError):
-            failure = InputError("ran out of memory", "give it more, or split the largest file")
+            failure = InputError(
+                "ran out of memory", "make more memory available, or split the largest file"
+            )
         for error in failure.errors if isinstance(failure, InputErrors) else [failure]:
             self._print("error", str(error))
         return 1

@@ -17,7 +17,7 @@ from .errors import InputError
 # A blob's bytes, in memory or not.
 Payload = Union[bytes, memoryview, mmap.mmap, "Unread"]
 
-_PIECE = 4 << 20  # Also codec.FRAME_SIZE, since a large blob is compressed piece by piece.
+_PIECE = 4 << 20  # Must equal codec.FRAME_SIZE: each piece of a large blob becomes a frame.
 _SEARCHED = 1 << 20
 
 
@@ -32,7 +32,7 @@ def read_start(path: str, size: int) -> bytes:
 
 
 def relative(path: str, start: str = ".") -> str:
-    """The way from `start` to a path, with slashes. Between two drives there is only an absolute one."""
+    """Returns `path` relative to `start`, with forward slashes, or absolute if on another drive."""
     drive, rest = os.path.splitdrive(os.path.abspath(path))
     is_on_same_drive = drive.upper() == os.path.splitdrive(os.path.abspath(start))[0].upper()
     way = os.path.relpath(path, start) if is_on_same_drive else drive.upper() + rest
@@ -56,14 +56,16 @@ class Unread:
 
 
 def pieces(data: Payload) -> Iterator[bytes]:
-    """The bytes, with no more than a few MiB in memory for it."""
+    """Yields the bytes in pieces, keeping no more than a few MiB in memory."""
     if isinstance(data, bytes):
         yield from (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
     elif isinstance(data, Unread):
         with open(data.path, "rb") as file:
             yield from (file.read(min(left, _PIECE)) for left in range(data.size, 0, -_PIECE))
             if file.tell() != data.size or file.read(1):
-                raise InputError("changed while it was read", "run the build again", data.path)
+                raise InputError(
+                    "changed while it was being read", "run the build again", data.path
+                )
     else:
         for at in range(0, len(data), _PIECE):
             yield bytes(data[at : at + _PIECE])
@@ -72,26 +74,26 @@ def pieces(data: Payload) -> Iterator[bytes]:
 
 
 def mapped(path: str) -> memoryview:
-    """All of a file, of which only the pages that are read take memory."""
+    """Maps a whole file. Only the pages that are read take up memory."""
     with open(path, "rb") as file:
         if not os.fstat(file.fileno()).st_size:
             return memoryview(b"")
         try:
             return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         except OSError as error:
-            fix = "name a smaller file, or lift the limit on address space"
-            raise InputError(f"cannot be mapped: {error.strerror}", fix, path) from None
+            fix = "use a smaller file, or raise the limit on address space"
+            raise InputError(f"cannot be mapped into memory: {error.strerror}", fix, path) from None
 
 
 def forget(data: bytes | memoryview | mmap.mmap) -> None:
-    """If the data is part of a mapped file, lets go of the pages that were read from that."""
+    """If the data is part of a mapped file, releases the pages that were read from that file."""
     mapping = data.obj if isinstance(data, memoryview) else data
     if isinstance(mapping, mmap.mmap) and os.name == "posix":
         mapping.madvise(mmap.MADV_DONTNEED)
 
 
 def search(data: memoryview, wanted: bytes, start: int) -> int:
-    """As bytes.find, which is several times as fast as that of a mapping, and with little in memory."""
+    """Finds `wanted` using little memory. It searches copies, as bytes.find beats mmap.find."""
     size = 4096
     while start < len(data):
         found = bytes(data[start : start + size + len(wanted)]).find(wanted)
@@ -120,7 +122,7 @@ def crc32(data: Payload) -> int:
 
 
 class _File(io.FileIO):
-    """Says which file it is when a write fails."""
+    """A file that puts its own name in the error when a write fails."""
 
     def write(self, data: Any) -> int:
         try:
@@ -138,20 +140,20 @@ class _File(io.FileIO):
 
 
 def reopen(path: str, mode: str = "r+") -> BinaryIO:
-    """An output's temporary file, by its `name`."""
+    """Opens an output's temporary file, given the `name` of the file that `Outputs.open` returned."""
     return io.BufferedRandom(_File(path, mode), 1 << 18)
 
 
 class Outputs:
-    """Files that all take their names when the `with` block ends well, and otherwise none does.
+    """Output files that all move into place if the `with` block succeeds. If it fails, none does.
 
-    None may replace one of the `inputs`.
+    No output may replace one of the `inputs`.
     """
 
     def __init__(self, inputs: Iterable[str] = ()) -> None:
         self._inputs = inputs
         self._input_files: set[tuple[int, int]] | None = None
-        # By each absolute path: the path as given, the temporary one, and keep_if_same.
+        # Maps each absolute path to the path as given, the temporary path, and keep_if_same.
         self._pending: dict[str, tuple[str, str, bool]] = {}
         self._by_folded_path: dict[str, str] = {}
         self._files: list[BinaryIO] = []
@@ -162,16 +164,24 @@ class Outputs:
         return self
 
     def open(self, path: str, keep_if_same: bool = False) -> BinaryIO:
-        """With `keep_if_same`, an unchanged file keeps its time, so nothing is rebuilt for it."""
+        """With `keep_if_same`, an unchanged file keeps its timestamp, so it triggers no rebuild."""
         absolute = os.path.abspath(path)
         if os.path.isdir(path):
-            raise InputError("is a folder, where a file should go", "choose another path", path)
+            raise InputError(
+                "is a directory, but the output is a file", "choose another path", path
+            )
         if os.path.exists(path) and (not os.path.isfile(path) or absolute.startswith("/dev/std")):
-            raise InputError("is a device or a pipe, which we would replace", "name a file", path)
+            raise InputError(
+                "is a device or a pipe, which the output would replace",
+                "give the path of a regular file",
+                path,
+            )
         if absolute in self._pending:
-            raise InputError("is the path of two outputs", "choose another for one of them", path)
+            raise InputError(
+                "is the path of two outputs", "choose another path for one of them", path
+            )
         if os.path.exists(path) and self._is_input(path):
-            fix = "choose another name or folder for the output"
+            fix = "choose another name or directory for the output"
             raise InputError("is an input, and an output would replace it", fix, path)
         self._make_folder(os.path.dirname(path))
         temporary = _beside(path)
@@ -181,7 +191,7 @@ class Outputs:
         # The temporary file shows whether this file system ignores case, as on Windows and macOS.
         if first != path and os.path.exists(temporary.removesuffix("tmp") + "TMP"):
             cause = f"is the same file as {first} on this file system, so one would be lost"
-            raise InputError(cause, "write the two to different folders", path)
+            raise InputError(cause, "write the two files to different directories", path)
         return self._files[-1]
 
     def write(self, path: str, data: bytes | bytearray, keep_if_same: bool = False) -> None:
@@ -189,7 +199,7 @@ class Outputs:
             file.write(data)
 
     def remove(self, path: str) -> None:
-        """Takes away an old output, unless this run writes it too."""
+        """Removes an old output, unless this run writes or reads that file."""
         if os.path.abspath(path) not in self._pending and not self._is_input(path):
             self._outdated.append(path)
 

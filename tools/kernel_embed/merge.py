@@ -1,4 +1,4 @@
-"""Says which entries a map offers once it is joined with its deps, which are its members."""
+"""Works out which entries a map offers once it is joined with its deps (its "members")."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from .model import Entry, Index, byte_order
 
 
 class Offer(NamedTuple):
-    """An entry, the position of its map among those that were merged, and its own in that map."""
+    """An entry, with its map's position among the merged maps and its own position in that map."""
 
     entry: Entry
     member: int
@@ -18,10 +18,11 @@ class Offer(NamedTuple):
 
 
 def offers(indexes: Sequence[Index]) -> list[Offer]:
-    """The entries of some maps, in the byte order of their keys.
+    """Returns the entries of several maps, in the byte order of their keys.
 
-    A file that several maps have is offered once: with the strictest alignment, and then from the
-    first map. Only maps that are not joined can have different files under one key, and both stay.
+    A file that several maps hold is offered once. The copy with the strictest alignment wins, and
+    the first map breaks a tie. Maps that are not joined can hold different files under one key, and
+    then both files are offered.
     """
     best: dict[tuple[str, int, int], Offer] = {}
     for member, index in enumerate(indexes):
@@ -37,13 +38,13 @@ def entries(indexes: Sequence[Index]) -> list[Entry]:
 
 
 def with_members(index: Index, indexes: list[Index]) -> list[Index]:
-    """A map, followed by those of its members that are among `indexes`."""
+    """Returns a map, followed by those of its members that are among `indexes`."""
     by_id = {each.id: each for each in indexes}
     return [index, *(by_id[id] for id in index.members if id in by_id)]
 
 
 def outermost(indexes: list[Index]) -> list[list[Index]]:
-    """Each map that no other offers, with its members."""
+    """Returns each map that is not a member of another map, together with its members."""
     members = {id for index in indexes for id in index.members}
     return [with_members(index, indexes) for index in indexes if index.id not in members]
 
@@ -52,5 +53,5 @@ def only_outermost(indexes: list[Index], path: str) -> list[Index]:
     maps = outermost(indexes)
     if len(maps) > 1:
         labels = ", ".join(each[0].label for each in maps)
-        raise InputError("holds several maps", f"name one as the map: {labels}", path)
+        raise InputError("holds several maps", f"choose one of these maps: {labels}", path)
     return maps[0]

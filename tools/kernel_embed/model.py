@@ -1,4 +1,7 @@
-"""What readers find in a file, and what a pack records. Zero and "" mean "the format does not say"."""
+"""The data model: what the format readers find in a file, and what a pack records.
+
+Zero and "" mean that the format does not give the value.
+"""
 
 from __future__ import annotations
 
@@ -24,12 +27,12 @@ class Arg(NamedTuple):
 
     @property
     def is_hidden(self) -> bool:
-        """Whether HIP fills it in, and not the caller."""
+        """Whether HIP, rather than the caller, fills in this argument."""
         return self.kind.startswith("hidden_")
 
     @property
     def is_padding(self) -> bool:
-        """Whether its kind or name says that it fills a gap. Kernels in assembly list their gaps."""
+        """Whether its kind or name marks it as padding, which assembly kernels list explicitly."""
         is_named_so = self.name == "pad" or self.name.startswith("_pad")
         return self.kind == "hidden_none" or (self.kind == "by_value" and is_named_so)
 
@@ -65,29 +68,29 @@ class Kernel:
 
 KERNEL_FIELDS = tuple(each.name for each in fields(Kernel))
 KERNEL_NUMBERS = tuple(each.name for each in fields(Kernel) if each.type == "int")
-# A kernel's traits are all its fields but the name, in their order. Many kernels share them.
+# A kernel's traits are all its fields except the name, in order. Many kernels have equal traits.
 traits_of = attrgetter(*KERNEL_FIELDS[1:])
 
 
 class TraitNumbers:
-    """Numbers kernels' traits, and their lists of arguments, so that each is stored once."""
+    """Gives a number to each distinct set of traits and argument list, so each is stored once."""
 
     def __init__(self) -> None:
         self.arg_lists: dict[tuple[Arg, ...], int] = {}
         self.traits: dict[tuple[object, ...], int] = {}
-        """In these, the number of a list stands for the arguments."""
+        """In these tuples, the arguments are replaced by their number in `arg_lists`."""
         self._seen: dict[int, tuple[tuple[Arg, ...], int]] = {}
 
     def of(self, kernel: Kernel) -> int:
         *others, args = traits_of(kernel)
-        # Most kernels share the very same long tuple. Hashing it each time doubles the time to link.
+        # Most kernels share one long tuple object, and hashing it for each would slow linking down.
         if id(args) not in self._seen:
             self._seen[id(args)] = (args, self.arg_lists.setdefault(args, len(self.arg_lists)))
         return self.traits.setdefault((*others, self._seen[id(args)][1]), len(self.traits))
 
 
 class Need(NamedTuple):
-    """Because of `cause`, code needs at least this version of a runtime. `fix` is the way round it."""
+    """Code needs at least this version of a runtime because of `cause`. `fix` avoids the need."""
 
     runtime: str
     version: str
@@ -104,22 +107,22 @@ class Image(NamedTuple):
     target: str
     needs: tuple[Need, ...] = ()
     features: tuple[str, ...] = ()
-    """The capabilities and extensions of SPIR-V that a device must have."""
+    """The SPIR-V capabilities and extensions that a device must have."""
     fault: str = ""
-    """Why the image does not load. It is empty for a sound one."""
+    """Why the image does not load, or empty if it has no fault."""
     excess_shared_bytes: int = 0
-    """A kernel's static shared memory, where the fault is that the target allows less."""
+    """If the fault is that a kernel has too much static shared memory, the amount that it has."""
     is_unread: bool = False
-    """Whether we could not see into it, and so know neither its kernels nor all that it needs."""
+    """Whether the image could not be read, so its kernels and some of its needs are unknown."""
 
 
 @dataclass(eq=False)
 class Code:
-    """Bytes that a driver loads, and what a reader learnt of them.
+    """Bytes that a driver loads, and what the format reader found out about them.
 
-    `name` tells apart the several that a container holds. `notes` become warnings.
-    `includes` are the files that a source includes in quotes. A large file's `data` is a view of
-    its mapping. `images` are sorted by their targets.
+    `name` distinguishes the pieces of code in one container. `notes` become warnings. `includes`
+    are the files that a source includes in quotes. For a large file, `data` is a view of the mapped
+    file. `images` are sorted by target.
     """
 
     format: str
@@ -130,20 +133,20 @@ class Code:
     notes: list[str] = field(default_factory=list)
     includes: tuple[str, ...] = ()
     is_compiled_in: bool = False
-    """Whether it is one source file's part of a host binary."""
+    """Whether this is the device code that one source file contributed to a host binary."""
 
     @property
     def archs(self) -> tuple[str, ...]:
         return tuple([image.target for image in self.images if image.target])
 
     def key(self, file_key: str, ordinal: int, count: int) -> str:
-        """A file's only code takes its key. Several sit under it, as under a folder."""
+        """Returns the file's key if this is its only code, and otherwise a key below that one."""
         return file_key if count == 1 else f"{file_key}/{self.name or ordinal}"
 
 
 @dataclass(eq=False)
 class Shard:
-    """A run of blobs: linked in, or in the side-car called `file`."""
+    """A sequence of blobs, either linked into the binary or stored in the side-car `file`."""
 
     file: str = ""
     id: int = 0
@@ -151,9 +154,10 @@ class Shard:
 
 
 class Extent:
-    """Where some bytes lie in a shard. `bases` are what they were compressed against.
+    """Where a blob is in a shard. `bases` are the blobs that it was compressed against.
 
-    Data has a `digest` too, since all files of one size that end in their own CRC-32 have one `crc`.
+    Plain data also has a `digest`, because all files of the same size that end in their own CRC-32
+    have the same `crc`.
     """
 
     def __init__(self, shard: Shard, offset: int, size: int, crc: int) -> None:
@@ -165,16 +169,16 @@ class Extent:
         self.bases: tuple[Extent, ...] = ()
 
     def has_bytes_of(self, other: Extent) -> bool:
-        """A manifest, and a pack of version 1, have no digests."""
+        """Compares digests only if both sides have one. Manifests and version 1 packs do not."""
         agree = self.digest == other.digest or not (self.digest and other.digest)
         return agree and (self.size, self.crc) == (other.size, other.crc)
 
 
 @dataclass(eq=False)
 class Entry:
-    """A keyed blob. `origin` names its source file in messages, and stays out of packs.
+    """A blob and its key. `origin` names the source file in messages, and is not stored in packs.
 
-    Data has no `images`. Neither has code in a pack from before we recorded them.
+    Plain data has no `images`. Neither does code from a pack that is too old to record them.
     """
 
     key: str
@@ -185,27 +189,27 @@ class Entry:
     origin: str
     images: tuple[Image, ...] = ()
     is_compiled_in: bool = False
-    """As in Code, while the binary itself is being looked at. A pack does not record it."""
+    """As in Code. It is set only when a host binary is examined, and packs do not record it."""
     extent: Extent = field(init=False, repr=False)
 
     def image_of(self, target: str) -> Image:
-        """The image that holds the kernels of this target."""
+        """Returns the image that holds the kernels of this target."""
         found = (image for image in self.images if image.target in (target, ""))
         return next(found, Image(target))
 
 
 class KeyRule(NamedTuple):
-    """A file's key is `prefix`, and then its path within `root`, less the folders `strip_prefix`."""
+    """A file's key is `prefix` followed by its path within `root`, with `strip_prefix` removed."""
 
     strip_prefix: str = ""
     prefix: str = ""
     flatten: bool = False
     """Whether only the file's own name follows the prefix."""
     root: str = ""
-    """An index does not record this. Empty stands for the Bazel package, or the current folder."""
+    """Empty means the Bazel package or the current directory. An index does not record it."""
 
     def start(self, folder: str) -> str | None:
-        """What the keys of a folder's files start with, or None if the rule does not cover it."""
+        """Returns the key prefix of a folder's files, or None if the rule does not cover it."""
         below = posixpath.relpath(
             folder or ".", posixpath.join(self.root, self.strip_prefix) or "."
         )
@@ -218,7 +222,8 @@ class KeyRule(NamedTuple):
 class Index:
     """A map's own entries and shards.
 
-    `members` are the ids of the maps whose entries it also offers. `namespace` holds its accessor.
+    `members` are the ids of the maps whose entries this map also offers. `namespace` is the C++
+    namespace of its accessor, `kernels()`.
     """
 
     label: str
@@ -231,12 +236,12 @@ class Index:
 
 
 def encode(text: str) -> bytes:
-    """Keys and names are bytes in a pack; whatever is not UTF-8 survives the round trip."""
+    """Encodes a key or name for a pack. Bytes that are not valid UTF-8 survive the round trip."""
     return text.encode("utf-8", "surrogateescape")
 
 
 def byte_order(text: str) -> str:
-    """A sort key that orders texts as their bytes. It copies nothing for ASCII."""
+    """Returns a sort key that orders strings by their encoded bytes. ASCII is not copied."""
     return text if text.isascii() else encode(text).decode("latin-1")
 
 

@@ -1,7 +1,7 @@
-"""The one table of the oldest driver, runtime or system that loads a file.
+"""The single table of the oldest driver, runtime or operating system that can load a file.
 
 Each function turns a fact that a reader found into a Need. docs/requirements.md has the same table.
-A version that is newer than the table is given the next release in the table's pattern.
+For a version that is newer than the table, we extend the table's pattern to later releases.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from .model import Image, Need
 
-# What --runtimes calls each, and what its maker does.
+# Each runtime's name in --runtimes, and the name that its vendor uses.
 RUNTIMES = {
     "cuda": "CUDA",
     "rocm": "ROCm",
@@ -37,7 +37,7 @@ def highest(images: Iterable[Image]) -> dict[str, str]:
 
 
 def release(runtime: str, version: str) -> str:
-    """A version in words, such as "CUDA 12.4"."""
+    """Formats a version for people to read, such as "CUDA 12.4"."""
     return f"{RUNTIMES.get(runtime, runtime)} {version}"
 
 
@@ -72,7 +72,7 @@ _CUDA_OF_PTX = {
 
 
 def of_ptx(major: int, minor: int) -> Need:
-    """The driver compiles PTX, so it must be as new as the ISA."""
+    """The driver compiles PTX, so the driver must be at least as new as the PTX ISA."""
     version = "4.0" if major < 3 else _CUDA_OF_PTX.get((major, minor), f"{major + 4}.{minor}")
     fix = "compile with an older toolkit, or ship a cubin for each device"
     return Need("cuda", version, f"PTX ISA {major}.{minor}", fix)
@@ -85,7 +85,7 @@ def of_cubin(toolkit_major: int) -> Need:
 
 
 def of_tile_ir(major: int, minor: int, sm: int) -> Need:
-    """The driver compiles it. By the help of tileiras, that serves all GPUs below sm_100 from 13.3 on."""
+    """The driver compiles Tile IR. `tileiras --help` says all GPUs below sm_100 work from 13.3."""
     version = max((major, minor), (13, 3) if sm < 100 else (13, 1))
     cause = f"Tile IR {major}.{minor}"
     return Need("cuda", ".".join(map(str, version)), cause, "ship a cubin for each device")
@@ -94,13 +94,14 @@ def of_tile_ir(major: int, minor: int, sm: int) -> Need:
 # From the description of --compress-mode in the nvcc manual. LZ4 is older than any driver in use.
 ZSTD_FATBIN = Need("cuda", "12.4", "zstd in a fatbin", "compile with --compress-mode=speed")
 
-# AMD. The versions come from the release tags of ROCr and HIP, and tests hold them to real HIP
-# runtimes. HIP 5.2 refuses version 5, though its ROCr takes it, so we give a release that loads it.
+# AMD. The versions come from the release tags of ROCr and HIP, and tests check them against real
+# HIP runtimes. HIP 5.2 rejects code object version 5 although its ROCr accepts it, so for that
+# version we list a release that does load it.
 
 _ROCM_OF_CODE_OBJECT = {4: "4.1", 5: "5.6", 6: "6.3"}
 _NEWEST_ROCM = "7.2"
 AMD_SPIRV = Need("rocm", "6.4", "SPIR-V code (amdgcnspirv)", "compile for each processor")
-# From the notes of AITER's maintainers, for whom ROCm 10.0 refused it.
+# From the notes of AITER's maintainers, who found that ROCm 10.0 rejects such targets.
 STRICT_TARGET = Need("rocm", "10.1", "a -strict target", "")
 
 
@@ -123,8 +124,9 @@ def of_compressed_bundle(version: int) -> Need:
     return Need("rocm", rocm, cause, "compile with --no-offload-compress")
 
 
-# Vulkan, from the appendix "Vulkan Environment for SPIR-V" of its specification. Tests hold these
-# to spirv-val. A capability or an extension raises no version, since a device of any may lack it.
+# Vulkan. The versions come from the specification's appendix "Vulkan Environment for SPIR-V", and
+# tests check them against spirv-val. Capabilities and extensions do not raise the version, because
+# a device of any Vulkan version may lack them.
 
 _VULKAN_OF_SPIRV = ("1.0", "1.1", "1.1", "1.1", "1.2", "1.2", "1.3")
 _NEWEST_VULKAN = "1.4"
@@ -137,14 +139,15 @@ def of_spirv(major: int, minor: int) -> Need:
     return Need("vulkan", vulkan, f"SPIR-V {major}.{minor}", "compile with an older --target-env")
 
 
-# Apple documents no metallib. These versions are those that the libraries in Metal.jl's tests have.
+# Apple does not document the metallib format. These versions come from the libraries in Metal.jl's
+# tests.
 
 _MACOS_OF_AIR_2 = ("10.13", "10.14", "10.15", "11.0", "12.0", "13.0", "14.0", "15.0")
 
 
 def of_metallib(system: str, major: int, minor: int) -> Need:
-    """The deployment target that a library's header states."""
-    if system == "macos" and major == 16:  # Its number before Apple renamed it.
+    """A metallib needs the deployment target that its header states."""
+    if system == "macos" and major == 16:  # macOS 26 had this number before Apple renamed it.
         major = 26
     version = f"{major}.{minor}"
     cause = f"a metallib for {release(system, version)}"
@@ -152,7 +155,7 @@ def of_metallib(system: str, major: int, minor: int) -> Need:
 
 
 def of_air(major: int, minor: int) -> Need:
-    """AIR is the bitcode in a library for macOS. A new -std raises it past the header's version."""
+    """AIR is the bitcode in a metallib. A new -std can need a newer macOS than the header says."""
     if (major, minor) < (2, len(_MACOS_OF_AIR_2)):
         macos = _MACOS_OF_AIR_2[minor] if major == 2 else "10.11"
     else:

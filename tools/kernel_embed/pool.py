@@ -1,8 +1,8 @@
 """Runs jobs in several processes. Halfway through, each job asks its caller one question.
 
-In packing, a batch asks where to write its blobs, and some blobs ask what to compress themselves
-against. An executor cannot ask, and would have to send the bytes back and forth. In the benchmark
-that is no faster than one process.
+During packing, a batch asks where to write its blobs, and some blobs ask which others to be
+compressed against. A job in a standard executor cannot ask anything, so the bytes would have to be
+sent back and forth. In the benchmark, that is no faster than a single process.
 """
 
 from __future__ import annotations
@@ -32,11 +32,13 @@ def run(
     takes_part: bool = True,
     ahead: int = 0,
 ) -> list[Result]:
-    """Returns the jobs' results. `start` gives a job's question, and what takes the answer to it.
+    """Runs the jobs and returns their results.
 
-    The questions are answered in this process and in order, so nothing depends on the number of
-    processes. If answering is much work, this process should not also take part in the jobs.
-    Each child may start `ahead` more jobs before it finishes one, so that no question is waited for.
+    `start` begins a job, and returns its question and a function that takes the answer and finishes
+    the job. The questions are answered in this process and in order, so the results do not depend
+    on the number of processes. If answering is expensive, turn off `takes_part` so that this
+    process runs no jobs itself. Each child may start `ahead` more jobs before it finishes one, so
+    that this process does not have to wait for the next question.
     """
     processes = max(min(processes, len(jobs)), 1)
     first_child = 1 if takes_part or processes == 1 else 0
@@ -51,19 +53,19 @@ def run(
             else:
                 question, finish = start(job)
                 results[number] = finish(answer(question))
-                del finish  # It holds the job's bytes.
+                del finish  # Frees the job's bytes.
         for turn, child in children.items():
             results[turn::processes] = child.receive()
     finally:
         for child in children.values():
             child.kill()
-        for child in children.values():  # Only now, so that they end side by side.
+        for child in children.values():  # Join after killing all, so that they exit in parallel.
             child.join()
     return results
 
 
 def each(function: Callable[[Job], Result], jobs: Sequence[Job], processes: int) -> list[Result]:
-    """As `map`, for jobs that have nothing to ask."""
+    """Works like `map`, for jobs that have no question to ask."""
     return run(partial(_ask_nothing, function), lambda _: None, jobs, processes)
 
 
@@ -75,7 +77,7 @@ def _ask_nothing(
 
 class _Child:
     def __init__(self, start: Callable[[Any], Any], jobs: Sequence[object], ahead: int) -> None:
-        import multiprocessing  # Most runs are small, and this would add a tenth to their time.
+        import multiprocessing  # Imported late, because it is slow and most runs do not need it.
 
         self._pipe, theirs = multiprocessing.Pipe()
         self._process = multiprocessing.Process(
@@ -92,7 +94,7 @@ class _Child:
         try:
             message = self._pipe.recv()
         except (EOFError, OSError):
-            fix = "check that the machine has memory to spare, or give --jobs=1"
+            fix = "check that the machine has enough free memory, or pass --jobs=1"
             raise InputError("a worker process was killed", fix) from None
         if isinstance(message, Exception):
             raise message
@@ -113,9 +115,9 @@ def _serve(
     pipe: Connection,
     parents_end: Connection,
 ) -> None:
-    """Sends each job's question, and at last all their results or the exception that stopped it."""
+    """Runs in a child. Sends each job's question, and then all the results or an exception."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles it.
-    parents_end.close()  # Or we would not notice if the parent is killed.
+    parents_end.close()  # Otherwise we would not notice if the parent were killed.
     started: list[Callable[[Any], Any]] = []
     results = []
     try:
@@ -123,7 +125,7 @@ def _serve(
             question, finish = start(job)
             pipe.send(question)
             started.append(finish)
-            del finish  # It holds the job's bytes.
+            del finish  # Frees the job's bytes.
             if len(started) > ahead:
                 results.append(started.pop(0)(pipe.recv()))
         outcome: object = results + [finish(pipe.recv()) for finish in started]

@@ -10,7 +10,7 @@ from .model import Entry, Image, Kernel, decode, encode
 
 
 class Candidate(NamedTuple):
-    """`verdict` is "chosen", or why not."""
+    """A kernel that was considered. `verdict` is "chosen", or the reason that it was not."""
 
     entry: Entry
     kernel: Kernel
@@ -45,7 +45,7 @@ class KernelsByName:
         )
 
     def nearest(self, name: str) -> str:
-        """For a name that no kernel has, the first of those most like it, if any is. As in C++."""
+        """For an unknown name, returns the first of the most similar names, or "". Matches C++."""
         if name in self._named:
             return ""
         names = sorted(map(encode, self._named))
@@ -56,7 +56,7 @@ class KernelsByName:
         return self._named.get(name, [])
 
     def judge(self, name: str, device: str, key_prefix: str) -> list[Candidate]:
-        """The verdict on each of the kernels of one name, in the entries' order."""
+        """Returns a verdict on each kernel that has this name, in the order of the entries."""
         kernels = self.named(name)
         ranks = [
             rank_kernel(entry, kernel, device) if entry.key.startswith(key_prefix) else (0, OUTSIDE)
@@ -75,13 +75,13 @@ class KernelsByName:
         return [Candidate(*each, verdict) for each, verdict in zip(kernels, verdicts)]
 
 
-@lru_cache(maxsize=1 << 14)  # A gate asks for each kernel, and they have few targets.
+@lru_cache(maxsize=1 << 14)  # The gate calls this for every kernel, but targets are few.
 def rank_target(target: str, device: str) -> tuple[int, str]:
     return rank(Target(target), Target(device))
 
 
 def taken_image(entry: Entry, device: str) -> Image | None:
-    """The one image that a driver takes from the file. It passes over LTO-IR, which needs a linker."""
+    """Returns the image that a driver takes from the file. Drivers skip LTO-IR: it needs linking."""
     if not entry.archs:
         return entry.image_of("")
     ranked = [(rank_target(a, device)[0], a) for a in entry.archs if not a.startswith("lto_")]
@@ -90,7 +90,7 @@ def taken_image(entry: Entry, device: str) -> Image | None:
 
 
 def rank_kernel(entry: Entry, kernel: Kernel, device: str) -> tuple[int, str]:
-    """How well a kernel suits a device, higher being better, or 0 and the reason that it does not."""
+    """Scores how well a kernel suits a device (higher is better), or returns 0 and why it cannot."""
     score, reason = rank_target(kernel.target, device)
     if not score:
         return 0, reason
@@ -107,7 +107,7 @@ def rank_kernel(entry: Entry, kernel: Kernel, device: str) -> tuple[int, str]:
 
 
 def _likeness(a: bytes, b: bytes) -> int:
-    """The bytes that two names share at their starts and ends, or 0 if that is under half of either."""
+    """Counts the bytes in the names' common prefix and suffix. Under half of either counts as 0."""
     start = _shared_start(a, b)
     shared = start + _shared_start(a[start:][::-1], b[start:][::-1])
     return shared if 2 * shared >= max(len(a), len(b)) else 0
@@ -118,7 +118,7 @@ def _shared_start(a: bytes, b: bytes) -> int:
 
 
 def explain(name: str, device: str, candidates: list[Candidate], nearest: str = "") -> str:
-    """The text of Map::explain, to the letter."""
+    """Returns exactly the same text as Map::explain does in C++."""
     if not candidates:
         return f"no kernel is named '{name}'" + (nearest and f"; the nearest is '{nearest}'")
     verdicts = {candidate.verdict for candidate in candidates}

@@ -6,7 +6,7 @@ from .model import Entry
 
 
 def size_by_arch(entries: list[Entry]) -> dict[str, dict[str, int]]:
-    """A blob for several archs counts once, under all their names joined."""
+    """Totals the sizes by arch. A blob for several archs counts once, under their joined names."""
     totals: dict[str, dict[str, int]] = {}
     for entry in entries:
         total = totals.setdefault(",".join(entry.archs), {"files": 0, "size": 0, "stored_size": 0})

@@ -6,12 +6,12 @@ import difflib
 import heapq
 from collections.abc import Iterable
 
-# An exact comparison of two long names takes a millisecond, so only so many get one.
+# An exact comparison of two long names takes a millisecond, so only the best candidates get one.
 _MOST_COMPARED, _LONGEST = 20, 300
 
 
 def hint(wrong: str, names: Iterable[str]) -> str:
-    """The end of a message, such as "; the nearest is 'add'". It is empty if there are no names."""
+    """Returns a message suffix such as "; the nearest is 'add'", or "" if there are no names."""
     matcher = difflib.SequenceMatcher(b=wrong[-_LONGEST:], autojunk=False)
 
     def rough_likeness(name: str) -> float:

@@ -1,8 +1,8 @@
-"""Bazel's entry to the generator: `action_main.py @PARAM_FILE`, or `--persistent_worker`.
+"""The generator's entry point for Bazel: `action_main.py @PARAM_FILE` or `--persistent_worker`.
 
-A param file has one `name=value` per line, and a name may repeat. Only rules/private writes them.
-A worker gets those lines as the arguments of a request.
-The param `command` names a module here, which has `run(params, outputs, reporter)`.
+A param file has one `name=value` per line, and a name may repeat. Only the rules in rules/private
+write these files. A persistent worker gets the same lines as the arguments of a request. The param
+`command` names a module in this package, which defines `run(params, outputs, reporter)`.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ class Params:
 
 
 def main() -> int:
-    # We make many objects and few cycles. A worker must still collect those, but can do so seldom.
+    # We create many objects but few cycles. A worker must still collect those, but only rarely.
     gc.set_threshold(200_000)
     if sys.argv[1:] == ["--persistent_worker"]:
         worker.serve(_run, sys.stdin.buffer, sys.stdout.buffer)

@@ -1,4 +1,4 @@
-"""The action `aiter_configs`."""
+"""The action `aiter_configs`, which writes AITER's selector tables as a C++ header."""
 
 from __future__ import annotations
 

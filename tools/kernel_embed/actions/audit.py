@@ -1,4 +1,4 @@
-"""The action `audit`, behind kernel_audit_test."""
+"""The action `audit`, which does the work of kernel_audit_test."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
     )
     try:
         if not (spec.devices or spec.runtimes or spec.older):
-            raise InputError("there is nothing to check", "give devices, runtimes or against")
+            raise InputError("there is nothing to check", "set `devices`, `runtimes` or `against`")
         with closing(HelperZstd(params.one("zstd"))) as helper:
             audit = auditing.run(spec, helper, reporter)
     except InputError as error:

@@ -1,4 +1,4 @@
-"""The action `gate`, behind kernel_map_test."""
+"""The action `gate`, which does the work of kernel_map_test."""
 
 from __future__ import annotations
 

@@ -1,7 +1,8 @@
 """Links a map's index. For a known CPU it also writes the object that a program links.
 
-That object holds the index and the accessor, and any shard that has no object of its own: the only
-shard of a small map, which this action packs itself, or the shards of a compressed map.
+That object holds the index, the accessor, and any shard that has no object of its own. Such a shard
+is either the only shard of a small map, which this action packs itself, or a shard of a compressed
+map.
 """
 
 from __future__ import annotations
@@ -65,7 +66,7 @@ def _link_object(
     outputs: files.Outputs,
     reporter: Reporter,
 ) -> tuple[per_file.PerFile, bytearray]:
-    """Returns the names of the files, and the bytes of the index."""
+    """Writes the object. Returns the per-file C and C++ names, and the bytes of the index."""
     out, shards = outputs.open(params.one("object")), params.all("shard_symbol")
     elf = ElfObject(out, params.one("cpu"))
     if params.all("src") or params.all("data"):
@@ -78,7 +79,7 @@ def _link_object(
     with elf.pack(params.one("index_symbol"), layout.HEADER_SIZE):
         out.write(data)
     named = _per_file(params, index)
-    if shards:  # A map with `symbols` has at most one.
+    if shards:  # A map with `symbols` has at most one shard.
         elf_arrays.write(elf, shards[0], named, exported=not params.one("hidden"))
     accessor = accessor_object.Accessor(
         namespace=map_spec.accessor,

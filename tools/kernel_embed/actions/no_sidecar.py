@@ -1,4 +1,4 @@
-"""Fails if a side-car that kernel_sidecars left out, because it could only be empty, holds code."""
+"""Fails if there is code in a side-car that kernel_sidecars assumed to be empty and left out."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
         for entry in index.entries:
             if entry.extent.shard.file.rpartition("/")[2] == name:
                 raise InputError(
-                    f"{entry.key} of {index.label} is built for {', '.join(entry.archs)}, so it lies in "
-                    f"{name}, which a map with only its arch folders would not need",
+                    f"{entry.key} of {index.label} is built for {', '.join(entry.archs)}, so it is stored in "
+                    f"{name}, but the map's arch folders suggest that this side-car is not needed",
                     "move the file to the folder of the arch that it is built for, or out of all arch folders",
                 )
     outputs.write(params.one("stamp"), b"")

@@ -1,4 +1,4 @@
-"""Checks and packs some of a map's sources: into one shard, or into a folder of side-cars by arch."""
+"""Checks some of a map's sources, and packs them into one shard or into per-arch side-cars."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Takes one arch's side-car out of the folder of all. An arch with no code gets an empty one."""
+"""Copies one arch's side-car from the directory of all. An arch with no code gets an empty one."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Makes a MapSpec of what rules/private/map/actions.bzl passes."""
+"""Builds a MapSpec from the params that rules/private/map/actions.bzl passes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The action `table`."""
+"""The action `table`, which checks selector tables and writes their rows as C++."""
 
 from __future__ import annotations
 

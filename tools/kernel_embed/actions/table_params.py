@@ -1,4 +1,4 @@
-"""What both of Bazel's table actions are told: the tables, and the maps that may hold their files."""
+"""Reads the params of both table actions: the tables, and the maps that may hold their files."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from . import Params
 
 
 def read(params: Params) -> tuple[list[TableFile], list[Index]]:
-    """The first index is that of the map which offers the others."""
+    """Returns the tables and the indexes. The first index is the map's, and the rest its deps'."""
     indexes = [read_index(files.read(path)) for path in params.all("index")]
     by_package: dict[str, list[KeyedCatalog]] = {}
     for index, package in zip(indexes, params.all("index_package")):
@@ -19,7 +19,8 @@ def read(params: Params) -> tuple[list[TableFile], list[Index]]:
             by_package.setdefault(package, []).append(
                 KeyedCatalog(index.key_rule, Catalog.of([index]))
             )
-    # Packages may have files of the same path, so a table looks in its own package's maps, if any.
+    # Two packages may have files with the same path, so a table looks only in the maps of its own
+    # package, if there are any.
     everywhere = [each for catalogs in by_package.values() for each in catalogs]
     tables = [
         TableFile(path, name, origin, tuple(by_package.get(package, everywhere)))

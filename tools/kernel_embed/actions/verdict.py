@@ -1,4 +1,4 @@
-"""Writes a verdict beside a script, which is all that its test then runs."""
+"""Writes a test's verdict, and a script that prints it. The test itself only runs that script."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from .. import files
 from ..errors import printable
 from . import Params
 
-# The script demangles, since an action's output must not depend on the programs that a machine has.
+# Names are demangled by the script, because an action's output must not depend on which programs
+# are installed.
 _SHELL = """#!/bin/sh
 if [ "${{1-}}" = --all ]; then
   cat "$0.full"
@@ -27,7 +28,7 @@ HOW_TO_SEE_ALL = "add --test_arg=--all"
 def write(
     params: Params, outputs: files.Outputs, in_full: str, in_brief: str, passed: bool
 ) -> None:
-    """A text that is shown in full keeps its mangled names, which waivers need."""
+    """Writes the script and both reports. A full report keeps the mangled names that waivers need."""
     script = params.one("script")
     template = _BATCH if script.endswith(".bat") else _SHELL
     is_brief = "false" if in_brief == in_full else "true"

@@ -11,13 +11,13 @@ from typing import BinaryIO
 
 
 def serve(run: Callable[[list[str]], int], requests: BinaryIO, responses: BinaryIO) -> None:
-    """Answers each line of `requests` with the exit status of `run`, and all that it printed."""
+    """Answers each request line with the exit status of `run` and everything that it printed."""
     for line in requests:
         request, output = json.loads(line), io.StringIO()
         with redirect_stdout(output), redirect_stderr(output):
             try:
                 status = run(request["arguments"])
-            except Exception as failure:  # A fault of ours fails its own action, and no other.
+            except Exception as failure:  # A bug in the generator must fail only this action.
                 sys.__excepthook__(type(failure), failure, failure.__traceback__)
                 status = 1
         response = {

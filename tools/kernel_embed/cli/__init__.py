@@ -14,19 +14,19 @@ from .. import __version__
 from ..errors import FAILURES, Reporter
 
 _COMMANDS = {
-    "aiter": "write AITER's embedded map, in place of PyTorch's script",
+    "aiter": "write AITER's embedded map (replaces PyTorch's script)",
     "embed": "turn kernels into a header and files to compile, for any build system",
-    "aiter-configs": "write AITER's selector tables as C++, in place of hsa/codegen.py",
+    "aiter-configs": "write AITER's selector tables as C++ (replaces hsa/codegen.py)",
     "table": "check selector tables against a map, and write their rows as C++",
-    "audit": "say which GPUs any library, wheel or archive has code for",
+    "audit": "show which GPUs a library, wheel or archive has code for",
     "inspect": "show what a kernel file, a pack or a binary holds",
-    "extract": "write the embedded files back out",
+    "extract": "write the embedded files to a directory",
     "diff": "show which kernels differ between two builds",
-    "check": "fail if a device is not served, or kernels changed from a baseline",
+    "check": "fail if a device lacks a kernel, or a change breaks the baseline",
     "verify": "check a pack's checksums",
-    "sidecars": "print the side-cars that a package for some devices needs",
+    "sidecars": "list the side-car files that a package needs for given devices",
     "export": "write a map's Metal kernels as a TVM module",
-    "path": "print where the C++ runtime or the CMake module is",
+    "path": "print the path of the C++ runtime or the CMake module",
 }
 _EXAMPLES = """examples:
   kernel-embed audit dist/ops-2.0-py3-none-any.whl
@@ -34,7 +34,8 @@ _EXAMPLES = """examples:
   kernel-embed inspect libmine.so --device gfx942:xnack-
   kernel-embed extract libmine.so --output-dir kernels
 
-Exit status: 0 for success, 1 for bad input, 2 for bad usage. audit, check and diff have their own."""
+Exit status: 0 for success, 1 for bad input, 2 for bad usage.
+For audit, check and diff, 1 means a failed check or a difference, and 2 means any error."""
 
 
 def _parser(chosen: str) -> argparse.ArgumentParser:
@@ -49,7 +50,7 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, formatter_class=raw)
-        # Only the chosen one is imported: start-up is a good part of a small run.
+        # Import only the chosen subcommand, because start-up is a large part of a short run.
         if name == chosen:
             module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
             command.description, _, command.epilog = (module.__doc__ or "").partition("\n\n")
@@ -61,7 +62,7 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
 def _parse(words: list[str]) -> argparse.Namespace:
     parser = _parser(words[0] if words else "")
     arguments, rest = parser.parse_known_args(words)
-    # argparse takes only one run of positional arguments, but sources may stand between flags.
+    # argparse takes only one run of positional arguments, but sources may appear between flags.
     if hasattr(arguments, "srcs") and not any(word.startswith("-") for word in rest):
         arguments.srcs = [*arguments.srcs, *rest]
     elif rest:
@@ -70,14 +71,14 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 
 def main() -> int:
-    gc.disable()  # We make many objects and no cycles.
+    gc.disable()  # We create many objects and no cycles.
     # `bazel run` starts us in the runfiles, but the user's paths are relative to their shell.
     if "KERNEL_EMBED_ZSTD_HELPER" in os.environ and "BUILD_WORKING_DIRECTORY" in os.environ:
         os.environ["KERNEL_EMBED_ZSTD_HELPER"] = os.path.abspath(
             os.environ["KERNEL_EMBED_ZSTD_HELPER"]
         )
         os.chdir(os.environ["BUILD_WORKING_DIRECTORY"])
-    # As an exception, so that temporary files are removed.
+    # Turn these signals into exceptions, so that temporary files are removed.
     for name in {"SIGHUP", "SIGQUIT", "SIGTERM"} & set(dir(signal)):
         if signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
@@ -89,7 +90,7 @@ def main() -> int:
         finally:
             sys.stdout.flush()
     except BrokenPipeError:
-        # Or Python complains when it flushes again at exit.
+        # Otherwise Python complains when it flushes again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except KeyboardInterrupt:
@@ -101,9 +102,10 @@ def main() -> int:
 
 
 def start() -> int:
-    """Runs `main` as the whole of a process, which then ends without freeing its objects.
+    """Runs `main`, and then lets the process exit without freeing its objects.
 
-    That saves a tenth of the benchmark's time. Registered first, our handler runs after all others.
+    That saves a tenth of the benchmark's time. Our exit handler is registered first, so it runs
+    after all the others.
     """
     status: int | None = None
 

@@ -1,4 +1,4 @@
-"""Writes a header that is AITER's embedded map, and the pack OUTPUT.pack that the header pulls in.
+"""Writes AITER's embedded map as one header, plus the file HEADER.pack that the header embeds.
 
 example:
   kernel-embed aiter --hsa-dir third_party/aiter/hsa --output build/aiter_embedded_hsa.h
@@ -25,17 +25,26 @@ _DEFAULT_SUBDIRS = ["gfx942/fmha_v3_bwd", "gfx950/fmha_v3_bwd"]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--hsa-dir", required=True, metavar="DIR", help="AITER's hsa folder")
+    add("--hsa-dir", required=True, metavar="DIR", help="AITER's hsa directory")
     add("--output", required=True, metavar="HEADER", help="the header to write")
     add(
         "--subdirs",
         nargs="+",
         default=_DEFAULT_SUBDIRS,
         metavar="SUBDIR",
-        help=f"take the *.co directly in these (default: {' '.join(_DEFAULT_SUBDIRS)})",
+        help="embed the *.co files that are directly in these subdirectories of --hsa-dir "
+        f"(default: {' '.join(_DEFAULT_SUBDIRS)})",
     )
-    add("--recursive", action="store_true", help="also take the *.co in their subfolders")
-    add("--strict", action="store_true", help="fail where a file or folder is skipped")
+    add(
+        "--recursive",
+        action="store_true",
+        help="also embed the *.co files at any depth below --subdirs",
+    )
+    add(
+        "--strict",
+        action="store_true",
+        help="fail, instead of warning, if a file or directory would be skipped",
+    )
     common.add_packing_arguments(parser)
 
 
@@ -43,7 +52,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     root = arguments.hsa_dir
     if not os.path.isdir(root):
         fix = "check --hsa-dir, and that the AITER submodule is checked out"
-        raise InputError("is no folder", fix, root)
+        raise InputError("is not a directory", fix, root)
     spec = MapSpec(
         label="aiter",
         prefix="hsa/",
@@ -62,7 +71,9 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     for name in found:
         path = os.path.join(root, name)
         if os.path.isdir(path) or not os.path.getsize(path):
-            skipped.append(InputError("is empty or no file", "restore it, or delete it", path))
+            skipped.append(
+                InputError("is empty or is not a file", "restore it, or delete it", path)
+            )
         else:
             collector.add(name.replace(os.sep, "/"), path, path)
     if not arguments.recursive:
@@ -87,13 +98,13 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
         header = standalone_aiter.header(index, out.tell(), pack_path, spec.compress)
         outputs.write(arguments.output, header.encode(), keep_if_same=True)
     if spec.devices and not index.entries:
-        reporter.warn("the map is empty: no code object suits --archs")
+        reporter.warn("the map is empty: no code object can run on the devices in --archs")
     common.show(f"{arguments.output}: {len(index.entries)} code objects")
     return 0
 
 
 def _code_objects(root: str, subdir: str, recursive: bool) -> list[str]:
-    """Paths within `root`. As in Python's recursive globs, links to folders are not followed."""
+    """Returns the .co paths within `root`. Like Python's globs, it skips links to subfolders."""
     folder = os.path.join(root, subdir)
     if not os.path.isdir(folder):
         return []
@@ -103,10 +114,10 @@ def _code_objects(root: str, subdir: str, recursive: bool) -> list[str]:
 
 
 def _candidates(root: str, subdir: str, recursive: bool, skipped: list[InputError]) -> list[str]:
-    """Adds to `skipped` what PyTorch's script would pass over in silence."""
+    """Returns the .co paths, and adds to `skipped` what PyTorch's script would silently ignore."""
     folder, names = os.path.join(root, subdir), _code_objects(root, subdir, recursive)
     if not os.path.isdir(folder):
-        skipped.append(InputError("is no folder", "correct --subdirs", folder))
+        skipped.append(InputError("is not a directory", "correct --subdirs", folder))
     elif not names:
         cause = "has no .co file" if recursive else "has no .co file directly in it"
         skipped.append(InputError(cause, "correct --subdirs", folder))
@@ -118,7 +129,7 @@ def _nested(root: str, subdirs: list[str], taken: set[str]) -> list[InputError]:
     for subdir in subdirs:
         if left := [name for name in _code_objects(root, subdir, True) if name not in taken]:
             taken.update(left)
-            cause = f"has {len(left)} .co file(s) in subfolders, such as {left[0]}"
-            fix = "add --recursive, or list those folders in --subdirs"
+            cause = f"has {len(left)} .co file(s) in subdirectories, such as {left[0]}"
+            fix = "add --recursive, or list those directories in --subdirs"
             errors.append(InputError(cause, fix, os.path.normpath(os.path.join(root, subdir))))
     return errors

@@ -1,6 +1,6 @@
 """Writes asm_MODULE_configs.hpp as AITER's hsa/codegen.py does, and checks each row against its file.
 
-A broken row is kept, with a warning. docs/tables.md has more.
+A broken row is kept, with a warning. See docs/tables.md for details.
 
 example:
   AITER_GPU_ARCHS='gfx942;gfx950' kernel-embed aiter-configs --hsa-dir aiter/hsa -m fmha_v3_bwd -o build
@@ -22,38 +22,52 @@ from .common import show
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--hsa-dir", required=True, metavar="DIR", help="AITER's hsa folder")
-    add("-m", "--module", required=True, help="takes the tables in DIR/*/MODULE/")
+    add("--hsa-dir", required=True, metavar="DIR", help="AITER's hsa directory")
+    add(
+        "-m",
+        "--module",
+        required=True,
+        help="the AITER module, whose CSV tables are in */MODULE/ under --hsa-dir",
+    )
     add(
         "-o",
         "--output-dir",
         "--output_dir",
         default="aiter/jit/build",
         metavar="DIR",
-        help="where the header goes (default: %(default)s)",
+        help="the directory to write the header to (default: %(default)s)",
     )
-    add("--archs", metavar="LIST", help="whose rows to keep (default: $AITER_GPU_ARCHS, or all)")
+    add(
+        "--archs",
+        metavar="LIST",
+        help="keep only the rows for these archs (default: $AITER_GPU_ARCHS, or all)",
+    )
     add(
         "--variant",
         action="append",
         metavar="FOLDER",
-        help=f"holds another build of a row's file; may repeat (default: {' '.join(aiter.VARIANTS)})",
+        help="a subfolder that holds a device-specific build of a row's file (may repeat; "
+        f"default: {' '.join(aiter.VARIANTS)})",
     )
     add(
         "--waive",
         action="append",
         default=[],
         metavar="FILE",
-        help="accepts the broken rows whose file's path ends like this; may repeat",
+        help="accept a broken row if the path of its file ends in FILE (may repeat)",
     )
-    add("--strict", action="store_true", help="fail where there would be a warning of a row")
-    add("--list-unused", action="store_true", help="print the module's files that no row names")
+    add(
+        "--strict",
+        action="store_true",
+        help="fail, instead of warning, if a row or table has a problem",
+    )
+    add("--list-unused", action="store_true", help="print the module's files that no row refers to")
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     if not os.path.isdir(arguments.hsa_dir):
         fix = "check --hsa-dir, and that the AITER submodule is checked out"
-        raise InputError("is no folder", fix, arguments.hsa_dir)
+        raise InputError("is not a directory", fix, arguments.hsa_dir)
     output = os.path.join(arguments.output_dir, f"asm_{arguments.module}_configs.hpp")
     spec = aiter.ConfigsSpec(
         module=arguments.module,
@@ -81,9 +95,10 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
 def _devices(flag: str | None, reporter: Reporter) -> list[str]:
     if flag is not None:
         return arch.parse_devices(flag)
-    # AITER sets the variable itself, so a name that is newer than our table must stop no build.
+    # AITER sets the variable itself, so a name that is newer than our table of processors must not
+    # stop the build.
     words: list[str] = re.findall(r"[^;,\s]+", os.environ.get("AITER_GPU_ARCHS", "").lower())
     for word in words:
         if not arch.Target(word).is_known:
-            reporter.warn(f"AITER_GPU_ARCHS has '{word}', which is no architecture that we know")
+            reporter.warn(f"AITER_GPU_ARCHS has '{word}', which is not a known architecture")
     return words

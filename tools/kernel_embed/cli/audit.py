@@ -1,4 +1,4 @@
-"""Says which GPUs the code in any program, library, wheel, archive or folder runs on.
+"""Shows which GPUs can run the code in a program, library, wheel, archive or directory.
 
 examples:
   kernel-embed audit libops.so
@@ -6,7 +6,8 @@ examples:
   kernel-embed audit new.whl --against old.whl --markdown
   kernel-embed audit libops.so --largest 10
 
-Exit status: 0 if it passes, 1 if it fails, 2 for an error. Nothing that it reads is loaded or run.
+Exit status: 0 if the audit passes, 1 if it fails, 2 for an error.
+The audit only reads files. It never loads or runs them.
 """
 
 from __future__ import annotations
@@ -24,24 +25,39 @@ from . import common
 
 def _count(text: str) -> int:
     if int(text) < 1:
-        raise argparse.ArgumentTypeError("give a number above 0")
+        raise argparse.ArgumentTypeError("must be greater than 0")
     return int(text)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("srcs", nargs="+", metavar="PATH", help="binaries, kernel files, archives or folders")
+    add(
+        "srcs",
+        nargs="+",
+        metavar="PATH",
+        help="the binaries, kernel files, archives or directories to audit",
+    )
     for flag, metavar, meaning in (
-        ("--devices", "LIST", "fail unless each of these is served (default: show all known GPUs)"),
-        ("--runtimes", "LIST", "the oldest versions to support, as in cuda=12.4,rocm=6.2"),
+        (
+            "--devices",
+            "LIST",
+            "fail unless there is code for each of these devices, as in gfx942,sm_90; "
+            "by default, all known GPUs are reported",
+        ),
+        (
+            "--runtimes",
+            "LIST",
+            "fail if code needs a newer runtime than these versions, as in cuda=12.4,rocm=6.2",
+        ),
         (
             "--waive",
             "NAME[@DEVICE]",
-            "a binary, or kernels, that a device may lack; both are patterns",
+            "accept that the binaries or kernels matching NAME have no code for DEVICE, or "
+            "for any device if it is omitted; both may contain wildcards",
         ),
-        ("--include", "GLOB", "only the files that match"),
-        ("--sidecar-dir", "DIR", "a folder that the program names for its side-cars"),
-        ("--against", "PATH", "an older release, to compare with"),
+        ("--include", "GLOB", "audit only the files whose paths end in a match of this glob"),
+        ("--sidecar-dir", "DIR", "a directory in which the program looks for its side-car files"),
+        ("--against", "PATH", "an older release to compare with"),
     ):
         text = f"{meaning} (may repeat)"
         add(flag, action="append", default=[], type=common.not_blank, metavar=metavar, help=text)
@@ -50,12 +66,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_count,
         default=0,
         metavar="N",
-        help="list the N largest kernels, and the bytes spent on copies; this reads all the code",
+        help="list the N largest kernels, and the bytes spent on duplicates; this reads all the code",
     )
     form = parser.add_mutually_exclusive_group()
-    form.add_argument("--json", action="store_true", help="print everything, as JSON")
+    form.add_argument("--json", action="store_true", help="print the full report as JSON")
     form.add_argument("--markdown", action="store_true", help="print Markdown for a pull request")
-    form.add_argument("--all", action="store_true", help="print every failure, and whole names")
+    form.add_argument(
+        "--all", action="store_true", help="print every failure, with full kernel names"
+    )
     parser.set_defaults(failure_status=2)
 
 

@@ -1,4 +1,4 @@
-"""Fails if a device is not served, code needs too new a runtime, or a kernel broke with the baseline.
+"""Fails if a device lacks a kernel, code needs too new a runtime, or a change breaks the baseline.
 
 examples:
   kernel-embed check libmine.so --devices gfx942,gfx950 --name 'fmha_*' --waive 'fmha_fp4*@gfx942'
@@ -6,7 +6,7 @@ examples:
   kernel-embed check libmine.so --devices gfx942,gfx950 --baseline kernels.json --update
   kernel-embed check libmine.so --baseline kernels.json --max-stored-bytes 64MiB
 
-Exit status: 0 if it passes, 1 if it fails, 2 for an error.
+Exit status: 0 if the check passes, 1 if it fails, 2 for an error.
 """
 
 from __future__ import annotations
@@ -33,25 +33,73 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     opening.add_arguments(parser, opening.ANYTHING)
     add = parser.add_argument
     for flag, metavar, meaning in (
-        ("--devices", "LIST", "on each of these, every name must resolve"),
-        ("--runtimes", "LIST", "the oldest versions to support, as in cuda=12.4,rocm=6.2"),
-        ("--name", "PATTERN", "only the kernel names that match"),
-        ("--variant", "FOLDER", "a folder of files for some devices of an arch, such as MI308"),
-        ("--dep", "FILE", "another file, which holds deps of the map"),
+        (
+            "--devices",
+            "LIST",
+            "fail unless every kernel name resolves on each of these devices, as in gfx942,sm_90",
+        ),
+        (
+            "--runtimes",
+            "LIST",
+            "fail if code needs a newer runtime than these versions, as in cuda=12.4,rocm=6.2",
+        ),
+        (
+            "--name",
+            "PATTERN",
+            "with --devices: check only the kernel names that match this pattern",
+        ),
+        (
+            "--variant",
+            "FOLDER",
+            "with --devices: a subfolder, such as MI308, whose files are for only some "
+            "devices of an arch; each variant is checked separately",
+        ),
+        ("--dep", "FILE", "another binary or pack that holds deps of the map"),
     ):
         text = f"{meaning} (may repeat)"
         add(flag, action="append", default=[], type=not_blank, metavar=metavar, help=text)
     for flag, metavar, meaning in (
-        ("--waive", "NAME[@DEVICE]", "a known gap or tie; both are patterns"),
-        ("--archs", "LIST", "what the map was built for, if not for everything"),
+        (
+            "--waive",
+            "NAME[@DEVICE]",
+            "accept that the kernels matching NAME are missing or ambiguous on DEVICE, or "
+            "on any device if it is omitted; both may contain wildcards",
+        ),
+        ("--archs", "LIST", "the --archs that the map was built with, if any"),
     ):
         add(flag, action="append", default=[], metavar=metavar, help=f"{meaning} (may repeat)")
-    add("--key-prefix", default="", metavar="TEXT", help="with --devices: as in resolve")
-    add("--by-key", action="store_true", help="judge files by their keys, not kernels by name")
-    add("--baseline", type=not_blank, metavar="FILE", help="the kernels and arguments to keep")
-    add("--update", action="store_true", help="write the baseline, with the gaps on --devices")
-    add("--max-stored-bytes", type=not_blank, metavar="SIZE", help="a budget, such as 64MiB")
-    add("--all", action="store_true", help="print every failure, however many there are")
+    add(
+        "--key-prefix",
+        default="",
+        metavar="TEXT",
+        help="with --devices: consider only the files whose keys start with TEXT",
+    )
+    add(
+        "--by-key",
+        action="store_true",
+        help="with --devices: check that each file loads, instead of that each kernel name resolves",
+    )
+    add(
+        "--baseline",
+        type=not_blank,
+        metavar="FILE",
+        help="a JSON file, written by --update, that records the kernels and arguments "
+        "that must stay compatible",
+    )
+    add(
+        "--update",
+        action="store_true",
+        help="write the --baseline file, recording the kernels that fail on --devices as known gaps",
+    )
+    add(
+        "--max-stored-bytes",
+        type=not_blank,
+        metavar="SIZE",
+        help="fail if the map's stored size is larger than SIZE, such as 64MiB",
+    )
+    add(
+        "--all", action="store_true", help="print every failure, instead of summarising a long list"
+    )
     parser.set_defaults(failure_status=2)
 
 
@@ -103,25 +151,27 @@ def _spec(arguments: argparse.Namespace) -> GateSpec:
 
 
 def _whole_map(opened: list[MapsAtPath]) -> list[Index]:
-    """The map of the first file, and then its deps, from whichever file holds them."""
+    """Returns the first file's map, followed by its deps from whichever files hold them."""
     own, *_ = merge.only_outermost(opened[0].indexes, opened[0].path)
     indexes = merge.with_members(own, [index for each in opened for index in each.indexes])
     if missing := len(own.members) + 1 - len(indexes):
-        cause = f"{own.label} also offers {missing} map(s) that other files hold"
+        cause = f"{own.label} depends on {missing} map(s) that other files hold"
         raise InputError(cause, "name each of those files with --dep", opened[0].path)
     return indexes
 
 
 def _new_baseline(indexes: list[Index], spec: GateSpec, file: str) -> baseline.Baseline:
     if not spec.update:
-        raise InputError("--update writes the baseline", "name it with --baseline")
+        raise InputError("--update needs a baseline file to write", "name it with --baseline")
     if spec.archs:
-        raise InputError("a baseline is of every arch", "update it from a build with no --archs")
+        raise InputError(
+            "a baseline must cover every arch", "update it from a build with no --archs"
+        )
     if spec.baseline and os.path.samefile(spec.baseline, file):
-        raise InputError("is what is being checked", "name another file as the baseline", file)
+        raise InputError("is the file being checked", "name another file as the baseline", file)
     if spec.baseline and not baseline.may_replace(spec.baseline):
         fix = "name another file as the baseline, or delete this one"
-        raise InputError("is no baseline, and --update would replace it", fix, spec.baseline)
+        raise InputError("is not a baseline, and --update would replace it", fix, spec.baseline)
     new = gate.baseline_of(indexes, spec)
     if spec.baseline and not spec.devices:
         # This run examined no device, so the known gaps stay. A damaged baseline has none to keep.

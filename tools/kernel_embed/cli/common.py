@@ -1,4 +1,4 @@
-"""What the subcommands share."""
+"""Flags and helpers that several subcommands share."""
 
 from __future__ import annotations
 
@@ -12,16 +12,32 @@ from ..pipeline.spec import DEFAULT_LEVEL, MAX_LEVEL
 
 def add_packing_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--archs", default="", metavar="LIST", help="keep only what these devices can run")
-    add("--compression", choices=("none", "zstd"), default="none")
+    add(
+        "--archs",
+        default="",
+        metavar="LIST",
+        help="keep only the kernels that these devices can run, as in gfx942,sm_90 (default: keep all)",
+    )
+    add(
+        "--compression",
+        choices=("none", "zstd"),
+        default="none",
+        help="how to compress the kernels (default: none)",
+    )
     levels = f"1 to {MAX_LEVEL} (default: {DEFAULT_LEVEL})"
-    add("--compression-level", type=int, metavar="N", help=f"with zstd: {levels}")
+    add("--compression-level", type=int, metavar="N", help=f"the zstd compression level, {levels}")
     cores = min(os.cpu_count() or 1, 8)
-    add("--jobs", type=int, default=cores, metavar="N", help="cores to use; the output is the same")
+    add(
+        "--jobs",
+        type=int,
+        default=cores,
+        metavar="N",
+        help="the number of CPU cores to use, which does not affect the output (default: all, up to 8)",
+    )
 
 
 def not_blank(text: str) -> str:
-    """An unset shell variable gives an empty value, which must not turn a check off."""
+    """Rejects an empty value, so that an unset shell variable cannot turn a check off."""
     if not text.strip(" \t\n,;\"'"):
         raise argparse.ArgumentTypeError("the value is empty. Give one, or leave the flag out.")
     return text

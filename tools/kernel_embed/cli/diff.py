@@ -6,7 +6,7 @@ examples:
   kernel-embed diff gemm_v1.co gemm_v2.co
   kernel-embed diff libmine.so hsa --prefix hsa/
 
-Exit status, as with diff: 0 if they hold the same, 1 if they differ, 2 for an error.
+Exit status, as with diff: 0 if the builds are the same, 1 if they differ, 2 for an error.
 """
 
 from __future__ import annotations
@@ -31,14 +31,14 @@ _MARGIN = " " * 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("old", help=opening.ANYTHING)
-    parser.add_argument("new", help="likewise")
-    parser.add_argument("--map", metavar="LABEL", help="only this one of their maps")
+    parser.add_argument("old", help=f"the old build: {opening.ANYTHING}")
+    parser.add_argument("new", help="the new build, in any of the same forms")
+    parser.add_argument("--map", metavar="LABEL", help="compare only the map with this label")
     parser.add_argument(
         "--prefix",
         default="",
         metavar="TEXT",
-        help="put before the keys of a folder or kernel file",
+        help="text to put before each key when a build is a directory or a kernel file",
     )
     parser.add_argument("--json", action="store_true", help="print the differences as JSON")
     parser.add_argument(
@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
 
 
 def _show_breaks(old: MapsAtPath, new: MapsAtPath, as_json: bool) -> int:
-    """What a baseline of the old build would fail in the new."""
+    """Prints the changes that would fail `check` against a baseline of the old build."""
     before, after = (baseline.of(merge.entries(side.indexes)) for side in (old, new))
     result = Comparison(before, after, GateSpec([], [], [], "", "", "", "", []))
     if as_json:
@@ -92,7 +92,7 @@ def _lines(change: compare.EntryChange, plain: dict[str, str]) -> Iterator[str]:
     yield from (f"{_MARGIN}{fact}" for fact in change.facts)
     for verb, kernel, arguments, facts in change.kernels:
         name = plain.get(kernel.name, kernel.name)
-        # Of a whole entry that came or went, the first line has said all but this.
+        # For an added or removed entry, the first line already has all but the demangled name.
         if change.verb == "changed" or name != kernel.name:
             yield f"{_MARGIN}{name} ({kernel.target}){':' if verb == 'changed' else f' {verb}'}"
         yield from (f"{_MARGIN}  {line}" for line in (*arguments, *facts))

@@ -1,7 +1,10 @@
-"""Does what kernel_map does, for any build system.
+"""Embeds kernels for any build system, as the rule kernel_map does for Bazel.
 
-It writes NAME.h and NAME.cc, the kernels in the chosen form, and NAME.index for use as a --dep.
-Compile those against the runtime that `kernel-embed path runtime` names. docs/command.md has more.
+This writes NAME.h and NAME.cc, the kernels in the form that --form selects, and NAME.index, which
+another map can take as a --dep. Compile the outputs against the C++ runtime, whose directory
+`kernel-embed path runtime` prints. See docs/command.md for details.
+
+Each embedded file is looked up by its key, which by default is its path within --root.
 
 examples:
   kernel-embed embed --name fmha --output-dir gen --include '*.co' hsa
@@ -38,69 +41,162 @@ _FORMS = ("object", "assembly", "source")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("srcs", nargs="*", metavar="SRC", help="kernel files, or folders of them")
-    add("--name", required=True, help="names the outputs, and by default the namespace")
-    add("--label", help="tells maps of one namespace apart in a binary (default: the name)")
-    add("--output-dir", default=".", metavar="DIR", help="where the outputs go")
-    add("--srcs-from", metavar="FILE", help="more sources, one per line")
+    add("srcs", nargs="*", metavar="SRC", help="the kernel files to embed, or directories of them")
+    add(
+        "--name",
+        required=True,
+        help="the base name of the output files, and the default C++ namespace",
+    )
+    add(
+        "--label",
+        help="a label that distinguishes maps with the same namespace in one binary (default: NAME)",
+    )
+    add(
+        "--output-dir",
+        default=".",
+        metavar="DIR",
+        help="the directory to write the outputs to (default: .)",
+    )
+    add("--srcs-from", metavar="FILE", help="read more SRC paths from this file, one per line")
     repeated = [
-        ("--data", "PATH", "plain data, embedded unread"),
-        ("--info", "JSON", "states what a format does not"),
-        ("--dep", "INDEX", "another map's NAME.index, whose entries this one also offers"),
-        ("--include", "GLOB", "picks files from folders (default: all)"),
-        ("--format", "GLOB=FORMAT", "states the format of the files whose keys match"),
-        ("--root", "DIR", "keys are paths within the nearest of these (default: .)"),
+        ("--data", "PATH", "a file or directory to embed as plain data, without parsing it"),
+        (
+            "--info",
+            "JSON",
+            "an info file, which states facts about kernels that their format does not record",
+        ),
+        ("--dep", "INDEX", "another map's NAME.index, whose entries this map then also offers"),
+        (
+            "--include",
+            "GLOB",
+            "from directories, take only the files that match this glob; by default, all are taken",
+        ),
+        (
+            "--format",
+            "GLOB=FORMAT",
+            "read the files whose keys match GLOB as FORMAT, as in '*.h=metal'",
+        ),
+        (
+            "--root",
+            "DIR",
+            "make each key from the file's path within the nearest such directory; "
+            "by default, the current directory",
+        ),
     ]
     for flag, metavar, text in repeated:
-        add(flag, action="append", default=[], metavar=metavar, help=f"{text}; may repeat")
-    add("--strip-prefix", default="", metavar="DIR", help="is taken off each key")
-    add("--prefix", default="", metavar="TEXT", help="is put before each key")
-    add("--flatten", action="store_true", help="cut each key to the prefix and the file's own name")
-    add("--namespace", help="C++ namespace; a::b is allowed")
-    add("--function", default=names.FUNCTION, metavar="NAME", help="renames kernels()")
-    template = "with {stem}, {name} or {key} for the file"
-    add("--symbols", default="", metavar="TEMPLATE", help=f"an array for each file, {template}")
-    add("--length-symbols", default="", metavar="TEMPLATE", help="default: the array's, and _len")
+        add(flag, action="append", default=[], metavar=metavar, help=f"{text} (may repeat)")
     add(
-        "--length-type", default=per_file.DEFAULT_LENGTH_TYPE, metavar="TYPE", help="of the lengths"
+        "--strip-prefix",
+        default="",
+        metavar="DIR",
+        help="leading directories to remove from each key",
+    )
+    add("--prefix", default="", metavar="TEXT", help="text to put before each key")
+    add(
+        "--flatten",
+        action="store_true",
+        help="drop the directories from each key, leaving --prefix and the file name",
+    )
+    add(
+        "--namespace",
+        help="the map's C++ namespace, which may be nested as in a::b (default: made from NAME)",
+    )
+    add(
+        "--function",
+        default=names.FUNCTION,
+        metavar="NAME",
+        help="the name of the C++ function that returns the map (default: kernels)",
+    )
+    template = "in which {stem}, {name} or {key} stands for the file"
+    add(
+        "--symbols",
+        default="",
+        metavar="TEMPLATE",
+        help=f"define a C array for each file, named by this template, {template}",
+    )
+    add(
+        "--length-symbols",
+        default="",
+        metavar="TEMPLATE",
+        help="the name template for the lengths of the --symbols arrays "
+        "(default: the array's name followed by _len)",
+    )
+    add(
+        "--length-type",
+        default=per_file.DEFAULT_LENGTH_TYPE,
+        metavar="TYPE",
+        help="the C type of the lengths of the --symbols arrays (default: %(default)s)",
     )
     add(
         "--accessors",
         action="store_const",
         const="{stem}",
         default="",
-        help="a function for each file that returns its Blob",
+        help="define a C++ function for each file, named after the file's stem, that returns its Blob",
     )
-    add("--accessor-names", dest="accessors", metavar="TEMPLATE", help=f"those, named {template}")
-    add("--c-function", default="", metavar="NAME", help="the header is C too, and declares this")
-    add("--header", metavar="PATH", help="within the output folder (default: NAME.h)")
     add(
-        "--alignment", type=int, metavar="BYTES", help="of each blob (default: 4096 for AMD, or 64)"
+        "--accessor-names",
+        dest="accessors",
+        metavar="TEMPLATE",
+        help=f"like --accessors, but name the functions by this template, {template}",
+    )
+    add(
+        "--c-function",
+        default="",
+        metavar="NAME",
+        help="make the header usable from C, with a function of this name that returns the map",
+    )
+    add(
+        "--header",
+        metavar="PATH",
+        help="the header's path within the output directory (default: NAME.h)",
+    )
+    add(
+        "--alignment",
+        type=int,
+        metavar="BYTES",
+        help="the alignment of each embedded file (default: 4096 for AMD code, otherwise 64)",
     )
     add("--allow-empty", action="store_true", help="accept a map with no entries")
     add("--strict", action="store_true", help="make each warning an error")
-    add("--aiter", action="store_true", help="also be AITER's embedded map")
+    add("--aiter", action="store_true", help="make the map also serve as AITER's embedded map")
     common.add_packing_arguments(parser)
     add(
         "--read-compressed",
         action=argparse.BooleanOptionalAction,
-        help="read within bundles and fatbins that zstd compressed (default: if zstd is installed)",
+        help="read the kernels inside zstd-compressed bundles and fatbins "
+        "(default: on if zstd is installed)",
     )
-    add("--storage", choices=("embedded", "sidecar"), default="embedded")
-    add("--sidecar-per-arch", action="store_true", help="write NAME.<arch>.kpack, not NAME.kpack")
+    add(
+        "--storage",
+        choices=("embedded", "sidecar"),
+        default="embedded",
+        help="whether to link the kernels into the binary, or keep them in a side-car "
+        "file, NAME.kpack, that is loaded at run time (default: embedded)",
+    )
+    add(
+        "--sidecar-per-arch",
+        action="store_true",
+        help="with --storage=sidecar: write one NAME.<arch>.kpack for each arch, instead of NAME.kpack",
+    )
     add(
         "--form",
         choices=_FORMS,
-        help="NAME.o, NAME.S or NAME.data.cc (default: the first that fits)",
+        help="write the kernels as an ELF object (NAME.o), assembly (NAME.S) or C++ source "
+        "(NAME.data.cc); the default is the first of these that suits the platform",
     )
-    add("--cpu", choices=sorted(CPUS), help="of the ELF object (default: this machine's)")
+    add(
+        "--cpu",
+        choices=sorted(CPUS),
+        help="the CPU to write the ELF object for (default: this machine's)",
+    )
     add("--depfile", metavar="PATH", help="write a Make rule that lists the inputs of NAME.cc")
     add(
         "--stamp-only",
         metavar="PATH",
-        help="embed nothing, and only write a file that changes whenever an input does",
+        help="embed nothing; only write this stamp file, which changes whenever an input does",
     )
-    add("--manifest", metavar="PATH", help="write the map's contents as JSON")
+    add("--manifest", metavar="PATH", help="also write a JSON description of the map to this file")
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
@@ -127,7 +223,8 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     inputs = [*collector.inputs, *arguments.info, *arguments.dep, *lists]
 
     with files.Outputs(inputs) as outputs:
-        # The linked pack is the shard, unless the bytes are in side-cars, and then the index.
+        # The linked pack holds the shard (unless the bytes are in side-cars), followed by the
+        # index.
         linked = outputs.open(stem + (".o" if form == "object" else ".pack"))
         folder = os.path.dirname(stem)
 
@@ -141,7 +238,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
 
         with elf_object.pack_file(linked, object_cpu, symbol, spec.shard_alignment, add_arrays):
             listing = pack(spec, collector, open_shard, reporter, arguments.jobs)
-            collector.sources.clear()  # Linking needs the most memory.
+            collector.sources.clear()  # Free these first: linking needs the most memory.
             index, index_bytes = link(spec, [listing], members, reporter)
             linked.write(index_bytes)
             others = (spec.accessor, arguments.function, arguments.c_function)
@@ -166,7 +263,8 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
         if arguments.manifest:
             text = manifest.dumps(manifest.describe([index, *members]))
             outputs.write(arguments.manifest, text.encode())
-        # What another form or storage left behind would still link, or be installed.
+        # Remove what another --form or --storage left behind, or it could still be linked or
+        # installed.
         for path in [*(stem + suffix for suffix in _SUFFIXES), *_sidecars_by_arch(stem)]:
             if os.path.isfile(path) and is_stale_output(path):
                 outputs.remove(path)
@@ -210,8 +308,8 @@ def _header_path(arguments: argparse.Namespace) -> str:
 
 def _read_list(path: str) -> bytes:
     if os.path.getsize(path) > _MAX_LIST:
-        cause = f"is over the {_MAX_LIST >> 20} MiB that a list of sources may be"
-        raise InputError(cause, "name the sources' folders instead", path)
+        cause = f"is larger than the {_MAX_LIST >> 20} MiB limit for a list of sources"
+        raise InputError(cause, "list the sources' directories instead", path)
     return files.read(path)
 
 
@@ -229,15 +327,18 @@ def _collect(
             folded = os.path.normcase(os.path.join(absolute, ""))
             root = next((r for r in roots if folded.startswith(os.path.normcase(r))), None)
             if root is None:
-                fix = "give --root a folder that holds it; its key is its path within that"
-                collector.errors.append(InputError("lies outside the root folder", fix, path))
+                fix = "pass --root with a directory that contains the file; its key is then its path within that directory"
+                collector.errors.append(InputError("is outside the root directory", fix, path))
             else:
                 collector.add(absolute[len(root) :].replace(os.sep, "/"), path, path, is_data)
     return collector
 
 
 def _stale_output_test(arguments: argparse.Namespace) -> Callable[[str], bool]:
-    """A user's file at an output's path is a source like any other, and so is never replaced."""
+    """Returns a function that recognises the outputs of an earlier run by their contents.
+
+    A user's own file at an output's path stays an ordinary source, and so is never replaced.
+    """
     stem = os.path.abspath(os.path.join(arguments.output_dir, arguments.name))
     ours: tuple[bytes, ...] = (layout.MAGIC, NOTICE.encode())
     marks = dict.fromkeys([stem + suffix for suffix in _SUFFIXES] + _sidecars_by_arch(stem), ours)
@@ -255,7 +356,7 @@ def _stale_output_test(arguments: argparse.Namespace) -> Callable[[str], bool]:
 
 
 def _sidecars_by_arch(stem: str) -> list[str]:
-    """Those that are there now."""
+    """Returns the paths of this map's per-arch side-cars that already exist."""
     folder, name = os.path.split(os.path.abspath(stem))
     named = [file.rsplit(".", 2) for file in (os.listdir(folder) if os.path.isdir(folder) else ())]
     archs = [parts[1] for parts in named if parts[::2] == [name, "kpack"]]
@@ -271,6 +372,7 @@ def _form(arguments: argparse.Namespace) -> tuple[str, str]:
     fitting = "object" if cpu in CPUS else "source" if os.name == "nt" else "assembly"
     if arguments.form == "object" != fitting:
         raise InputError(
-            "this machine takes no ELF object of ours", "give --cpu, or another --form"
+            "--form=object is not supported for this machine's CPU or operating system",
+            "pass --cpu to write an ELF object for another machine, or choose another --form",
         )
     return arguments.form or fitting, cpu

@@ -1,4 +1,4 @@
-"""Writes a map's Metal kernels as TVM's serialised Metal module.
+"""Writes a map's Metal kernels as a serialised TVM Metal module.
 
 example:
   kernel-embed export libmine.so --layout 0.24 --output kernels.tvm
@@ -23,9 +23,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--layout",
         choices=tvm.LAYOUTS,
         default=tvm.LAYOUTS[-1],
-        help="0.20 for TVM up to 0.20, 0.21 for 0.21 to 0.23, 0.24 (default) for later ones",
+        help="the module's layout: 0.20 for TVM up to 0.20, 0.21 for 0.21 to 0.23, 0.24 "
+        "(default) for later versions",
     )
-    parser.add_argument("--key-prefix", default="", metavar="TEXT", help="only keys that start so")
+    parser.add_argument(
+        "--key-prefix",
+        default="",
+        metavar="TEXT",
+        help="export only the files whose keys start with TEXT",
+    )
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
@@ -43,7 +49,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
 
 
 def _metal_kernels(blobs: list[Blob]) -> tuple[str, list[Kernel]]:
-    narrow = "choose with --key-prefix or --map"
+    narrow = "select fewer files with --key-prefix or --map"
     chosen: dict[str, Kernel] = {}
     for blob in blobs:
         for kernel in blob.kernels if blob.format in ("metal", "metallib") else ():
@@ -55,6 +61,6 @@ def _metal_kernels(blobs: list[Blob]) -> tuple[str, list[Kernel]]:
         raise InputError("holds no Metal kernel", "see what it holds with `kernel-embed inspect`")
     if len(formats) > 1:
         raise InputError(
-            "has Metal source and metallibs, but a TVM module is of one format", narrow
+            "has both Metal source and metallibs, but a TVM module can hold only one format", narrow
         )
     return formats.pop(), [chosen[name] for name in sorted(chosen)]

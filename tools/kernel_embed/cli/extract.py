@@ -1,4 +1,4 @@
-"""Writes each embedded file back out, under its key.
+"""Writes each embedded file to a directory, using the file's key as its path.
 
 examples:
   kernel-embed extract libmine.so --key hsa/gfx942/gemm.co --output-dir kernels
@@ -20,9 +20,18 @@ from .common import show
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     opening.add_arguments(parser, "a pack, or an object, program or library with device code")
     parser.add_argument(
-        "-o", "--output-dir", required=True, metavar="DIR", help="where the files go"
+        "-o",
+        "--output-dir",
+        required=True,
+        metavar="DIR",
+        help="the directory to write the files to",
     )
-    parser.add_argument("--key", action="append", default=[], help="only this file (may repeat)")
+    parser.add_argument(
+        "--key",
+        action="append",
+        default=[],
+        help="extract only the file with this key (may repeat)",
+    )
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
@@ -60,9 +69,13 @@ def _faults(keys: list[str], root: str) -> list[InputError]:
     folders = {key[:at] for key in keys for at in range(len(key)) if key[at] == "/"}
     for key in keys:
         if not _stays_within(key, root):
-            cause = f"the key '{key}' does not name a file within the output folder"
+            cause = f"the key '{key}' does not name a file within the output directory"
             faults.append(
-                InputError(cause, "embed it under a plain path, or use a folder with no links")
+                InputError(
+                    cause,
+                    "embed the file under a plain relative path, or use an output "
+                    "directory that has no symlinks",
+                )
             )
         elif key in seen or key in folders:
             faults.append(
@@ -75,6 +88,7 @@ def _faults(keys: list[str], root: str) -> list[InputError]:
 def _stays_within(key: str, root: str) -> bool:
     if "\0" in key or any(part in ("", ".", "..") for part in key.split("/")):
         return False
-    # The folder may lead through a link that was there before. A link in the file's place is replaced.
+    # The folder's path may pass through an existing link. A link at the file's own path is simply
+    # replaced.
     folder = os.path.realpath(os.path.dirname(os.path.join(root, key)))
     return os.path.join(folder, "").startswith(os.path.join(root, ""))

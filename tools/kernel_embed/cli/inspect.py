@@ -1,4 +1,4 @@
-"""Shows the keys, archs, formats and kernels in a binary, a pack, a kernel file or a folder.
+"""Shows the keys, archs, formats and kernels in a binary, a pack, a kernel file or a directory.
 
 examples:
   kernel-embed inspect gemm.hsaco
@@ -26,20 +26,29 @@ _Resolved = dict[tuple[str, str], list[tuple[library.Kernel, str]]]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     opening.add_arguments(parser, opening.ANYTHING)
-    parser.add_argument("--demangle", action="store_true", help="list C++ names in plain form")
-    parser.add_argument("--json", action="store_true", help="print everything, as JSON")
+    parser.add_argument("--demangle", action="store_true", help="demangle C++ kernel names")
+    parser.add_argument("--json", action="store_true", help="print all the details as JSON")
     parser.add_argument(
-        "--device", help="show what resolves on this device, and why the rest does not"
+        "--device",
+        help="show which file each kernel name resolves to on this device, and why the "
+        "others are not chosen",
     )
-    parser.add_argument("--kernel", metavar="NAME", help="with --device: only this kernel")
     parser.add_argument(
-        "--key-prefix", default="", metavar="TEXT", help="with --device: as in resolve"
+        "--kernel", metavar="NAME", help="with --device: show only the kernel with this name"
+    )
+    parser.add_argument(
+        "--key-prefix",
+        default="",
+        metavar="TEXT",
+        help="with --device: consider only the files whose keys start with TEXT",
     )
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     if (arguments.kernel or arguments.key_prefix) and not arguments.device:
-        raise InputError("--kernel and --key-prefix narrow what --device shows", "give --device")
+        raise InputError(
+            "--kernel and --key-prefix only apply together with --device", "add --device"
+        )
     contents = opening.open_contents(arguments.file, arguments.map, reporter, arguments.sidecar_dir)
     contents.check(sidecars=False)
     resolved = _resolve(contents, arguments, reporter) if arguments.device else {}
@@ -75,7 +84,9 @@ def _resolve(contents: MapsAtPath, arguments: argparse.Namespace, reporter: Repo
                 resolved[map.label, name] = [v for v in verdicts if v[1] != resolver.OUTSIDE]
     if arguments.kernel and not resolved:
         raise InputError(
-            f"has no kernel '{arguments.kernel}'", "leave out --kernel to see all", arguments.file
+            f"has no kernel '{arguments.kernel}'",
+            "leave out --kernel to see all the kernels",
+            arguments.file,
         )
     return resolved
 

@@ -1,4 +1,4 @@
-"""Opens the file that a subcommand is to look into."""
+"""Opens the file that a subcommand examines."""
 
 from __future__ import annotations
 
@@ -10,19 +10,21 @@ from ..errors import InputError, Reporter
 from ..library.loose import no_pack
 from ..library.maps_at_path import MapsAtPath
 
-ANYTHING = "a binary, a pack, a manifest, a kernel file or a folder of them"
+ANYTHING = "a binary, a pack, a manifest, a kernel file or a directory of kernel files"
 _PACKED = "a pack, or an object, executable or library that holds one"
 
 
 def add_arguments(parser: argparse.ArgumentParser, takes: str = _PACKED) -> None:
     parser.add_argument("file", help=takes)
-    parser.add_argument("--map", metavar="LABEL", help="only this one of the file's maps")
+    parser.add_argument(
+        "--map", metavar="LABEL", help="use only the map with this label, if the file holds several"
+    )
     parser.add_argument(
         "--sidecar-dir",
         action="append",
         default=[],
         metavar="DIR",
-        help="where the side-cars are (may repeat)",
+        help="a directory in which to look for the map's side-car files (may repeat)",
     )
 
 
@@ -38,10 +40,10 @@ def open_contents(
 def open_packs(
     arguments: argparse.Namespace, reporter: Reporter, or_library: bool = False
 ) -> MapsAtPath:
-    """For the subcommands that have no use for loose files. `or_library` lets in compiled-in code."""
+    """Opens a file that must hold a pack. `or_library` also accepts compiled-in device code."""
     path = arguments.file
     if os.path.isdir(path):
-        raise InputError("is a folder", f"name {_PACKED}", path)
+        raise InputError("is a directory", f"name {_PACKED}", path)
     contents = open_contents(path, arguments.map, reporter, arguments.sidecar_dir)
     is_library = any(e.is_compiled_in for index in contents.indexes for e in index.entries)
     if not (contents.packs or (or_library and is_library)):

@@ -1,4 +1,4 @@
-"""Prints where the C++ runtime's sources are, or the CMake module.
+"""Prints the path of the C++ runtime's source directory, or of the CMake module.
 
 example:
   runtime=$(kernel-embed path runtime)
@@ -15,7 +15,11 @@ from ..errors import Reporter
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("what", choices=("runtime", "cmake"))
+    parser.add_argument(
+        "what",
+        choices=("runtime", "cmake"),
+        help="which path to print: the C++ runtime's directory, or KernelEmbed.cmake",
+    )
 
 
 def run(arguments: argparse.Namespace, reporter: Reporter) -> int:

@@ -1,4 +1,5 @@
-"""Prints the paths of the side-cars that a package needs, one on each line. Empty ones are left out.
+"""Prints the paths of the side-cars that a package needs, one per line, leaving out empty ones.
+A side-car is a file that holds a map's kernels outside the binary.
 
 example:
   cp $(kernel-embed sidecars gen/fmha.index --archs gfx942) package/lib
@@ -18,7 +19,10 @@ from .common import not_blank
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     opening.add_arguments(parser, "a map's NAME.index, or a binary that holds the map")
     parser.add_argument(
-        "--archs", type=not_blank, metavar="LIST", help="only what these devices need"
+        "--archs",
+        type=not_blank,
+        metavar="LIST",
+        help="list only the side-cars that these devices need, as in gfx942,sm_90",
     )
 
 

@@ -1,7 +1,8 @@
-"""Does what kernel_table does, for any build system.
+"""Turns selector tables into C++ for any build system, as the rule kernel_table does for Bazel.
 
-It checks each row against a map that `embed` wrote, and writes NAME.h and NAME.cc. Compile and link
-those with the map. docs/tables.md has more.
+A selector table is a CSV file in which each row names a kernel and its file. This checks each row
+against a map that `embed` wrote, and writes NAME.h and NAME.cc. Compile those and link them with
+the map. See docs/tables.md for details.
 
 examples:
   kernel-embed table --name rows --map gen/fmha.index --output-dir gen hsa/*/fmha/*.csv
@@ -27,25 +28,79 @@ from .common import show
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("srcs", nargs="+", metavar="CSV", help="the tables, in the order of their rows")
-    add("--name", required=True, help="names the outputs, and by default the namespace")
-    add("--map", required=True, metavar="INDEX", help="the map's NAME.index")
-    add("--map-header", metavar="PATH", help="as #include spells it (default: the map's NAME.h)")
-    add("--label", help="tells tables of one namespace apart in a process (default: the name)")
-    add("--output-dir", default=".", metavar="DIR", help="where the outputs go")
-    add("--namespace", help="C++ namespace; a::b is allowed")
-    add("--name-column", default="knl_name", metavar="NAME", help="(default: %(default)s)")
-    add("--file-column", default="co_name", metavar="NAME", help="(default: %(default)s)")
+    add(
+        "srcs",
+        nargs="+",
+        metavar="CSV",
+        help="the CSV tables, in the order that their rows should have",
+    )
+    add(
+        "--name",
+        required=True,
+        help="the base name of the output files, and the default C++ namespace",
+    )
+    add(
+        "--map",
+        required=True,
+        metavar="INDEX",
+        help="the .index file that `embed` wrote for the map",
+    )
+    add(
+        "--map-header",
+        metavar="PATH",
+        help="the map's header, as written in an #include "
+        "(default: the file name of --map, with the extension .h)",
+    )
+    add(
+        "--label",
+        help="a label that distinguishes tables with the same namespace in one process (default: NAME)",
+    )
+    add(
+        "--output-dir",
+        default=".",
+        metavar="DIR",
+        help="the directory to write the outputs to (default: .)",
+    )
+    add(
+        "--namespace",
+        help="the table's C++ namespace, which may be nested as in a::b (default: made from NAME)",
+    )
+    add(
+        "--name-column",
+        default="knl_name",
+        metavar="NAME",
+        help="the column that holds each row's kernel name (default: %(default)s)",
+    )
+    add(
+        "--file-column",
+        default="co_name",
+        metavar="NAME",
+        help="the column that holds each row's file name (default: %(default)s)",
+    )
     repeated = [
-        ("--keys", "DIR[=PREFIX]", "overrides the map: a key is PREFIX and a path within DIR"),
-        ("--column", "NAME=TYPE", "declares a column as int, float or string"),
-        ("--variant", "FOLDER", "a folder that holds another build of a row's file"),
-        ("--waive", "FILE", "accepts the broken rows whose file's path ends like this"),
+        (
+            "--keys",
+            "DIR[=PREFIX]",
+            "take a file's key to be PREFIX followed by its path within DIR, instead of "
+            "using the rule that the map recorded",
+        ),
+        ("--column", "NAME=TYPE", "declare the type of a column as int, float or string"),
+        (
+            "--variant",
+            "FOLDER",
+            "a subfolder, such as MI308, that holds a device-specific build of a row's file",
+        ),
+        ("--waive", "FILE", "accept a broken row if the path of its file ends in FILE"),
     ]
     for flag, metavar, text in repeated:
-        add(flag, action="append", default=[], metavar=metavar, help=f"{text}; may repeat")
-    add("--archs", default="", metavar="LIST", help="the list that the map was made with")
-    add("--list-unused", action="store_true", help="print the files that no row names")
+        add(flag, action="append", default=[], metavar=metavar, help=f"{text} (may repeat)")
+    add(
+        "--archs",
+        default="",
+        metavar="LIST",
+        help="the --archs that the map was built with, if any",
+    )
+    add("--list-unused", action="store_true", help="print the map's files that no row refers to")
     add("--depfile", metavar="PATH", help="write a Make rule that lists the inputs of NAME.cc")
 
 
@@ -71,7 +126,9 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
         devices=arch.parse_devices(arguments.archs),
     )
     if arguments.name == map_stem or spec.header == spec.map_header:
-        raise InputError("the table's files would have the names of the map's", "change --name")
+        raise InputError(
+            "the table's files would have the same names as the map's", "change --name"
+        )
     sources = [TableFile(path, name, path, catalogs) for name, path in paths.items()]
     names.check(spec.namespace, is_linux=sys.platform == "linux")
     generated = cpp.generate(spec, sources, reporter)
@@ -87,7 +144,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
 
 
 def _key_rules(stated: list[str], maps: list[index_file.BuiltMap]) -> list[KeyRule]:
-    """The ways in which a file's path may have become its key, the likeliest first."""
+    """Returns the ways in which a file's path may have become its key, the likeliest first."""
     if stated:
         pairs = (text.rsplit("=", 1) if "=" in text else (text, "") for text in stated)
         return [
@@ -98,5 +155,5 @@ def _key_rules(stated: list[str], maps: list[index_file.BuiltMap]) -> list[KeyRu
         # The nearest root makes a file's key.
         for root in sorted(map(os.path.abspath, built.roots or ["."]), key=len, reverse=True):
             rules.append(built.index.key_rule._replace(root=files.relative(root)))
-    # The table may also lie in a tree of its own, where paths are keys.
+    # The table may also be in a separate tree, in which the paths are the keys themselves.
     return [*rules, KeyRule()]

@@ -1,4 +1,4 @@
-"""Checks every checksum of a pack, side-cars included, and that compressed blobs come back whole.
+"""Checks every checksum of a pack, side-cars included, and that compressed files decompress intact.
 
 examples:
   kernel-embed verify libmine.so
@@ -18,7 +18,7 @@ from .common import not_blank, show
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     opening.add_arguments(parser)
-    meaning = "the package is for these devices, and needs no other side-cars"
+    meaning = "require only the side-cars that these devices need, as in gfx942,sm_90"
     parser.add_argument("--archs", type=not_blank, metavar="LIST", help=meaning)
 
 
@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     compressed = [entry for entry in entries if entry.extent.codec]
     if compressed and not find_codec():
         reporter.warn(
-            "checked compressed blobs only as stored; install zstandard to have them inflated"
+            "compressed blobs were checked only as stored; install zstandard to also decompress them"
         )
         compressed = []
     for done, entry in enumerate(compressed):

@@ -14,7 +14,8 @@ _TRIPLE = "--target=amdgcn-amd-amdhsa"
 
 
 def compile_code_object(clang: str, arch: str, sources: list[str], copts: list[str]) -> bytes:
-    # Generic processors exist only from version 6 on. Later flags may override the rest.
+    # Generic processors need code object version 6 or later. The user's copts come after these
+    # flags, so they can override them.
     version = ["-mcode-object-version=6"] if "generic" in arch else []
     common = ["-O2", *version, "-ffile-compilation-dir=.", "-Wno-unused-command-line-argument"]
     with tempfile.TemporaryDirectory() as scratch:
@@ -34,7 +35,7 @@ def _language_flags(source: str, arch: str, number: int) -> list[str]:
     return [
         *("-x", "hip", f"--offload-arch={arch}", "--cuda-device-only"),
         *("--no-gpu-bundle-output", "-fhip-emit-relocatable"),
-        f"-cuid={number}",  # Names a symbol of each file. By default it is a hash of the paths.
+        f"-cuid={number}",  # Part of a symbol's name. The default is a hash of the paths.
     ]
 
 
@@ -47,7 +48,7 @@ def _run(clang: str, arch: str, arguments: list[str], source: str) -> None:
     processor = arch.partition(":")[0]
     if result.returncode and processor not in _processors(clang):
         cause = f"this compiler is too old for {processor}"
-        raise InputError(cause, f"use a newer ROCm or LLVM, or take {arch} out of archs", clang)
+        raise InputError(cause, f"use a newer ROCm or LLVM, or remove {arch} from `archs`", clang)
     sys.stderr.buffer.write(result.stderr)
     sys.stderr.flush()
     if result.returncode:

@@ -13,12 +13,12 @@ from .cpus import Cpu, Instructions, Relocation, joined
 from .elf_object import ElfObject
 
 _POINTER_SIZE = 8
-# As in KERNEL_EMBED_AT_UNLOAD.
+# The same priority as in KERNEL_EMBED_AT_UNLOAD.
 _UNLOAD_PRIORITY = 101
 
 
 def _mangled(name: str, parameters: str) -> str:
-    """A function's symbol under the Itanium C++ ABI. `parameters` are mangled already."""
+    """Returns a function's symbol under the Itanium C++ ABI. `parameters` are already mangled."""
     return "_ZN" + "".join(f"{len(part)}{part}" for part in name.split("::")) + "E" + parameters
 
 
@@ -34,7 +34,7 @@ _C_HANDLE = _runtime("c_handle", "RKNS0_3MapE")
 
 
 class Accessor(NamedTuple):
-    """`namespace` and `members` are whole C++ namespaces."""
+    """Describes the accessor to write. `namespace` and `members` are fully qualified namespaces."""
 
     namespace: str
     index_symbol: str
@@ -88,6 +88,6 @@ def _kernels(namespace: str) -> str:
 
 
 def _switch(cpu: Cpu, cases: list[Instructions]) -> Instructions:
-    """Runs the case whose number is the second argument, or else returns null."""
+    """Returns code that runs the case selected by its second argument, or else returns null."""
     guarded = [joined(cpu.skip_unless_next(len(case.data)), case) for case in cases]
     return joined(*guarded, cpu.load_null, cpu.leave)

@@ -1,4 +1,4 @@
-"""A map's header, accessor and assembly, for builds outside Bazel."""
+"""Generates a map's header, accessor and assembly, for builds outside Bazel."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .per_file import PerFile
 
 
 def pack_symbol(spec: MapSpec) -> str:
-    """It holds the map's one shard, unless the map has side-cars, and then its index."""
+    """Names the symbol that holds the map's shard (unless it has side-cars) and then its index."""
     return spec.accessor.rpartition("::")[2] + "_pack"
 
 
@@ -71,5 +71,6 @@ class MapCode:
             symbols=self._per_file.assembly(),
             has_symbols=str(int(bool(self._per_file.arrays))),
         )
-        # Build tools and compiler caches do not see through .incbin, so the text changes with the pack.
+        # Build tools and compiler caches do not track .incbin files, so make the text change
+        # whenever the pack does.
         return f"{text}\n  .set .L{self._id:016x}, 0\n"

@@ -26,22 +26,22 @@ class Instructions(NamedTuple):
 
 class Cpu(NamedTuple):
     machine: int
-    """ELF's number for it."""
+    """The CPU's number in the ELF header (e_machine)."""
     feature_property: int
     features: int
-    """The bits of that property which say that the code suits CET or BTI."""
+    """The bits of `feature_property` that mark the code as compatible with CET or BTI."""
     pointer: int
     """The type of relocation that fills in a 64-bit address."""
     enter: Instructions
     """Starts a function that may be called through a pointer."""
     load: Callable[[str], Instructions]
-    """Makes a symbol's address both the first argument and the result, whose second word is null."""
+    """Loads a symbol's address as first argument and as result (whose second word is null)."""
     load_null: Instructions
     """Makes both words of the result null."""
     leave: Instructions
     jump: Callable[[str], Instructions]
     skip_unless_next: Callable[[int], Instructions]
-    """Counts the second argument down, and skips this many bytes unless it was zero."""
+    """Decrements the second argument, and skips this many bytes unless it was zero."""
 
 
 def joined(*pieces: Instructions) -> Instructions:
@@ -114,5 +114,5 @@ _AARCH64 = Cpu(
     ),
 )
 
-# By their names in `uname -m` and in Bazel's @platforms//cpu.
+# Keyed by the CPUs' names in `uname -m` and in Bazel's @platforms//cpu.
 CPUS = {"x86_64": _X86_64, "aarch64": _AARCH64}

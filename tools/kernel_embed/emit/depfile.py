@@ -8,7 +8,7 @@ from ..model import encode
 
 
 def rule(target: str, inputs: list[str]) -> bytes:
-    """The target is spelled as the user did, since Make and Ninja compare names as text."""
+    """Returns a Make rule. The target keeps the user's spelling, as Make and Ninja compare text."""
 
     def escaped(path: str) -> str:
         for character in "# " if os.name == "nt" else "#: ":
@@ -17,12 +17,12 @@ def rule(target: str, inputs: list[str]) -> bytes:
 
     names = [escaped(os.path.abspath(path)) for path in dict.fromkeys(inputs)]
     first = " \\\n  ".join([escaped(os.path.normpath(target)) + ":", *names])
-    # With a rule of its own, an input that was deleted is no error.
+    # Each input gets an empty rule, so that deleting an input does not break the build.
     return encode("\n".join([first, *(f"{name}:" for name in names), ""]))
 
 
 def stamp(inputs: list[str]) -> bytes:
-    """Changes when a file does, or when a link comes to lead elsewhere, even to an older file."""
+    """Returns text that changes when a file does, or a link is repointed, even to an older file."""
     lines = []
     for path in filter(os.path.isfile, inputs):
         status = os.stat(path)

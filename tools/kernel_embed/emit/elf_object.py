@@ -23,7 +23,7 @@ _RELOCATION = struct.Struct("<QIIq")
 
 
 class SectionKind(NamedTuple):
-    """A section's name is `prefix` and its symbol, so that a linker can drop each one alone."""
+    """A section is named `prefix` plus its symbol, so that a linker can drop each one separately."""
 
     prefix: str
     type: int
@@ -51,7 +51,7 @@ class _Section(NamedTuple):
 
 
 class _Symbol(NamedTuple):
-    """The default is a symbol that another object defines."""
+    """A symbol table entry. The defaults describe a symbol that another object defines."""
 
     type: int = 0
     visibility: int = _DEFAULT
@@ -61,7 +61,7 @@ class _Symbol(NamedTuple):
 
 
 class ElfObject:
-    """An object with a section for each symbol but an alias. Call `finish` after adding them all."""
+    """Writes an object with one section per symbol, aliases aside. Call `finish` at the end."""
 
     def __init__(self, out: BinaryIO, cpu: str) -> None:
         self.cpu = CPUS[cpu]
@@ -73,7 +73,7 @@ class ElfObject:
 
     @contextmanager
     def pack(self, symbol: str, alignment: int) -> Iterator[None]:
-        """The symbol holds the parts of a pack that the caller writes to the file in this block."""
+        """Defines `symbol` as the pack data that the caller writes inside the `with` block."""
         start = self._align(_FILE_HEADER.size)
         yield
         size = self._out.tell() - start
@@ -91,7 +91,7 @@ class ElfObject:
         relocations: Sequence[Relocation] = (),
         exported: bool = False,
     ) -> None:
-        """An exported symbol is protected: its own library never uses another one's in its place."""
+        """Defines a symbol. An exported one is protected, so no other library can interpose it."""
         number = self._add(f"{kind.prefix}.{symbol}", kind.type, kind.flags, data)
         type = _FUNCTION if kind is CODE else _OBJECT
         self._symbols[symbol] = _Symbol(
@@ -101,7 +101,7 @@ class ElfObject:
             self._relocations[number] = relocations
 
     def alias(self, symbol: str, within: str, offset: int, size: int, exported: bool) -> None:
-        """Names some of the bytes of another symbol. A program may copy data, so it is not protected."""
+        """Names part of another symbol. It is not protected, as a program may copy-relocate data."""
         visibility = _DEFAULT if exported else _HIDDEN
         self._symbols[symbol] = _Symbol(
             _OBJECT, visibility, self._symbols[within].section, size, offset
@@ -190,7 +190,7 @@ def pack_file(
     alignment: int,
     add_more: Callable[[ElfObject], None] = lambda elf: None,
 ) -> Iterator[None]:
-    """Makes what the caller writes to `out` a symbol of an object. With no CPU it stays bare."""
+    """Wraps what the caller writes to `out` in an ELF object, as `symbol`, if a CPU is given."""
     if not cpu:
         yield
         return
@@ -202,7 +202,7 @@ def pack_file(
 
 
 def _string_table(names: list[str]) -> tuple[bytes, dict[str, int]]:
-    """The table, and the place of each name in it."""
+    """Returns the string table, and the offset of each name in it."""
     table, places = bytearray(), {}
     for name in names:
         places[name] = len(table)

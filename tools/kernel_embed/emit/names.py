@@ -1,4 +1,4 @@
-"""C++ names for a map. tools/update_generated copies the reserved ones to Starlark."""
+"""Makes and checks a map's C++ names. tools/update_generated copies reserved names to Starlark."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from ..model import encode
 from ..pack import layout
 from . import libc_names
 
-# The version of the runtime's ABI, which is part of every map's symbols and of the runtime's, since
-# libraries of several releases meet in one process. Raise it in a release that changes a C++ layout
-# or what an inline function means.
+# The version of the runtime's ABI. It is part of the symbols of every map and of the runtime,
+# because libraries built with different releases can share a process. Raise it in any release that
+# changes a C++ layout or the meaning of an inline function.
 ABI = 3
 
 # No part of a name can be one of these: keywords, and macros that compilers define.
@@ -24,13 +24,13 @@ unsigned using virtual void volatile wchar_t while xor xor_eq
 i386 linux unix
 """.split()
 
-# Nor can its first part be one of these.
+# The first part of a name also cannot be one of these.
 GLOBAL_NAMES = ["kernel_embed", "main", "std"]
 
-# What a map's function is called unless the user renames it, and always for the linker.
+# The default name of a map's function. The linker sees this name even if the user renames it.
 FUNCTION = "kernels"
 
-_TAKEN_BY_LIBC = "has a name that libc has taken"
+_TAKEN_BY_LIBC = "has a name that libc already uses"
 
 
 def identifier(name: str) -> str:
@@ -47,8 +47,8 @@ def check(
 ) -> None:
     """Refuses names that would not compile, and a C function that would replace another one.
 
-    A namespace is held to glibc's names only for Linux. Elsewhere the compiler of the generated
-    source finds a clash.
+    A namespace is checked against glibc's names only when building for Linux. On other systems, a
+    clash shows up when the generated source is compiled.
     """
     fault = _fault(namespace.split("::"), is_linux)
     if fault:
@@ -64,10 +64,10 @@ def check(
 
 
 def _fault(parts: list[str], is_linux: bool) -> str:
-    """Says why a name, split at each `::`, is of no use in C++. Empty if it is fine."""
+    """Says why a name, split at each `::`, cannot be used in C++. Returns "" if it can."""
     for part in parts:
         if not (part.isascii() and part.isidentifier()):
-            return "is no C++ name"
+            return "is not a C++ name"
         if part in KEYWORDS:
             return f"holds '{part}', a C++ keyword or common macro"
     if parts[0] in GLOBAL_NAMES:
@@ -79,9 +79,9 @@ def _fault(parts: list[str], is_linux: bool) -> str:
 
 def _c_function_fault(name: str, namespace: str, is_linux: bool) -> str:
     if name == namespace.partition("::")[0]:
-        return "is the namespace too"
+        return "has the same name as the namespace"
     if name == "restrict" or name.startswith("kernel_embed_"):
-        return "has a name that C or the runtime has taken"
+        return "has a name that C or the runtime already uses"
     # No compiler would object: the linker silently prefers our function to the library's.
     if name in libc_names.EXPORTED:
         return _TAKEN_BY_LIBC
@@ -89,7 +89,7 @@ def _c_function_fault(name: str, namespace: str, is_linux: bool) -> str:
 
 
 def symbol_fault(name: str) -> str:
-    """Says why a variable or function of this name, which may have a namespace, cannot be declared."""
+    """Says why a variable or function cannot have this name, which may include a namespace."""
     parts = name.split("::")
     if len(parts) == 1:
         return _c_function_fault(name, "", is_linux=True)
@@ -97,5 +97,5 @@ def symbol_fault(name: str) -> str:
 
 
 def is_macro(name: str) -> str:
-    """A condition for the preprocessor."""
+    """Returns a preprocessor condition that is true if any part of `name` is a macro."""
     return " || ".join(f"defined({part})" for part in name.split("::"))

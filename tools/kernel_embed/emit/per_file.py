@@ -1,4 +1,4 @@
-"""The names that a map gives each of its files on request: arrays as xxd writes them, and accessors."""
+"""Optional C and C++ names for each file of a map: xxd-style arrays, and accessor functions."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..model import Entry, encode
 from . import names, quoted
 
 DEFAULT_LENGTH_TYPE = "unsigned int"
-# The bytes of each. Those of size_t are 0 here, since they are those of the target's pointers.
+# The size of each type in bytes. 0 means the size of a pointer on the target.
 LENGTH_TYPES = {
     **dict.fromkeys(("unsigned int", "int", "uint32_t", "int32_t"), 4),
     **dict.fromkeys(("uint64_t", "int64_t", "unsigned long long"), 8),
@@ -20,7 +20,7 @@ LENGTH_TYPES = {
 
 
 class Naming(NamedTuple):
-    """The attributes of these names, as docs/reference.md has them. An empty template asks for none."""
+    """The attributes of the same names in docs/reference.md. An empty template generates nothing."""
 
     symbols: str = ""
     length_symbols: str = ""
@@ -29,7 +29,7 @@ class Naming(NamedTuple):
 
 
 class Array(NamedTuple):
-    """`name` and `length` may start with a C++ namespace."""
+    """The names of a file's array and of its length. Both may start with a C++ namespace."""
 
     name: str
     length: str
@@ -37,7 +37,7 @@ class Array(NamedTuple):
 
 
 class PerFile:
-    """The names of a map's own entries. `function` and `c_function` are the map's other names."""
+    """The names of a map's own entries. None may clash with `function` or `c_function`."""
 
     def __init__(
         self, naming: Naming, entries: list[Entry], accessor: str, function: str, c_function: str
@@ -67,16 +67,16 @@ class PerFile:
         name = _expand(template, entry.key)
         fault = names.symbol_fault(name)
         if not fault and name in self._owners:
-            fault = f"is also that of {self._owners[name]}"
+            fault = f"is already used by {self._owners[name]}"
         self._owners.setdefault(name, entry.origin)
-        # A file's length has the same fault as its array, so one error will do.
+        # A file's array and its length have the same fault, so report only one error per file.
         if fault and not (self._errors and self._errors[-1].file == entry.origin):
             fix = f"rename a file, or give `{attribute}` a template with a prefix or with {{key}}"
             self._errors.append(InputError(f"its name '{name}' {fault}", fix, entry.origin))
         return name
 
     def declarations(self) -> str:
-        """What follows the rest of the header."""
+        """Returns the declarations that go at the end of the map's header."""
         if not (self.arrays or self._accessors):
             return ""
         namespace, _, unique = self._accessor.rpartition("::")
@@ -110,7 +110,7 @@ class PerFile:
         return [*opening, *in_c, "#ifdef __cplusplus", "}", *in_cpp, "#endif"]
 
     def assembly(self) -> str:
-        """Calls of the macros in templates/incbin.S.tpl."""
+        """Returns calls to the macros in templates/incbin.S.tpl."""
         directive = {4: ".long", 8: ".quad", 0: ".dc.a"}[LENGTH_TYPES[self.naming.length_type]]
         lines = [
             f"  embedded_array {linker_name(name)}, {entry.extent.offset}, {entry.extent.size}"
@@ -124,28 +124,36 @@ class PerFile:
 
 
 def check(naming: Naming, is_plain: bool) -> None:
-    """`is_plain` says that the map is neither compressed nor in side-cars."""
+    """Validates `naming`. `is_plain` means that the map is neither compressed nor in side-cars."""
     if naming.symbols and not is_plain:
         raise InputError(
-            "`symbols` point at the files' bytes, which a compressed or side-car map does not link",
+            "`symbols` point at the files' raw bytes, which a compressed or side-car map "
+            "does not link into the binary",
             "use `accessors` (--accessors), which work with any storage",
         )
     if not naming.symbols and (naming.length_symbols or naming.length_type != DEFAULT_LENGTH_TYPE):
-        raise InputError("`length_symbols` and `length_type` go with `symbols`", "set that too")
+        raise InputError(
+            "`length_symbols` and `length_type` only apply together with `symbols`",
+            "set `symbols` (--symbols) too",
+        )
     if naming.length_type not in LENGTH_TYPES:
         fix = f"choose from: {', '.join(LENGTH_TYPES)}"
-        raise InputError(f"`length_type` is '{naming.length_type}'", fix)
+        raise InputError(f"`length_type` is '{naming.length_type}', which is not supported", fix)
     for template in filter(None, (naming.symbols, naming.length_symbols, naming.accessors)):
         has_scope = "::" in template and template == naming.accessors != naming.symbols
         if has_scope or not re.fullmatch(
             r"(?:\w+::)*(?:\w|\{(?:stem|name|key)\})+", template, re.A
         ):
             fix = "use letters, digits, underscores and {stem}, {name} or {key}; symbols may start with a namespace"
-            raise InputError(f"'{template}' is not a template for a name", fix)
+            raise InputError(f"'{template}' is not a valid name template", fix)
 
 
 def _expand(template: str, key: str) -> str:
-    """As in xxd, any other character becomes an underscore, and two go before a leading digit."""
+    """Fills in a name template for a key.
+
+    As in xxd, each character that is not allowed in a C name becomes an underscore, and a leading
+    digit gets two underscores before it.
+    """
     name = posixpath.basename(key)
     values = {"stem": posixpath.splitext(name)[0], "name": name, "key": key}
     scope, colons, own = template.rpartition("::")
@@ -154,7 +162,7 @@ def _expand(template: str, key: str) -> str:
 
 
 def linker_name(name: str) -> str:
-    """A variable's symbol, under the Itanium C++ ABI if it is in a namespace."""
+    """Returns a variable's symbol, mangled under the Itanium C++ ABI if it is in a namespace."""
     if "::" not in name:
         return name
     return "_ZN" + "".join(f"{len(part)}{part}" for part in name.split("::")) + "E"

@@ -1,7 +1,7 @@
-"""A pack as C++ source, for toolchains that cannot take .incbin.
+"""Writes a pack as C++ source, for toolchains that do not support .incbin.
 
-It is an array of 64-bit numbers: an eighth of the tokens of a byte array, and with no string
-literal it is clear of MSVC's limits on those.
+The pack becomes an array of 64-bit numbers. That takes an eighth of the tokens of a byte array, and
+avoids MSVC's limits on string literals.
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ def write_arrays(out: BinaryIO, per_file: PerFile, shard: BinaryIO) -> None:
     out.write(b"#include <stddef.h>\n#include <stdint.h>\n")
     for name, length, entry in per_file.arrays:
         shard.seek(entry.extent.offset)
-        data = shard.read(entry.extent.size + 1)  # With the NUL that follows it.
+        data = shard.read(entry.extent.size + 1)  # Includes the NUL after the blob.
         rows = (",".join(map(str, data[at : at + 32])) for at in range(0, len(data), 32))
         array = f"alignas({min(entry.alignment, PAGE)}) extern const unsigned char"
         out.write(_definition(array, name, "[] = {\n" + ",\n".join(rows) + "}"))

@@ -1,4 +1,4 @@
-"""One header that is AITER's embedded map all by itself, with nothing else to compile."""
+"""Generates AITER's embedded map as one self-contained header, with nothing else to compile."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _INCLUDE = '#include "'
 
 
 def header(index: Index, pack_size: int, pack_path: str, compressed: bool) -> str:
-    """Every name carries the index's id, so the header changes whenever a kernel does."""
+    """Returns the header. Its names contain the index's id, so it changes whenever a kernel does."""
     needed = ["aiter.h"]
     if compressed:
         needed += ["internal/lazy.h", "internal/unloading.h", "internal/unzstd.h"]
@@ -21,7 +21,7 @@ def header(index: Index, pack_size: int, pack_path: str, compressed: bool) -> st
         "standalone_aiter.h.tpl",
         unique=f"ke_{index.id:016x}",
         runtime="".join(_paste(f"kernel_embed/{name}", pasted) for name in needed),
-        # Quoted for the assembler, and that again for C++.
+        # Quoted twice: once for the assembler, and again for C++.
         file=quoted(quoted(os.fsencode(os.path.abspath(pack_path))).encode()),
         path=quoted(os.fsencode(os.path.abspath(pack_path))),
         id=f"{index.id:#x}",
@@ -33,7 +33,7 @@ def header(index: Index, pack_size: int, pack_path: str, compressed: bool) -> st
 
 
 def _paste(name: str, pasted: set[str]) -> str:
-    """A header of the runtime, with those that it includes in their places."""
+    """Returns the text of a runtime header, with the runtime headers that it includes pasted in."""
     if name in pasted:
         return ""
     pasted.add(name)

@@ -12,12 +12,12 @@ from . import globs
 from .spec import MapSpec
 from .walk import walk
 
-# In a folder of sources, a file with this ending describes its neighbours.
+# In a folder of sources, a file with this suffix is an info file for the files beside it.
 INFO_SUFFIX = ".kernels.json"
 
 
 class SourceFile(NamedTuple):
-    """A file to embed. `origin` is how messages name it."""
+    """A file to embed. `origin` is the file's name in messages."""
 
     key: str
     path: str
@@ -25,20 +25,20 @@ class SourceFile(NamedTuple):
     size: int
     is_data: bool = False
     folder: str = ""
-    """The folder that it was found in, or empty if it was named."""
+    """The folder that the file was found in, or empty if the user listed the file itself."""
     unflattened: str = ""
-    """What its key would be without `flatten`, if the map has that."""
+    """The key that the file would have without `flatten`. It is empty unless `flatten` is set."""
 
     @property
     def key_folder(self) -> str:
-        """What may name its arch."""
+        """The folder part of the key, which may contain an arch folder."""
         return (self.unflattened or self.key).rpartition("/")[0]
 
 
 class Collector:
-    """Gathers sources, and what is wrong with them.
+    """Gathers source files, and the errors found along the way.
 
-    `is_stale_output` tells the files of an earlier run, which no folder gives.
+    `is_stale_output` recognises the outputs of an earlier run, which are skipped in folders.
     """
 
     def __init__(
@@ -54,7 +54,7 @@ class Collector:
         self._is_stale_output = is_stale_output
 
     def add(self, name: str, path: str, origin: str, is_data: bool = False) -> None:
-        """`name` is the path that the key is made from."""
+        """Adds a file or a folder. `name` is the path that the key is made from."""
         try:
             status = os.stat(path)
             if stat.S_ISDIR(status.st_mode):
@@ -89,7 +89,7 @@ class Collector:
             folder = child.path.removesuffix(child.name)
             if child.is_dir():
                 self.inputs.append(child.path)
-            elif child.name.endswith(INFO_SUFFIX) and not is_data:  # Data is embedded unread.
+            elif child.name.endswith(INFO_SUFFIX) and not is_data:  # Data is never parsed.
                 self.info_by_folder.setdefault(folder, []).append(child.path)
                 self.inputs.append(child.path)
             elif not self._is_included(child_name):
@@ -108,5 +108,7 @@ class Collector:
 
 def _irregular(origin: str) -> InputError:
     return InputError(
-        "is a broken link, or no regular file", "delete it, or narrow include", origin
+        "is a broken link, or is not a regular file",
+        "delete it, or narrow `include` to leave it out",
+        origin,
     )

@@ -1,4 +1,4 @@
-"""The globs of `include`, `formats` and info files."""
+"""Matches the globs of `include`, `formats` and info files."""
 
 from __future__ import annotations
 

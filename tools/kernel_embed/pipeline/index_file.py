@@ -1,8 +1,8 @@
-"""NAME.index, which `kernel-embed embed` writes for `--dep` and for `table --map` to read.
+"""Reads and writes NAME.index, which `kernel-embed embed` writes for `--dep` and `table --map`.
 
-It holds a map's index, and then those of its members. If any of them was given a --root, a line of
-JSON follows that names those folders. They stay out of the indexes themselves, which are linked, so
-that a binary does not depend on where it was built.
+The file holds a map's index, followed by the indexes of its members. If any of these maps was given
+a --root, a final line of JSON lists those directories. The roots are kept out of the indexes
+themselves, which get linked, so that a binary does not depend on where it was built.
 """
 
 from __future__ import annotations
@@ -26,11 +26,11 @@ class BuiltMap:
     data: bytes | bytearray
     """The bytes of the index."""
     roots: Sequence[str]
-    """The folders in which its sources' paths start. With none, that is the current folder."""
+    """The directories that source paths are relative to. Empty means the current directory."""
 
 
 def dumps(maps: list[BuiltMap], path: str) -> bytes:
-    """The contents of the file at `path`. Its roots are relative, so the whole tree can move."""
+    """Returns the bytes to write at `path`. Roots are stored relative to it, so the tree can move."""
     folder = os.path.dirname(os.path.abspath(path))
     roots = {
         each.index.namespace: [files.relative(root, folder) for root in each.roots]
@@ -42,13 +42,13 @@ def dumps(maps: list[BuiltMap], path: str) -> bytes:
 
 
 def read(paths: list[str]) -> list[BuiltMap]:
-    """The maps that these files hold, each once."""
+    """Returns the maps that these files hold, without duplicates."""
     found: dict[str, BuiltMap] = {}
     for path in paths:
         try:
             for each in _read(path):
                 if found.setdefault(each.index.namespace, each).index.id != each.index.id:
-                    cause = f"holds another build of {each.index.label}"
+                    cause = f"holds a different build of {each.index.label}"
                     raise InputError(cause, "build the deps again")
         except InputError as error:
             raise error.in_file(path) from None
@@ -58,12 +58,15 @@ def read(paths: list[str]) -> list[BuiltMap]:
 def _read(path: str) -> list[BuiltMap]:
     start = files.read_start(path, layout.HEADER_SIZE)
     if not start.startswith(layout.MAGIC) or layout.parse_header(start).kind != layout.INDEX:
-        raise InputError("is no index", "give the NAME.index of a map")
+        raise InputError(
+            "is not an index",
+            "give the NAME.index file that `kernel-embed embed` wrote for the map",
+        )
     rest, indexes = files.read(path), []
     while rest and not rest.startswith(b"{"):
         index, header = read_index(rest), layout.parse_header(rest)
         if header.version < schema.VERSION:
-            raise InputError("is from an older kernel-embed", "build that map again")
+            raise InputError("was written by an older kernel-embed", "build that map again")
         indexes.append((index, rest[: header.size]))
         rest = rest[header.size :]
     folder = os.path.dirname(os.path.abspath(path))

@@ -1,4 +1,4 @@
-"""Info files: what a user states about kernels, where their format does not. See docs/formats.md."""
+"""Reads info files, where users state kernel facts that a format lacks. See docs/formats.md."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from . import globs
 
 MAX_SIZE = 16 << 20
 _FIELDS = ("key", *(name for name in KERNEL_FIELDS if name != "target"))
-# Only where the reader may have missed a kernel can a statement add one.
+# A statement can add a kernel only in these formats, where the reader may have missed one.
 _OPEN_FORMATS = ("metal", "metallib")
 _FIX = "correct it; docs/formats.md lists the fields"
 
@@ -40,7 +40,8 @@ class Statement:
         where = f" under the key '{self.key}'" if self.key else ""
         return InputError(
             f"no kernel is named '{self.name}'{where}",
-            "take the name from `kernel-embed inspect`; a kernel that its file does not list needs a key",
+            "take the name from `kernel-embed inspect`; "
+            "to add a Metal kernel that its file does not list, also give a key",
             self.file,
         )
 
@@ -59,7 +60,7 @@ class Statement:
 
 
 class Statements:
-    """The statements of some files, filed so that an entry meets only those that may concern it."""
+    """The statements of some info files, indexed so that each entry tries only the relevant ones."""
 
     def __init__(self, paths: Sequence[str]) -> None:
         self._all = [statement for path in paths for statement in _load(path)]
@@ -78,7 +79,7 @@ class Statements:
         return bool(self._all)
 
     def apply(self, entry: Entry) -> list[tuple[str, int]]:
-        """Applies them in order, and returns the places of those that found a kernel."""
+        """Applies the statements in order. Returns the `place` of each one that matched a kernel."""
         by_name: dict[str, list[Kernel]] = {}
         for kernel in entry.kernels:
             by_name.setdefault(kernel.name, []).append(kernel)
@@ -111,7 +112,9 @@ def _load(path: str) -> list[Statement]:
 def _parse(data: bytes) -> object:
     files.refuse_lfs_pointer(data)
     if len(data) > MAX_SIZE:
-        raise InputError(f"is over the {MAX_SIZE >> 20} MiB that an info file may be", "split it")
+        raise InputError(
+            f"is larger than the {MAX_SIZE >> 20} MiB limit for an info file", "split it"
+        )
     try:
         return json.loads(without_comments(data), object_pairs_hook=_checked_object)
     except RecursionError:
@@ -121,11 +124,11 @@ def _parse(data: bytes) -> object:
 
 
 def _checked_object(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    """People write these files, so they are held to more than the JSON that we write is."""
+    """Checks a JSON object more strictly than generated JSON, since people write info files."""
     fields: dict[str, object] = {}
     for name, value in pairs:
         if name in fields:
-            raise InputError(f"states '{name}' twice in one object", "keep one")
+            raise InputError(f"states '{name}' twice in one object", "remove one of the two")
         for item in value if isinstance(value, list) else [value]:
             if isinstance(item, str) and not item.isprintable():
                 raise InputError(f"'{name}' must be a printable string in UTF-8", _FIX)

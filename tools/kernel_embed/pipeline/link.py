@@ -1,4 +1,4 @@
-"""Joins the listings of shards and the indexes of deps into one index, with the checks that need all."""
+"""Joins shard listings and the indexes of deps into one index, and runs the whole-map checks."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ from .spec import MAX_EMBEDDED, MapSpec, too_large
 def link(
     spec: MapSpec, listings: list[Listing], members: list[Index], reporter: Reporter
 ) -> tuple[Index, bytearray]:
-    """The index and its bytes. `members` are the transitive deps, in the order of their labels."""
+    """Returns the index and its bytes. `members` are the transitive deps, sorted by label."""
     entries = [entry for listing in listings for entry in listing.entries]
     shards = [shard for listing in listings for shard in listing.shards]
     index = Index(spec.label, entries, shards, spec.accessor)
     index.key_rule = KeyRule(spec.strip_prefix.strip("/"), spec.prefix, spec.flatten)
     errors = _own_clashes(entries) + (_clashes([index, *members]) if members else [])
-    # An arch list drops entries, so with one no particular entry is required to be there.
+    # An arch list may have dropped the kernel that a statement is about, so skip this check then.
     if spec.info and not spec.devices:
         matched = {statement for listing in listings for statement in listing.matched}
         errors += [each.matches_nothing() for each in Statements(spec.info).unmatched(matched)]
@@ -47,8 +47,12 @@ def _own_clashes(entries: list[Entry]) -> list[InputError]:
     errors, origins = [], dict[str, str]()
     for key, origin in sorted((entry.key, entry.origin) for entry in entries):
         if key in origins:
-            cause = f"has the key '{key}', and so has {origins[key]}"
-            errors.append(InputError(cause, "rename one, or put it in a map with a prefix", origin))
+            cause = f"has the key '{key}', and so does {origins[key]}"
+            errors.append(
+                InputError(
+                    cause, "rename one of the files, or put it in a map with a prefix", origin
+                )
+            )
         origins.setdefault(key, origin)
     return errors
 
@@ -64,10 +68,12 @@ def _clashes(maps: list[Index]) -> list[InputError]:
             both = f"{owner.label} and {map.label}"
             if not first.extent.has_bytes_of(entry.extent):
                 cause = f"{both} have different files under the key '{entry.key}'"
-                errors.append(InputError(cause, "give one of the two a prefix"))
+                errors.append(InputError(cause, "give one of the two maps a prefix"))
             elif _information(first) != _information(entry):
-                cause = f"{both} say different things of '{entry.key}'"
-                errors.append(InputError(cause, "keep the file in one of them, with its info"))
+                cause = f"{both} have different function information for '{entry.key}'"
+                errors.append(
+                    InputError(cause, "keep the file and its info in only one of the maps")
+                )
     return errors
 
 
@@ -90,7 +96,7 @@ def _like_names(maps: list[Index]) -> list[str]:
 
 
 def _missing_includes(includes: list[tuple[str, str, str]], maps: list[Index]) -> list[str]:
-    """An include counts as embedded if it lies beside its source, or is the end of any key."""
+    """Warns of includes that are neither embedded beside their source nor the end of any key."""
     keys = [entry.key.split("/") for map in maps for entry in map.entries]
     ends = {"/".join(parts[start:]) for parts in keys for start in range(len(parts))}
     warnings = []

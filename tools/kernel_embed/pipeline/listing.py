@@ -1,4 +1,4 @@
-"""What packing tells linking. Between two Bazel actions it travels as JSON."""
+"""The listing that the pack step hands to the link step. Bazel actions exchange it as JSON."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ class Listing:
     shards: list[Shard] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
     matched: list[tuple[str, int]] = field(default_factory=list)
-    """The statements that found a kernel, each as its info file and its place there."""
+    """The info statements that matched a kernel, each as its file and its position in that file."""
     includes: list[tuple[str, str, str]] = field(default_factory=list)
-    """What sources include, each as an origin, its key and the included name."""
+    """The includes found in sources, each as (source's origin, source's key, included name)."""
     had_sources: bool = False
     """Whether there were any sources, before those for unwanted archs were dropped."""
 
@@ -28,7 +28,7 @@ class Listing:
 
 
 def dumps(listing: Listing) -> bytes:
-    """Equal values are written once, so that the text is short and depends on no object's identity."""
+    """Writes equal values once, so that the JSON is short and independent of object identity."""
     numbers = {entry.extent: number for number, entry in enumerate(listing.entries)}
     traits, args = TraitNumbers(), dict[Arg, int]()
     image_lists: dict[tuple[Image, ...], int] = {}

@@ -22,20 +22,20 @@ from .spec import MAX_EMBEDDED, MapSpec, too_large
 
 
 class _Batching(NamedTuple):
-    """The most bytes and files of a batch, and the fewest batches that are worth a process."""
+    """A batch's limits in bytes and files, and how many batches justify another process."""
 
     most_bytes: int
     most_files: int
     per_process: int
 
 
-# A batch is in memory at once, and its blobs are compressed against each other.
+# A whole batch is in memory at once, and its blobs are compressed against each other.
 _PLAIN = _Batching(4 << 20, 256, 4)
 _COMPRESSED = _Batching(40 << 20, 2048, 1)
 
 
 class _Batch(NamedTuple):
-    """Some sources that were read and laid out, with a run of blobs for each shard that they go in."""
+    """Sources that have been read and laid out, with one run of blobs for each shard they go in."""
 
     findings: Findings
     errors: list[InputError]
@@ -54,9 +54,10 @@ def pack(
     reporter: Reporter,
     cores: int = 1,
 ) -> Listing:
-    """Returns what was written, or raises InputErrors with every bad file.
+    """Packs the sources and returns their listing, or raises InputErrors with every bad file.
 
-    `open_shard` takes a side-car's name, or an empty one, and gives a file of `files.Outputs`.
+    `open_shard` takes a side-car's name, or "" for the embedded shard, and returns a file opened by
+    `files.Outputs`.
     """
     if spec.compress:
         required(spec.codec)
@@ -75,7 +76,7 @@ def pack(
 
     per_process = (_COMPRESSED if spec.compress else _PLAIN).per_process
     processes = max(min(cores, len(batches) // per_process), 1)
-    # Where there are fewer batches than cores, each batch shares its own work among the rest.
+    # If there are fewer batches than cores, each batch spreads its work over the spare cores.
     pool.run(partial(_prepare, spec, reader, cores // processes), place, batches, processes)
     if not errors:
         warnings = distinct_warnings(reader.unmatched_statements(shards.listing), said)
@@ -87,10 +88,10 @@ def pack(
 
 
 def _batches(spec: MapSpec, sources: list[SourceFile]) -> list[list[SourceFile]]:
-    """Leaves out the sources in unwanted arch folders."""
+    """Splits the sources into batches, leaving out those in unwanted arch folders."""
 
     def order(source: SourceFile) -> tuple[str, ...]:
-        # Variants of a kernel have like names, in whatever folder.
+        # Variants of a kernel have similar file names, even in different folders.
         name = source.key.rpartition("/")[2] if spec.compress else ""
         return byte_order(name), byte_order(source.key), source.origin
 
@@ -186,5 +187,5 @@ class _Shards:
 
 
 def end_sidecar(writer: ShardWriter, label: str, entries: list[Entry]) -> None:
-    """An index of its own entries makes a side-car a whole pack, which any reader can open."""
+    """Appends an index of the side-car's entries, which makes it a pack that any reader can open."""
     writer.out.write(write_index(Index(label, entries, [writer.shard])))

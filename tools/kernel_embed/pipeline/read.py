@@ -1,6 +1,6 @@
 """Reads a source, and checks it against its folder and the devices.
 
-Every file that becomes kernels does so here, whether it will be packed or only looked at.
+Every kernel file is read through this module, whether it will be packed or only examined.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ DEFAULT_ALIGNMENT = 64
 
 
 class FileWarning(NamedTuple):
-    """With `is_common`, many files may earn the same words, and only the first is named."""
+    """A warning about a file. If `is_common`, it is printed only for the first file that gets it."""
 
     origin: str
     words: str
@@ -31,14 +31,14 @@ class FileWarning(NamedTuple):
 
 @dataclass
 class Findings:
-    """What reading some sources gave, besides their bytes."""
+    """Everything that was found while reading some sources, other than their bytes."""
 
     listing: Listing = field(default_factory=Listing)
     warnings: list[FileWarning] = field(default_factory=list)
 
 
 class _Verdict(NamedTuple):
-    """The result of checking a file's archs against its folders, which may have named a new one."""
+    """The result of checking a file's archs against its folders, which may name a new processor."""
 
     archs: tuple[str, ...]
     is_wanted: bool
@@ -50,12 +50,12 @@ class SourceReader:
         self._spec = spec
         self._info = Statements(spec.info)
         self._info_by_folder = {name: Statements(paths) for name, paths in info_by_folder.items()}
-        # Thousands of files share a few folders and archs, so each is judged once.
+        # Thousands of files share a few folders and archs, so each combination is checked once.
         self._places: dict[str, tuple[str, ...]] = {}
         self._verdicts: dict[tuple[tuple[str, ...], tuple[str, ...]], _Verdict] = {}
 
     def read(self, source: SourceFile, findings: Findings) -> list[tuple[Entry, files.Payload]]:
-        """The source's wanted entries, each with its bytes. Raises InputError for a bad file."""
+        """Returns the source's wanted entries and their bytes. Raises InputError for a bad file."""
         try:
             blobs = [self._data(source)] if source.is_data else self._codes(source, findings)
         except InputError as error:
@@ -66,12 +66,12 @@ class SourceReader:
         return blobs
 
     def unmatched_statements(self, listing: Listing) -> list[FileWarning]:
-        """A warning for each statement in a folder's info files that found no kernel."""
+        """Returns a warning for each statement in a folder's info files that matched no kernel."""
         if self._spec.devices:  # The arch list may have dropped that kernel.
             return []
         matched = set(listing.matched)
         return [
-            FileWarning(statement.file, f"no kernel beside it is named '{statement.name}'")
+            FileWarning(statement.file, f"no kernel in its directory is named '{statement.name}'")
             for statements in self._info_by_folder.values()
             for statement in statements.unmatched(matched)
         ]
@@ -106,7 +106,7 @@ class SourceReader:
         return self._places[folder]
 
     def _entry(self, source: SourceFile, key: str, code: Code, findings: Findings) -> Entry | None:
-        """None if no listed device can run the code."""
+        """Returns the code's entry, or None if no listed device can run the code."""
         is_amd = code.format in formats.AMD_FORMATS
         if self._spec.amd_only and not is_amd:
             raise InputError(f"is {code.format}, not an AMD code object", "use kernel_map for it")
@@ -144,7 +144,7 @@ def entry_of(code: Code, key: str, alignment: int, origin: str) -> Entry:
 
 
 def _load_warnings(entry: Entry) -> list[str]:
-    """What keeps the entry's code from loading, or its kernels from starting, on its own target."""
+    """Warns of code that cannot load, and kernels that cannot launch, on their own target."""
     warnings = []
     for image in entry.images:
         if image.fault:
@@ -154,13 +154,13 @@ def _load_warnings(entry: Entry) -> list[str]:
         if wanted > limit and not entry.image_of(kernel.target).fault:
             warnings.append(
                 f"{kernel.name} needs {wanted:,} bytes of shared memory, "
-                f"and {kernel.target} allows {limit:,}"
+                f"but {kernel.target} allows {limit:,}"
             )
     return warnings
 
 
 def distinct_warnings(warnings: list[FileWarning], said: set[str]) -> list[str]:
-    """The warnings as text, without the common ones whose words were `said`. Adds to that set."""
+    """Formats the warnings. A common one is skipped if it is in `said`, and otherwise added to it."""
     lines = []
     for origin, words, is_common in warnings:
         if not is_common:
@@ -174,7 +174,7 @@ def distinct_warnings(warnings: list[FileWarning], said: set[str]) -> list[str]:
 def check_folder(archs: tuple[str, ...], place: str, origin: str = "") -> None:
     """Raises Misplaced unless code for these archs belongs in the arch folder `place`."""
     if archs and not arch.holds(archs, place):
-        cause = f"is built for {', '.join(archs)}, but lies in the folder {place}/"
+        cause = f"is built for {', '.join(archs)}, but is in the folder {place}/"
         raise Misplaced(cause, f"move it, or build it for {place}", origin)
 
 
@@ -185,7 +185,7 @@ def _judge(places: tuple[str, ...], held: tuple[str, ...], devices: list[arch.Ta
     new_places = [t for t in map(arch.Target, places) if t.is_amd and not t.is_known]
     archs = tuple(_named(name, new_places[0]) if new_places else name for name in held)
     warnings = [
-        f"{name} is newer than our table of processors; it is accepted all the same"
+        f"{name} is newer than our table of processors; it is accepted anyway"
         for name in archs
         if not arch.Target(name).is_known
     ]
@@ -193,12 +193,12 @@ def _judge(places: tuple[str, ...], held: tuple[str, ...], devices: list[arch.Ta
         check_folder(archs, place)
         if others := arch.also_served(archs, place):
             warnings.append(
-                f"also serves {', '.join(others)}, but builds for those leave out {place}/"
+                f"also serves {', '.join(others)}, but builds for those archs leave out the folder {place}/"
             )
     return _Verdict(archs, arch.is_wanted(archs, devices), warnings)
 
 
 def _named(name: str, place: arch.Target) -> str:
-    """A new processor's code may hold only its number. Its folder then gives the name."""
+    """Names a new processor after its folder, since its code may hold only a processor number."""
     processor, colon, features = name.partition(":")
     return place.processor + colon + features if processor.startswith(arch.UNNAMED) else name

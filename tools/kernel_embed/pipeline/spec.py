@@ -13,7 +13,8 @@ from ..pack.layout import MAX_ALIGNMENT, PAGE
 # x86-64's default code model reaches 2 GiB, and the rest of the program needs some of that.
 MAX_EMBEDDED = 1792 << 20
 DEFAULT_LEVEL, MAX_LEVEL = 9, 22
-# In place of an arch, names the side-car of code that serves several archs or none.
+# Takes the place of the arch in the name of the side-car for code that serves several archs or
+# none.
 ANY_ARCH = "any"
 
 
@@ -23,7 +24,7 @@ class MapSpec:
 
     label: str
     accessor: str = ""
-    """The whole C++ namespace of kernels()."""
+    """The fully qualified C++ namespace of kernels()."""
     strip_prefix: str = ""
     prefix: str = ""
     flatten: bool = False
@@ -41,10 +42,10 @@ class MapSpec:
     compress: bool = False
     compression_level: int | None = None
     sidecar: str = ""
-    """The side-car's path in the runfiles, less `.kpack`. It is empty for an embedded map."""
+    """The side-car's path in the runfiles, without `.kpack`. It is empty for an embedded map."""
     sidecar_per_arch: bool = False
     codec: Zstd | None = None
-    """zstd, if the generator has it. Only then is input that zstd compressed read."""
+    """The zstd codec, if there is one. Without it, zstd-compressed input cannot be read."""
 
     def __post_init__(self) -> None:
         self.devices = [arch.Target(device) for device in self.archs]
@@ -61,14 +62,16 @@ class MapSpec:
             errors.append(InputError(f"`alignment` is {alignment}", fix))
         if not 1 <= self.level <= MAX_LEVEL:
             cause = f"`compression_level` is {self.compression_level}"
-            errors.append(InputError(cause, f"give 1 to {MAX_LEVEL}"))
+            errors.append(InputError(cause, f"give a level from 1 to {MAX_LEVEL}"))
         if self.sidecar_per_arch and not self.sidecar:
             cause = "`sidecar_per_arch` is set, but the map is embedded"
             errors.append(InputError(cause, 'set storage = "sidecar" (--storage=sidecar)'))
         for format in self.stated_formats.values():
             if format not in formats.STATABLE:
                 fix = f"choose from {', '.join(formats.STATABLE)}"
-                errors.append(InputError(f"`formats` has '{format}', which is no format", fix))
+                errors.append(
+                    InputError(f"`formats` has '{format}', which is not a supported format", fix)
+                )
         return errors
 
     @property
@@ -77,11 +80,14 @@ class MapSpec:
 
     @property
     def is_lazy(self) -> bool:
-        """Whether a blob's first use has work to do. Not every linker aligns to more than a page."""
+        """Whether blobs need preparing on first use: decompressing, loading or aligning.
+
+        Aligning can be needed because not every linker aligns to more than a page.
+        """
         return self.compress or bool(self.sidecar) or self.shard_alignment > PAGE
 
     def sidecar_for(self, archs: tuple[str, ...]) -> str:
-        """The side-car that holds code for these archs. Empty if the map is embedded."""
+        """Returns the name of the side-car for these archs' code, or "" if the map is embedded."""
         if not self.sidecar_per_arch:
             return self.sidecar and f"{self.sidecar}.kpack"
         names = {_device_name(arch.Target(name), self.devices) for name in archs}
@@ -89,9 +95,10 @@ class MapSpec:
 
 
 def _device_name(code: arch.Target, devices: list[arch.Target]) -> str:
-    """PTX and generic code serve several archs. Features and suffixes narrow one, and are left out.
+    """Returns the arch in the name of this code's side-car, without features or suffixes.
 
-    A new processor counts only if it is listed, since Bazel must know each file's name beforehand.
+    PTX and generic code serve several archs, so they get ANY_ARCH. So does an unknown processor
+    that is not among `devices`, because Bazel must know each file's name beforehand.
     """
     name = _plain_name(code)
     is_named = arch.Target(name).is_known or name in map(_plain_name, devices)
@@ -105,6 +112,7 @@ def _plain_name(target: arch.Target) -> str:
 
 def too_large(size: int) -> InputError:
     return InputError(
-        f"would embed at least {size >> 20} MiB, and more than {MAX_EMBEDDED >> 20} MiB does not link",
-        'set storage = "sidecar" (docs/storage.md), or compress, or build for fewer archs',
+        "would embed at least "
+        f"{size >> 20} MiB, but no more than {MAX_EMBEDDED >> 20} MiB can be linked",
+        'set storage = "sidecar" (docs/storage.md), or compress the map, or build for fewer archs',
     )

@@ -1,4 +1,4 @@
-"""Walks a folder. Every part of the generator that looks into one does so here."""
+"""Walks a directory tree. Every part of the generator that needs to do so uses this module."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ MAX_DEPTH = 64
 def walk(
     folder: str, enter: Callable[[os.DirEntry[str]], bool] = lambda subfolder: True
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Each file and folder below `folder`, by name, after its path from there.
+    """Yields (relative path, entry) for each file and folder below `folder`, sorted by name.
 
     `enter` says whether to look into a subfolder. Links are followed, and a loop is an InputError.
     """
@@ -28,9 +28,15 @@ def _walk(
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
     status = os.stat(folder)
     if any(os.path.samestat(status, other) for other in above):
-        raise InputError("is a link to a folder that holds it", "remove the symlink loop", folder)
+        raise InputError(
+            "is a link to a directory that contains it", "remove the symlink loop", folder
+        )
     if len(above) > MAX_DEPTH:
-        raise InputError(f"is over {MAX_DEPTH} folders deep", "move the files up", folder)
+        raise InputError(
+            f"is nested more than {MAX_DEPTH} directories deep",
+            "move the files to a shallower directory",
+            folder,
+        )
     with os.scandir(folder) as listing:
         children = sorted(listing, key=lambda child: child.name)
     for child in children:

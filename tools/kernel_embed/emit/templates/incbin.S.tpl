@@ -66,7 +66,8 @@ C_NAME:
 /* Without this section the stack would be executable. */
   .section .note.GNU-stack,"",%progbits
 
-/* One object without this note switches off a binary's CET or BTI. Data has no branches to mark. */
+/* A single object without this note turns off CET or BTI for the whole binary. This object holds
+   only data, so it has no branch targets to mark. */
 #if defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__))
   .section .note.gnu.property,"a",%note
   .balign 8

@@ -14,14 +14,14 @@ KERNEL_EMBED_C_API const kernel_embed_map* %{c_function}(void);
 #endif
 
 #if KERNEL_EMBED_ABI_VERSION != %{abi}
-#error "This map is from another release than the runtime. Generate it again."
+#error "This map is from a different release than the runtime. Generate it again."
 #elif %{is_macro}
 #error "The namespace %{namespace} is a macro's name. Give the map another `namespace` (--namespace)."
 #endif
 
 namespace %{namespace} {  // If this name is taken, give the map another `namespace` (--namespace).
 
-// The map. Safe to call from any thread, and from global constructors.
+// Returns the map. Safe to call from any thread, and from global constructors.
 #if %{is_renamed}
 namespace %{unique} {
 KERNEL_EMBED_API const ::kernel_embed::Map& kernels() noexcept;
@@ -48,7 +48,7 @@ KERNEL_EMBED_API const ::kernel_embed::Map& kernels() noexcept;
 namespace aiter_hsa {
 inline namespace %{unique} {
 
-// Hidden, so that no other library's build of this map takes its place.
+// Hidden, so that another library's build of this map cannot replace this one.
 struct KERNEL_EMBED_LOCAL Entries {
   static const ::kernel_embed::internal::Source& source() noexcept {
     return ::kernel_embed::internal::source_of(::%{namespace}::%{unique}::kernels());

@@ -9,12 +9,13 @@
 #endif
 
 %{runtime}
-// A device pass parses host code but must not emit its data.
+// The compiler's device pass also parses host code, but must not emit the pack.
 #if !defined(__HIP_DEVICE_COMPILE__) && !defined(__CUDA_ARCH__)
 #ifndef __ELF__
 #error "This header needs an ELF target. Elsewhere, use `kernel-embed embed --aiter`."
 #endif
-// The linker keeps one copy of the group. .ifndef serves LTO, which joins several files' assembly.
+// The linker keeps one copy of the group. .ifndef is needed for LTO, which concatenates the
+// assembly of several files.
 __asm__(
     ".ifndef %{unique}_pack\n"
     ".pushsection .rodata.%{unique}_pack,\"aG\",%progbits,%{unique}_pack,comdat\n"
@@ -39,7 +40,7 @@ namespace aiter_hsa {
 inline namespace %{unique} {
 
 struct KERNEL_EMBED_LOCAL Entries {
-  // Empty if the assembler took in another pack than the one that was written with this header.
+  // Returns an empty map if the assembler embedded a pack that was not written with this header.
   __attribute__((noinline)) static const ::kernel_embed::internal::Source& source() noexcept {
     using namespace ::kernel_embed::internal;
 #if %{zstd}
@@ -51,7 +52,7 @@ struct KERNEL_EMBED_LOCAL Entries {
     if (%{unique}_size[0] == %{size} && ours.index().header.id == %{id}ull) return ours;
     static bool said;
     if (!__atomic_exchange_n(&said, true, __ATOMIC_RELAXED)) {
-      std::fputs("kernel_embed: " %{path} ": was not the pack of its header when this program was built. "
+      std::fputs("kernel_embed: " %{path} ": did not match its header when this program was built. "
                  "Run `kernel-embed aiter`, and build again.\n", stderr);
     }
     return kBlankSource;
