@@ -1,1 +1,1 @@
-"""Says which GPUs the code in programs, libraries and packages runs on. docs/audit.md is the manual."""
+"""Reports which GPUs a program, library or package has code for. See docs/audit.md."""

@@ -1,4 +1,4 @@
-"""What the audit knows of one binary."""
+"""The data that the audit collects about one binary."""
 
 from __future__ import annotations
 
@@ -10,34 +10,34 @@ from ..model import Entry, Index
 
 @dataclass
 class Binary:
-    """A program, library, object or archive. The loose kernel files of one path count as one too."""
+    """A program, library, object or static archive, or all the loose kernel files under one path."""
 
     path: str
-    """Its path within `archive`, or on disk if that is empty."""
+    """The binary's path within `archive`, or its path on disk if `archive` is empty."""
     name: str
-    """Its path within what the user named."""
+    """The binary's path relative to the directory or archive that the user named."""
     archive: str = ""
     containers: list[Entry] = field(default_factory=list)
-    """Its fatbins and bundles. An entry has kernels only where their names were needed."""
+    """The binary's fatbins and bundles. An entry lists its kernels only if we needed their names."""
     indexes: list[Index] = field(default_factory=list)
     maps: list[list[Entry]] = field(default_factory=list)
-    """The entries of each map with its deps."""
+    """For each map, its own entries and those of its deps."""
     unavailable: dict[Entry, str] = field(default_factory=dict)
-    """Why the bytes of these entries cannot be had."""
+    """For each entry whose side-car cannot be used, the reason why."""
     missing_deps: int = 0
     bytes_by_arch: Counter[str] = field(default_factory=Counter)
     images_by_arch: Counter[str] = field(default_factory=Counter)
     kernel_sizes: dict[tuple[str, str], list[int]] = field(default_factory=dict)
-    """For a kernel's name and target, the size of each copy. It is filled in only on request."""
+    """The size of each copy of a kernel, by name and target. Only `--largest` fills this in."""
     notes: list[str] = field(default_factory=list)
     unjudged: list[str] = field(default_factory=list)
-    """Those of the notes that stand for code which a GPU may need."""
+    """The subset of `notes` about code that a GPU may need but that the audit could not examine."""
 
     def entries(self) -> list[Entry]:
         return [*self.containers, *(entry for map in self.maps for entry in map)]
 
     def count_entry(self, entry: Entry, with_sizes: bool) -> None:
-        """A file's archs and kernels share its bytes evenly, since an index tells no more."""
+        """Splits a file's size evenly among archs and kernels, as an index has only the total."""
         if entry.format == "data":
             return
         archs = entry.archs or sorted({k.target for k in entry.kernels}) or [entry.format]

@@ -1,4 +1,4 @@
-"""Finds the binaries at the paths that a user names, with all the device code of each."""
+"""Finds the binaries at the paths that a user names, and collects the device code in each."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from .sidecars import Sidecars
 from .unpack import Found, Unpacker
 
 _HOST_MAGICS = (*sections.MAGICS, ar.MAGIC, ar.THIN_MAGIC, *MACH_O_MAGICS)
-# Text has no magic, and a package has too much other text to try it all.
+# Text formats have no magic number, and a package has too many text files to try parsing them all.
 _TEXT_SUFFIXES = (".ptx", ".metal")
 _KERNEL_SUFFIXES = (".co", ".hsaco", ".cubin", ".fatbin", ".spv", ".metallib")
 _UNREAD = {
@@ -32,7 +32,7 @@ _UNREAD = {
 
 
 def _matches(pattern: str, name: str) -> bool:
-    """A pattern is for the whole of a path, or for its last components."""
+    """Whether the pattern matches the whole path or its trailing components."""
     return fnmatchcase(name, pattern) or fnmatchcase(name, f"*/{pattern}")
 
 
@@ -53,7 +53,7 @@ class Collector:
         self._damaged_packs: list[Found] = []
 
     def collect(self, paths: Sequence[str]) -> list[Binary]:
-        """Those with no device code, and nothing to say of it, are left out."""
+        """Returns the binaries at `paths`, except those that have neither device code nor notes."""
         unpacker = Unpacker(self._is_wanted)
         for path in paths:
             loose = Binary(path, "", maps=[[]])
@@ -75,7 +75,7 @@ class Collector:
         return [each for each in binaries if each.containers or each.maps or each.notes]
 
     def _is_wanted(self, name: str, head: bytes) -> bool:
-        if _is_pack(name, head):  # An included library may need it.
+        if _is_pack(name, head):  # It may be the side-car of an included library.
             return True
         is_known = head.startswith((*_HOST_MAGICS, *_UNREAD)) or binary_format(head)
         is_named_so = name.lower().endswith(_TEXT_SUFFIXES + _KERNEL_SUFFIXES)
@@ -123,12 +123,12 @@ class Collector:
                 loose.count_entry(entry, self._depth.sizes)
 
     def _unclaimed_packs(self) -> list[Binary]:
-        """A side-car is judged with the map that needs it. Any other pack is a map by itself."""
+        """Returns the packs that are not a side-car of any map. Each is judged as a separate map."""
         shards = [s for binary in self._binaries for index in binary.indexes for s in index.shards]
         claimed = {posixpath.basename(shard.file) for shard in shards if shard.file}
         for file in self._damaged_packs:
             if posixpath.basename(file.name) not in claimed and self._is_included(file.name):
-                raise layout.corrupt("it fails its checks").in_file(file.shown)
+                raise layout.corrupt("it fails its integrity checks").in_file(file.shown)
         unclaimed = [each for each in self._packs if posixpath.basename(each.name) not in claimed]
         for binary in unclaimed:
             for index in binary.indexes:
@@ -137,7 +137,7 @@ class Collector:
         return [each for each in unclaimed if any(index.entries for index in each.indexes)]
 
     def _link_maps(self, binaries: list[Binary]) -> None:
-        """A map is judged with its deps, in whichever of the binaries they are."""
+        """Joins each map with its deps, which may be in any of the binaries."""
         everywhere = [index for binary in binaries for index in binary.indexes]
         members = {id for index in everywhere for id in index.members}
         unavailable: dict[Entry, str] = {}
@@ -166,5 +166,5 @@ class Collector:
 
 def _is_pack(name: str, head: bytes) -> bool:
     if head.startswith(layout.MAGIC):
-        return head[20:21] != bytes([layout.INDEX])  # An index alone ships no code.
+        return head[20:21] != bytes([layout.INDEX])  # A bare index contains no code.
     return name.endswith(".kpack") and not head.startswith(b"KPAK")

@@ -1,4 +1,4 @@
-"""Adds a host file's fatbins and bundles to its Binary, and reads as little of them as it can."""
+"""Adds a host file's fatbins and bundles to its Binary, reading as little of them as possible."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from ..formats.parts import Part
 from ..model import Entry, Image, Kernel
 from .binary import Binary
 
-# An image with no kernel is a few KB of tables. A summary takes it that a larger one has kernels.
+# An image without kernels is only a few KB of tables, so a summary assumes a larger one has kernels.
 _LARGEST_EMPTY = 8 << 10
 _EXAMPLE_CONTAINERS = 2
 
@@ -29,7 +29,7 @@ class Depth(NamedTuple):
     """How much to read besides the headers."""
 
     kernels: bool = False
-    """Every container is read whole, as a gate must."""
+    """Whether to read every container in full, which a gate requires."""
     sizes: bool = False
 
 
@@ -37,7 +37,7 @@ class _Outline(NamedTuple):
     container: Container
     entry: Entry
     smallest: int
-    """The plain size of its smallest image."""
+    """The uncompressed size of the container's smallest image."""
 
 
 def add(
@@ -58,7 +58,7 @@ def add(
     binary.containers = [outline.entry for outline in outlines]
 
     binary.notes += found.unjudged
-    # Neither of these stands for code that a GPU would get from this file.
+    # Neither of these notes is about code that a GPU would load from this file.
     harmless = (device_code.WAS_LINKED, device_code.WITHOUT_BYTES)
     binary.unjudged += [words for words in found.unjudged if words not in harmless]
     if found.containers and found.containers[0].member:
@@ -87,7 +87,7 @@ def count_part(binary: Binary, part: Part, depth: Depth) -> None:
 def _outline(
     binary: Binary, container: Container, codec: Zstd | None, depth: Depth
 ) -> _Outline | None:
-    """None for a container with no kernel, which nvcc adds for its own link step and so on."""
+    """Returns None for a container without kernels, such as the one nvcc adds for its link step."""
     images: dict[str, Image] = {}
     sizes = []
     for part in parts_of(container.format, container.data, codec):
@@ -105,7 +105,7 @@ def _outline(
 
 
 def _read_kernels(outline: _Outline, codec: Zstd | None) -> bool:
-    """Completes its entry, and returns whether it may have any kernel."""
+    """Fills in the outline's entry, and returns whether the container may have any kernels."""
     code = read_container(outline.container, codec)
     # Only the names are kept, since a wheel can have hundreds of thousands of kernels.
     outline.entry.kernels = [Kernel(sys.intern(k.name), k.target) for k in code.kernels]
@@ -118,9 +118,9 @@ def parts_of(format: str, data: Bytes, codec: Zstd | None) -> Iterator[Part]:
 
 
 def _with_examples(outlines: list[_Outline], codec: Zstd | None) -> list[_Outline]:
-    """Only where containers differ can a device lack some, and then we name what it lacks.
+    """Reads kernel names from a few containers that lack an arch, to show as examples.
 
-    Those that turn out to have no kernel are left out.
+    Only such containers can make a verdict partial. Those found to have no kernels are dropped.
     """
     alike: dict[frozenset[str], list[_Outline]] = {}
     for outline in outlines:

@@ -1,4 +1,4 @@
-"""Compares a release with an older one: the GPUs that it lost, the needs that rose, and what grew."""
+"""Compares a release with an older one, to find lost GPUs, higher requirements and larger code."""
 
 from __future__ import annotations
 
@@ -9,21 +9,21 @@ from .. import needs
 from .result import BinaryResult
 from .verdicts import JIT, NATIVE, NONE, PARTIAL, Verdict
 
-# Releases differ in version numbers, and in the hashes that auditwheel and its like add.
+# Releases differ in version numbers, and in the hashes that auditwheel and similar tools add.
 _VERSIONS = re.compile(
     r"-[0-9a-f]{8,}(?![\w])|(?<=[-_.])v?[0-9][0-9.]*(?![a-zA-Z])|(?<=[-_])v?[0-9]+\.[0-9.]*"
 )
 
 
 class Change(NamedTuple):
-    """`kind` is "lost", "slower", "needs" or "grew". `devices` are those that it concerns."""
+    """`kind` is "lost", "slower", "needs" or "grew". `devices` lists the affected devices."""
 
     kind: str
     binary: str
     devices: list[str]
     text: str
     runtime: str = ""
-    """That of which a higher version is needed."""
+    """For a "needs" change, the runtime whose required version went up."""
 
 
 def changes(old: list[BinaryResult], new: list[BinaryResult]) -> list[Change]:
@@ -58,7 +58,7 @@ def _of_devices(old: BinaryResult, new: BinaryResult | None) -> list[Change]:
 def _of_verdict(
     was: Verdict, now: Verdict | None, is_there: bool, old_names: set[str]
 ) -> list[tuple[str, str, str]]:
-    """The kind, text and runtime of each change."""
+    """Returns the kind, text and runtime of each change between two verdicts."""
     word = now.word if now else NONE if is_there else "gone"
     if not was.served:
         return []

@@ -18,13 +18,13 @@ class BinaryResult(NamedTuple):
         return needs.highest(image for entry in self.binary.entries() for image in entry.images)
 
     def largest(self, count: int) -> list[tuple[str, int]]:
-        """Kernels by their bytes of code, summed over archs and copies."""
+        """The `count` largest kernels and their code sizes, summed over all archs and copies."""
         totals: dict[str, int] = {}
         for (name, _), sizes in self.binary.kernel_sizes.items():
             totals[name] = totals.get(name, 0) + sum(sizes)
         return sorted(totals.items(), key=lambda item: (-item[1], item[0]))[:count]
 
     def duplicates(self) -> tuple[int, int]:
-        """How many kernels have several copies for one arch, and the bytes of all but one of each."""
+        """How many kernels have several copies for one arch, and the size of the extra copies."""
         copies = {key: each for key, each in self.binary.kernel_sizes.items() if len(each) > 1}
         return len({name for name, _ in copies}), sum(sum(s) - max(s) for s in copies.values())

@@ -16,11 +16,18 @@ from . import older
 from .collect import Collector
 from .containers import Depth
 from .result import BinaryResult
-from .verdicts import KNOWN_GPUS, Judge, with_default_features
+from .verdicts import KNOWN_GPUS, NONE, PARTIAL, UNKNOWN, Judge, with_default_features
+
+# What each failing verdict says about a binary. A device's name completes the sentence.
+_FAILURES = {
+    NONE: "has no code that runs on",
+    PARTIAL: "has some code that does not run on",
+    UNKNOWN: "has code that could not be examined, and may not run on",
+}
 
 
 class AuditSpec(NamedTuple):
-    """docs/audit.md describes these. `archs` is the arch flag's value."""
+    """The audit's settings, which docs/audit.md describes. `archs` is the arch flag's value."""
 
     paths: Sequence[str]
     devices: Sequence[str] = ()
@@ -46,7 +53,9 @@ def run(spec: AuditSpec, codec: Zstd | None, reporter: Reporter) -> Audit:
     listed = list(spec.devices) or KNOWN_GPUS
     waivers = [Waiver(text, listed) for text in spec.waivers]
     if spec.waivers and not (spec.devices or spec.older):
-        raise InputError("waivers apply to devices", "give the devices")
+        raise InputError(
+            "waivers apply to devices, but no devices were given", "list the devices to check"
+        )
     devices = [device for device in listed if is_listed(device, list(spec.archs))]
 
     def results(
@@ -63,7 +72,9 @@ def run(spec: AuditSpec, codec: Zstd | None, reporter: Reporter) -> Audit:
     collector = Collector(spec.include, spec.sidecar_dirs, depth, codec, reporter)
     audit = Audit(results(collector, spec.paths, waivers), spec.largest)
     for pattern in sorted(collector.unused_patterns):
-        raise InputError(f"no binary or kernel file matches '{pattern}'", "correct that glob")
+        raise InputError(
+            f"no binary or kernel file matches '{pattern}'", "correct or remove that glob"
+        )
     for device in spec.devices:
         if device in devices:
             _check_device(audit, device)
@@ -94,7 +105,11 @@ def run(spec: AuditSpec, codec: Zstd | None, reporter: Reporter) -> Audit:
 def _check_device(audit: Audit, device: str) -> None:
     verdicts = [(r.binary.path, r.verdicts[device]) for r in audit.binaries if device in r.verdicts]
     findings = [
-        Finding(f"a binary is {verdict.word}", path, f"{path} is {verdict.word} on {device}")
+        Finding(
+            f"a binary {_FAILURES[verdict.word]} the device",
+            path,
+            f"{path} {_FAILURES[verdict.word]} {device}",
+        )
         for path, verdict in verdicts
         if not verdict.passes
     ]
@@ -103,7 +118,7 @@ def _check_device(audit: Audit, device: str) -> None:
         summary += f", {waived} by a waiver"
     if not verdicts:
         text = f"no binary has code for {device} or any other GPU of its vendor"
-        findings.append(Finding("no binary has code for its vendor", device, text))
+        findings.append(Finding("no binary has code for the device's vendor", device, text))
     fix = "build for the device, or waive a binary or its kernels as 'NAME@DEVICE'"
     audit.report.add(device, summary, findings, fix)
 
@@ -111,7 +126,7 @@ def _check_device(audit: Audit, device: str) -> None:
 def _check_unjudged(
     audit: Audit, waivers: list[Waiver], devices: list[str], has_verdicts: bool
 ) -> None:
-    """A gate does not pass code that it could not examine. A verdict already counts missing deps."""
+    """Fails the gate for code that could not be examined. Verdicts already count missing deps."""
     findings = []
     for binary in (result.binary for result in audit.binaries):
         reasons = list(binary.unjudged)
@@ -122,7 +137,7 @@ def _check_unjudged(
             cause = "a file could not be examined"
             findings += [Finding(cause, binary.path, f"{binary.path} {each}") for each in reasons]
     if findings:
-        fix = "audit that code in a form that we read, or waive the file, or leave it out with --include"
+        fix = "provide that code in a form the audit can read, waive the file, or use --include to skip it"
         audit.report.add("unexamined", f"{len(findings)} file(s) may hold code", findings, fix)
 
 
@@ -138,13 +153,18 @@ def _check_runtimes(audit: Audit, oldest: dict[str, str], devices: Sequence[str]
     ]
     if not entries:
         text = "there is no device code to judge"
-        audit.report.add("runtimes", text, [Finding(text, "", text)], "name what holds the code")
+        audit.report.add(
+            "runtimes",
+            text,
+            [Finding(text, "", text)],
+            "name the files that contain the device code",
+        )
     else:
         runtimes.check(entries, oldest, list(map(with_default_features, devices)), audit.report)
 
 
 def _check_changes(audit: Audit, waivers: list[Waiver], stated: Collection[str]) -> None:
-    """A stated runtime is the judge of what its code needs. For any other, a rise fails."""
+    """Fails on a lost GPU, and on a higher requirement unless `--runtimes` limits that runtime."""
     findings = []
     for change in audit.changes:
         if change.kind == "lost" or (change.kind == "needs" and change.runtime not in stated):
@@ -154,5 +174,5 @@ def _check_changes(audit: Audit, waivers: list[Waiver], stated: Collection[str])
                 cause = "a GPU was lost" if change.kind == "lost" else "a requirement rose"
                 text = f"{change.binary}: {cause} ({', '.join(open_devices)})"
                 findings.append(Finding(cause, change.binary, text))
-    fix = "if that is meant, list only the devices and runtimes that you still support"
+    fix = "if the change is intended, list only the devices and runtimes that you still support"
     audit.report.add("older release", f"{len(findings)} change(s) break it", findings, fix)

@@ -17,7 +17,7 @@ VERSION = 1
 _ORDER = (NATIVE, JIT, PARTIAL, UNKNOWN, NONE)
 _WIDTH, _LONGEST_NAME, _MOST_PARTIAL = 100, 80, 3
 
-# Gives kernels' names as they are to be shown.
+# Converts kernel names to the form in which they are shown, for example by demangling them.
 Reword = Callable[[list[str]], list[str]]
 _DETAILS = (
     "total",
@@ -68,7 +68,7 @@ def _describe(result: BinaryResult, largest: int) -> dict[str, object]:
 
 
 def as_text(audit: Audit, how_to_see_all: str, reword: Reword = list) -> str:
-    """With no `how_to_see_all`, nothing is left out."""
+    """Formats the audit for a terminal. If `how_to_see_all` is empty, nothing is abbreviated."""
     blocks = []
     for result in audit.binaries:
         lines = [_title(result)]
@@ -112,7 +112,7 @@ def as_markdown(audit: Audit, reword: Reword) -> str:
 
 
 def _escaped(text: str) -> str:
-    """Names come from files, so none of their characters may act as Markdown or HTML."""
+    """Escapes Markdown and HTML characters, since names come from the audited files."""
     text = printable(text.replace("\xa0", " ")).replace("\n", " ")
     return "".join(f"&#{ord(c)};" if c in "\\`*[]<>|&#~@$" else c for c in text).replace(
         "__", "\\_\\_"
@@ -135,13 +135,17 @@ def _wrapped(label: str, text: str) -> list[str]:
     )
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def _title(result: BinaryResult) -> str:
     binary, parts = result.binary, []
     if binary.containers:
-        parts.append(f"{len(binary.containers):,} compiled source file(s)")
+        parts.append(f"{_counted(len(binary.containers), 'source file')} with device code")
     if binary.maps:
         files = sum(map(len, binary.maps))
-        parts.append(f"{files:,} kernel file(s)" + (" in maps" if binary.name else ""))
+        parts.append(_counted(files, "kernel file") + (" in maps" if binary.name else ""))
     where = f"{binary.path} in {binary.archive}" if binary.archive else binary.path
     return f"{where}: {' and '.join(parts)}" if parts else where
 
@@ -149,7 +153,7 @@ def _title(result: BinaryResult) -> str:
 def _rows(
     result: BinaryResult, largest: int, reword: Reword, in_full: bool
 ) -> Iterator[tuple[str, str, list[str]]]:
-    """Each is a label, a text, and some names or figures to list beneath it."""
+    """Yields a binary's rows. Each has a label, a text, and names or figures to list beneath it."""
     alike: dict[tuple[int, str, str], tuple[Verdict, list[str]]] = {}
     for device, verdict in result.verdicts.items():
         key = (_ORDER.index(verdict.word), _count(verdict), _why(verdict))
@@ -162,7 +166,7 @@ def _rows(
         is_new = verdict.examples not in shown_examples and len(shown_examples) < _MOST_PARTIAL
         if verdict.word == PARTIAL and verdict.examples and (is_new or in_full):
             shown_examples.append(verdict.examples)
-            text += ". It lacks, for example:"
+            text += ". Missing kernels include:"
             examples = [_short(name, in_full) for name in reword(verdict.examples[:2])]
         yield verdict.word, text, examples
     binary = result.binary
@@ -177,17 +181,17 @@ def _rows(
         names, sizes_of_code = zip(*result.largest(largest))
         rows = zip(sizes_of_code, reword(list(names)))
         lines = [f"{_size(size):>9}  {_short(name, in_full)}" for size, name in rows]
-        yield "largest", "By their bytes of code before compression, for all archs:", lines
+        yield "largest", "Kernels by uncompressed code size, summed over all archs:", lines
         kernels, size = result.duplicates()
         yield (
             "copies",
-            f"{kernels:,} kernel(s) have more copies than one, which take {_size(size)}",
+            f"Extra copies of {_counted(kernels, 'kernel')} take up {_size(size)}",
             [],
         )
 
 
 def _needs(result: BinaryResult, oldest: dict[str, str]) -> str:
-    """PTX often needs a newer driver than the cubins beside it, but only on the GPUs that take it."""
+    """Lists needs by device, since PTX often needs a newer driver only on the GPUs that use it."""
     by_needs: dict[str, list[str]] = {}
     for device, verdict in result.verdicts.items():
         if verdict.needs:
@@ -200,9 +204,9 @@ def _needs(result: BinaryResult, oldest: dict[str, str]) -> str:
 
 def _count(verdict: Verdict) -> str:
     if verdict.word == JIT and verdict.compiled < verdict.total:
-        return f": the driver compiles {verdict.compiled:,} of {verdict.total:,}"
+        return f": the driver compiles {verdict.compiled:,} of {verdict.total:,} source files or kernels"
     if verdict.word in (PARTIAL, UNKNOWN):
-        return f": served by {verdict.served:,} of {verdict.total:,}"
+        return f": runs {verdict.served:,} of {verdict.total:,} source files or kernels"
     return ""
 
 
@@ -211,7 +215,7 @@ def _why(verdict: Verdict) -> str:
 
 
 def _devices(devices: list[str]) -> str:
-    """In a long list, the processors that no product has are only counted."""
+    """Lists the devices. In a long list, processors without a product name are only counted."""
     named = [device for device in devices if device.partition(":")[0] in PRODUCT_OF]
     shown = named if len(devices) - len(named) > 4 else devices
     words = []

@@ -1,4 +1,4 @@
-"""Finds each map's side-cars where the runtime would look, and marks the entries that lack theirs."""
+"""Looks for each map's side-cars where the runtime would, and reports any that cannot be used."""
 
 from __future__ import annotations
 
@@ -14,28 +14,31 @@ from ..pack import places
 from ..pack.finder import Packs
 from .binary import Binary
 
-_MOST_LINKS = 40  # As in Linux.
+_MOST_LINKS = 40  # The same limit as Linux has.
 
 
 class _State(NamedTuple):
-    """A pack file's shard, by its id and size, or why the file is of no use."""
+    """The id and size of a pack file's shard, or the reason that the file cannot be used."""
 
     identity: tuple[int, int] | None
     fault: str = ""
 
 
 class Sidecars:
-    """Members of archives are known by their paths, since a program's wheels unpack into one tree."""
+    """The pack files seen so far.
+
+    Archive members are identified by path alone, since a program's wheels unpack into one tree.
+    """
 
     def __init__(self, folders: Sequence[str]) -> None:
         self.links: dict[str, str] = {}
-        """The links among the members of archives."""
+        """The target of each archive member that is a link."""
         self._folders = folders
         self._members: dict[str, _State] = {}
         self._on_disk: dict[str, _State] = {}
 
     def add(self, path: str, member: str) -> bool:
-        """Examines a pack file, which is a `member` of an archive or else on disk. True if it is sound."""
+        """Records a pack file and returns whether it is intact. `member` is its archive path."""
         if member:
             self._members[member] = state = _examine(path)
         else:
@@ -43,7 +46,7 @@ class Sidecars:
         return not state.fault
 
     def fault_of(self, binary: Binary, shard: Shard) -> str:
-        """Empty if the binary would find this side-car whole."""
+        """Why the binary cannot use this side-car, or "" if it would find the side-car intact."""
         name, identity = posixpath.basename(shard.file), (shard.id, shard.size)
         tried = [place for folder in self._folders for place in places.within(folder, shard.file)]
         for path in (binary.path, binary.path if binary.archive else os.path.realpath(binary.path)):
@@ -70,7 +73,7 @@ class Sidecars:
         return self._on_disk.get(os.path.realpath(place))
 
     def _followed(self, name: str) -> str:
-        """The member that a name leads to, where the name or a folder in it is a link."""
+        """Resolves the links in an archive member's path, including links to directories."""
         for _ in range(_MOST_LINKS):
             starts = (name, *map(str, PurePosixPath(name).parents))
             link = next((start for start in starts if start in self.links), None)

@@ -1,4 +1,4 @@
-"""Gives the files within folders, wheels, zips and tars. Only one member of each is on disk at a time."""
+"""Yields the files in directories, wheels, zips and tars, extracting one member at a time."""
 
 from __future__ import annotations
 
@@ -29,13 +29,13 @@ _COMPRESSIONS = {b"\x1f\x8b\x08": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma"}
 
 
 class Found(NamedTuple):
-    """A file, which lies at `path` until the next one is asked for."""
+    """A file that was found. It may exist at `path` only until the next file is requested."""
 
     path: str
     name: str
-    """Its path within the folder or archive that the user named, or else its own name."""
+    """The file's path within the directory or archive that the user named, or else its base name."""
     archive: str
-    """The outermost archive that holds it, if any."""
+    """The outermost archive that contains the file, if any."""
     head: bytes
 
     @property
@@ -44,12 +44,15 @@ class Found(NamedTuple):
 
 
 class Unpacker:
-    """`is_wanted` gets a file's name and first bytes. It is not asked about archives."""
+    """Finds the files that `is_wanted` accepts, given their names and first bytes.
+
+    Archives are always opened, without asking `is_wanted`.
+    """
 
     def __init__(self, is_wanted: Callable[[str, bytes], bool]) -> None:
         self._is_wanted = is_wanted
         self.links: dict[str, str] = {}
-        """For each link within a tar, the name that it leads to."""
+        """The target of each link within a tar."""
         self._bytes = self._members = 0
         self._seen: set[tuple[int, int]] = set()
 
@@ -57,13 +60,15 @@ class Unpacker:
         if stat.S_ISREG(os.stat(path).st_mode):
             yield from self._on_disk(path, os.path.basename(path), "")
         elif os.path.isdir(path):
-            # Links come last, so that a library is known by its own name.
+            # Links come last, so that a library is reported under its real name.
             children = sorted(walk(path), key=lambda each: each[1].is_symlink())
             for name, child in children:
                 if child.is_file():
                     yield from self._on_disk(child.path, name, f"{name}/")
         else:
-            raise InputError("is neither a regular file nor a folder", "name one of those", path)
+            raise InputError(
+                "is neither a regular file nor a directory", "name a file or a directory", path
+            )
 
     def _on_disk(self, path: str, name: str, prefix: str) -> Iterator[Found]:
         status = os.stat(path)
@@ -78,8 +83,8 @@ class Unpacker:
 
     def _archive(self, file: Found, outermost: str, prefix: str, depth: int) -> Iterator[Found]:
         if depth > MAX_NESTING:
-            cause = f"is an archive within {MAX_NESTING} others, which is past the limit"
-            raise InputError(cause, "unpack the outer ones", file.shown)
+            cause = f"is an archive nested inside {MAX_NESTING} others, which exceeds the limit"
+            raise InputError(cause, "unpack the outer archives first", file.shown)
         with _reading(file.shown), tempfile.TemporaryDirectory() as folder:
             for name, stream in self._members_of(file, prefix):
                 head = stream.read(HEAD_SIZE)
@@ -96,7 +101,8 @@ class Unpacker:
     def _members_of(self, file: Found, prefix: str) -> Iterator[tuple[str, IO[bytes]]]:
         if file.head.startswith(_ZIP_MAGICS):
             with zipfile.ZipFile(file.path) as archive:
-                for info in archive.infolist():  # All first, so that too much is refused at once.
+                # Count every member first, so that an oversized archive is refused at once.
+                for info in archive.infolist():
                     self._count(info.file_size)
                 for info in archive.infolist():
                     with archive.open(info) as stream:
@@ -117,7 +123,7 @@ class Unpacker:
                         start = posixpath.dirname(member.name) if member.issym() else ""
                         target = _normal(posixpath.join(start, member.linkname))
                         self.links[prefix + _normal(member.name)] = prefix + target
-            stream.read(1 << 20)  # The compression's own checksum is at its end.
+            stream.read(1 << 20)  # Reach the checksum at the end of the compressed stream.
 
     def _count(self, size: int) -> None:
         self._bytes += size
@@ -125,11 +131,11 @@ class Unpacker:
         if size > MAX_MEMBER:
             raise _too_large(f"a member of over {MAX_MEMBER >> 30} GiB")
         if self._bytes > MAX_UNPACKED or self._members > MAX_MEMBERS:
-            raise _too_large(f"over {MAX_UNPACKED >> 30} GiB or {MAX_MEMBERS:,} members in all")
+            raise _too_large(f"over {MAX_UNPACKED >> 30} GiB or {MAX_MEMBERS:,} members in total")
 
 
 class _StrictTarInfo(tarfile.TarInfo):
-    """tarfile takes a cut or damaged header for the end of the archive."""
+    """Rejects a truncated or damaged header, which tarfile would treat as the end of the archive."""
 
     @classmethod
     def fromtarfile(cls, tar: tarfile.TarFile) -> Any:
@@ -168,12 +174,12 @@ def _copy(head: bytes, stream: IO[bytes], path: str) -> None:
         out.write(head)
         while piece := stream.read(1 << 20):
             out.write(piece)
-            if out.tell() > MAX_MEMBER:  # A file that is only compressed states no size.
+            if out.tell() > MAX_MEMBER:  # A compressed file that is not a tar declares no size.
                 raise _too_large(f"a member of over {MAX_MEMBER >> 30} GiB")
 
 
 def _too_large(what: str) -> InputError:
-    return InputError(f"has {what}, which is past the limit", "unpack it, and name the folder")
+    return InputError(f"has {what}, which exceeds the limit", "unpack it and audit the directory")
 
 
 @contextmanager
@@ -184,10 +190,10 @@ def _reading(archive: str) -> Iterator[None]:
     except InputError as error:
         raise error.in_file(archive) from None
     except (RuntimeError, ImportError) as error:  # Encryption, or a compression that Python lacks.
-        cause = f"is an archive that we cannot open ({error})"
-        raise InputError(cause, "unpack it, and name the folder", archive) from None
+        cause = f"is an archive that cannot be opened ({error})"
+        raise InputError(cause, "unpack it and audit the directory", archive) from None
     except Exception as error:  # Each decompressor has exceptions of its own.
         if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno):
             raise
-        cause = f"is a cut or damaged archive ({error})"
+        cause = f"is a truncated or damaged archive ({error})"
         raise Truncated(cause, "copy or build it again", archive) from None

@@ -1,4 +1,4 @@
-"""Gives a binary's verdict for one GPU."""
+"""Decides a binary's verdict for one GPU."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .binary import Binary
 NATIVE, JIT, PARTIAL, NONE, UNKNOWN = "native", "jit", "partial", "none", "unknown"
 _NVIDIA, _AMD = "nvidia", "amd"
 _EXAMPLES = 3
-# What a GPU reports unless its owner has changed it.
+# The feature settings that a GPU reports unless its owner has changed them.
 _DEFAULT_FEATURES = {"sramecc": "+", "xnack": "-"}
 
 KNOWN_GPUS = [
@@ -26,7 +26,10 @@ KNOWN_GPUS = [
 
 
 class Unit(NamedTuple):
-    """What a GPU gets or lacks whole: a container, or a name in a map. `image` is what it gets."""
+    """Code that a GPU either has or lacks as a whole: a container, or a kernel name in a map.
+
+    `image` is the image that the GPU would load, if there is one.
+    """
 
     image: Image | None
     kernels: Sequence[str]
@@ -72,7 +75,7 @@ def vendor_of(target: str) -> str:
 
 
 def _vendors(entry: Entry) -> set[str]:
-    """None for code that no driver loads by itself, such as LTO-IR."""
+    """The vendors that an entry has code for. LTO-IR has none, since no driver loads it."""
     if entry.format in ("hsa", "bundle"):
         return {_AMD}
     if entry.format in ("cubin", "ptx", "tileir", "fatbin"):
@@ -84,13 +87,13 @@ class Judge:
     def __init__(self, binary: Binary, waivers: Sequence[Waiver]) -> None:
         self._binary, self._waivers = binary, waivers
         self._maps = [KernelsByName(entries) for entries in binary.maps]
-        # Found by key only, so each is judged as a container is.
+        # An unread file has no kernel names to look up, so it is judged like a container.
         nameless = [entry for entries in binary.maps for entry in entries if not entry.kernels]
         self._containers = binary.containers + [e for e in nameless if _is_unread(e)]
         self.vendors = {vendor for entry in binary.entries() for vendor in _vendors(entry)}
 
     def verdict(self, device: str) -> Verdict | None:
-        """None if the binary has no code of the device's vendor."""
+        """Returns None if the binary has no code for the device's vendor."""
         vendor, exact = vendor_of(device), with_default_features(device)
         if vendor not in self.vendors:
             return None
@@ -156,7 +159,7 @@ class Judge:
                     yield self._name_unit(name, own, device)
 
     def _name_unit(self, name: str, own: list[tuple[Entry, Kernel]], device: str) -> Unit:
-        """Equally good kernels are no fault here, since a key or a key prefix picks one."""
+        """A tie between kernels is not a failure here, since a key or a key prefix can pick one."""
         ranks = [rank_kernel(entry, kernel, device) for entry, kernel in own]
         best = max(score for score, _ in ranks)
         if not best:
@@ -179,7 +182,7 @@ def _lacking(entry: Entry, image: Image) -> list[str]:
 
 
 def with_default_features(device: str) -> str:
-    """Code may be built for each setting apart, so a name without them means the usual ones."""
+    """Adds the default for each feature that `device` omits, since code may need one setting."""
     target = arch.Target(device)
     supported = arch.AMD[target.processor][1] if target.processor in arch.AMD else ()
     settings = {feature: _DEFAULT_FEATURES[feature] for feature in supported} | target.features

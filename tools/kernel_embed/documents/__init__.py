@@ -1,1 +1,1 @@
-"""The JSON that we read and write. Manifests, baselines and info files describe kernels alike."""
+"""Reads and writes JSON. Manifests, baselines and info files all describe kernels the same way."""

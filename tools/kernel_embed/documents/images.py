@@ -1,4 +1,4 @@
-"""An image as JSON, as the manifest and the listing of a shard have it."""
+"""Converts an image to and from the JSON used in a manifest and in a shard's listing."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ def describe(image: Image) -> dict[str, object]:
 
 
 def read_all(value: object, name: str) -> tuple[Image, ...]:
-    """The reverse of `describe`, for a list."""
+    """Parses a list of images in the form that `describe` writes."""
     return tuple(map(_read, items(value, dict, name)))
 
 

@@ -1,4 +1,4 @@
-"""A kernel as JSON. Its fields are those of the model, and docs/formats.md lists them."""
+"""Converts a kernel to and from JSON. Its fields match model.Kernel; see docs/formats.md."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ def describe(kernel: Kernel) -> dict[str, object]:
 
 
 def read_all(value: object, name: str) -> list[Kernel]:
-    """The reverse of `describe`, for a list. A field that is left out is zero or empty."""
+    """Parses a list of kernels as `describe` writes them. Omitted fields are zero or empty."""
     return [
         Kernel(**read_fields({"name": None, "target": None, **fields}))
         for fields in items(value, dict, name)
@@ -22,7 +22,7 @@ def read_all(value: object, name: str) -> list[Kernel]:
 
 
 def read_fields(fields: dict[str, object]) -> dict[str, Any]:
-    """Those of the fields that a Kernel has, as its values. Raises ValueError for a wrong one."""
+    """Parses a Kernel's fields and ignores any others. Raises ValueError for a bad value."""
     return {name: _value(name, fields[name]) for name in KERNEL_FIELDS if name in fields}
 
 

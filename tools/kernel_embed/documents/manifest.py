@@ -1,4 +1,4 @@
-"""A map's contents as JSON. docs/command.md describes the fields."""
+"""Reads and writes a manifest, which lists a map's contents as JSON. See docs/command.md."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def describe(indexes: list[Index]) -> dict[str, object]:
 
 
 def dumps(description: dict[str, object]) -> str:
-    """One line per entry: readable by grep and diff, and written by json's fast encoder."""
+    """Formats one entry per line, which suits grep and diff and lets json use its fast encoder."""
     fields = []
     for name, value in description.items():
         text = json.dumps(value)
@@ -58,12 +58,12 @@ def _describe_entry(index: Index, entry: Entry) -> dict[str, object]:
 
 
 def read(path: str) -> list[Index]:
-    """The manifest's maps, of which the first offers the others."""
+    """Returns the manifest's maps. The first map has all the others as its deps."""
     fix = "write it again with `kernel-embed inspect --json`"
     with reading(path, "manifest", VERSION, fix) as document:
         labels = items((document or {})["maps"], str, "maps")
         if not (document and labels):
-            raise ValueError("it names no map")
+            raise ValueError("it does not list any maps")
         indexes = {label: Index(label, [], []) for label in labels}
         for fields in items(document["entries"], dict, "entries"):
             label = typed(fields["map"], str, "map")

@@ -1,4 +1,4 @@
-"""Checks the values in a JSON document. Each raises ValueError, with words for the user."""
+"""Checks the values in a JSON document. Each check raises ValueError with a message for the user."""
 
 from __future__ import annotations
 

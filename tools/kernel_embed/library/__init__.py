@@ -1,4 +1,4 @@
-"""What `import kernel_embed` offers. docs/python.md is the manual."""
+"""The public API of `import kernel_embed`. See docs/python.md."""
 
 from __future__ import annotations
 
@@ -19,18 +19,20 @@ def open(
     *,
     sidecar_dirs: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
 ) -> Map:
-    """The map in a pack, an object, a program or a shared library. Only its index is read.
+    """Opens the map in a pack, an object, a program or a shared library. Only its index is read.
 
-    A kernel file or a folder of them counts as a map of itself, and a manifest as one with no bytes.
+    A kernel file, or a directory of kernel files, is treated as a map of those files. A manifest is
+    treated as a map whose blobs have no data.
 
     Args:
-      path: The file or folder.
-      map: The label, name or C++ namespace of a map. Needed unless one map offers all the others.
-      sidecar_dirs: Where to look for side-cars. By default, beside `path`.
+      path: The file or directory to open.
+      map: The label, name or C++ namespace of a map. It is required unless one map has all the
+        others as deps.
+      sidecar_dirs: Where to look for side-cars. The default is the directory that contains `path`.
 
     Raises:
       InputError: The file is damaged, or holds no such map.
-      OSError: It cannot be read.
+      OSError: The file cannot be read.
     """
     return _contents(path, map, sidecar_dirs).only_map()
 
@@ -40,7 +42,7 @@ def open_all(
     *,
     sidecar_dirs: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
 ) -> list[Map]:
-    """Like `open`, for each of the file's maps that is not among the deps of another."""
+    """Like `open`, but returns every map in the file that is not a dep of another map."""
     return _contents(path, None, sidecar_dirs).maps()
 
 
@@ -50,7 +52,7 @@ def _contents(
     folders: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
 ) -> MapsAtPath:
     folders = [folders] if isinstance(folders, (str, os.PathLike)) else folders
-    # Absolute, since bytes are read later and the caller may have changed folder by then.
+    # Use absolute paths, since the working directory may change before the bytes are read.
     contents = MapsAtPath(os.path.abspath(path), map, [os.path.abspath(each) for each in folders])
     for note in contents.notes:
         warnings.warn(note, stacklevel=3)

@@ -1,4 +1,4 @@
-"""Reads kernel files that are in no pack as if they were a map."""
+"""Reads loose kernel files, which are not in a pack, as if they were a map."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from ..pipeline.collect import Collector, SourceFile
 from ..pipeline.read import Findings, SourceReader, check_folder, distinct_warnings
 from ..pipeline.spec import MapSpec
 
-# A file so named that we cannot read is a damaged kernel. Any other is a stray.
+# An unreadable file with one of these suffixes is a damaged kernel. Any other is just a stray file.
 _KERNEL_SUFFIXES = (".co", ".cubin", ".fatbin", ".hsaco", ".metallib", ".ptx", ".spv", ".vmfb")
 
 
 def no_pack(path: str) -> InputError:
     return InputError(
-        "holds no pack, or only a damaged one",
+        "does not contain a pack, or its pack is damaged",
         "name a pack, or the object, program or shared library that the map is linked into",
         path,
     )
@@ -27,17 +27,17 @@ def no_pack(path: str) -> InputError:
 
 def no_code(path: str) -> InputError:
     return InputError(
-        "holds no pack and no device code, or only damaged ones",
+        "does not contain a pack or any device code, or they are damaged",
         "name the object, program or shared library that has the kernels",
         path,
     )
 
 
 class LooseFiles:
-    """The entries of a kernel file or a folder, read and checked as they would be for packing.
+    """The entries of a kernel file or a directory, read and checked as they would be for packing.
 
-    `key` stands for a file's name, or goes before the keys of a folder. `notes` are the warnings.
-    No file's bytes are kept: `pieces` reads them again.
+    For a file, `key` replaces its name. For a directory, `key` is the prefix of every key. `notes`
+    holds the warnings. File contents are not kept when opening, so `pieces` reads them again.
     """
 
     def __init__(self, path: str, key: str, codec: Zstd | None) -> None:
@@ -60,7 +60,7 @@ class LooseFiles:
 
     def pieces(self, entry: Entry) -> Iterator[bytes]:
         source = self._sources[entry]
-        # A library has hundreds of entries, and takes too long to read again for each.
+        # A library can have hundreds of entries, and rereading it for each one would be too slow.
         if self._last_read[0] is not source or not entry.is_compiled_in:
             blobs = self._reader.read(source, Findings())
             self._last_read = (source, {again.key: data for again, data in blobs})
@@ -86,12 +86,14 @@ class LooseFiles:
         except InputError as error:
             if _is_faulty_kernel(error) or isinstance(error, UnjudgedCode):
                 raise
-            fix = "name a kernel file, a folder of them, a manifest, a pack or a binary"
-            raise InputError(error.cause, f"{fix}. As a map's source: {error.fix}", path) from None
+            fix = "name a kernel file, a directory of kernel files, a manifest, a pack or a binary"
+            raise InputError(
+                error.cause, f"{fix}. If this file is among a map's sources, {error.fix}", path
+            ) from None
 
     def _read_folder(self, path: str, prefix: str, collected: Collector) -> None:
         errors = list(collected.errors)
-        # The folder's own name is in no key, but may be an arch too.
+        # The directory's own name is not part of any key, but it may name an arch too.
         own_archs = arch.arch_folders(os.path.basename(os.path.abspath(path)))
         strays: dict[str, list[str]] = {}
         for source in collected.sources:
@@ -109,11 +111,11 @@ class LooseFiles:
             more = "".join(f"\n  and {error.file}: {error.cause}" for error in rest)
             raise InputError(first.cause + more, first.fix, first.file)
         for cause, (key, *others) in strays.items():
-            more = f" and {len(others)} like it" if others else ""
+            more = f" and {len(others)} more like it" if others else ""
             self.notes.append(f"{path}: left out {key}{more}: it {cause}")
         if not self._sources:
-            fix = "name a folder of kernels, or the one pack or binary that holds the map"
-            raise InputError("is a folder with no kernel file in it", fix, path)
+            fix = "name a directory of kernel files, or the pack or binary that contains the map"
+            raise InputError("is a directory with no kernel files in it", fix, path)
 
 
 def _is_faulty_kernel(error: InputError) -> bool:

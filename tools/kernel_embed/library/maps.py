@@ -1,4 +1,4 @@
-"""Map, Blob, Kernel and Arg, as kernel_embed.h has them."""
+"""The Python counterparts of Map, Blob, Kernel and Arg in kernel_embed.h."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..errors import InputError
 
 Pieces = Callable[[model.Entry], Iterable[bytes]]
 
-# The readers behind blobs share a decompressor and its cache.
+# Blobs share a decompressor and its cache, so only one thread may read at a time.
 _READING = threading.Lock()
 
 
@@ -22,23 +22,23 @@ class Arg(NamedTuple):
 
     name: str
     kind: str
-    """In the format's own words: "global_buffer", "by_value", "storage_buffer" and so on."""
+    """The format's own term, such as "global_buffer", "by_value" or "storage_buffer"."""
     type: str
     offset: int
-    """In bytes, within the argument buffer or the push constants."""
+    """The byte offset within the argument buffer or the push constants."""
     size: int
     set: int
     binding: int
     hidden: bool
-    """Whether HIP fills it in, and not the caller."""
+    """Whether HIP, rather than the caller, fills in this argument."""
     padding: bool
-    """Whether its kind or name says that it only fills a gap between arguments."""
+    """Whether the argument's kind or name marks it as padding between other arguments."""
 
 
 class Kernel(model.Kernel):
     """One entry point, as built for one target, and the `blob` that holds it.
 
-    `name` is the symbol to ask the driver for, also when the kernel was found by an alias.
+    `name` is the symbol to ask the driver for, even if the kernel was found by an alias.
     """
 
     args: tuple[Arg, ...]  # type: ignore[assignment]
@@ -50,7 +50,7 @@ class Kernel(model.Kernel):
 
     @property
     def needs(self) -> dict[str, str]:
-        """As Blob.needs, for the one image that holds this kernel."""
+        """Like Blob.needs, but only for the image that contains this kernel."""
         return needs.highest([self.blob._entry.image_of(self.target)])
 
     def __repr__(self) -> str:
@@ -67,7 +67,7 @@ class Blob:
         self.format: str = entry.format
         self.archs: tuple[str, ...] = entry.archs
         self.arch: str = entry.archs[0] if len(entry.archs) == 1 else ""
-        """The full target ID. Empty where there are none or several."""
+        """The full target ID. It is empty if the blob has no arch, or more than one."""
         self.alignment: int = entry.alignment
         self.size: int = entry.extent.size
         self.stored_size: int = entry.extent.stored_size
@@ -86,12 +86,12 @@ class Blob:
     def data(self) -> bytes:
         """The file's bytes, checked on first use and then kept.
 
-        Raises InputError where they cannot be had. Each later use tries again.
+        Raises InputError if the bytes cannot be read. The next access then tries again.
         """
         return b"".join(self.pieces())
 
     def pieces(self) -> Iterator[bytes]:
-        """The bytes in pieces, none of them kept. A wrong checksum raises after the last."""
+        """Yields the bytes in pieces, without caching. A bad checksum raises at the end."""
         pieces = iter(self._pieces(self._entry))
         while True:
             with _READING:
@@ -105,10 +105,10 @@ class Blob:
 
 
 class Map:
-    """Blobs by key, and kernels by name and device. It is safe from any thread."""
+    """Looks up blobs by key, and kernels by name and device. A Map is thread-safe."""
 
     def __init__(self, indexes: list[model.Index], pieces: Pieces) -> None:
-        """`indexes` are the map's own, and then those of its deps."""
+        """`indexes` holds the map's own index, followed by the indexes of its deps."""
         self.label: str = indexes[0].label
         self._entries = merge.entries(indexes)
         self._blobs = [Blob(entry, pieces) for entry in self._entries]
@@ -118,7 +118,7 @@ class Map:
         return len(self._blobs)
 
     def __iter__(self) -> Iterator[Blob]:
-        """In the byte order of the keys."""
+        """Iterates over the blobs, sorted by the bytes of their keys."""
         return iter(self._blobs)
 
     def __getitem__(self, at: int | str) -> Blob:
@@ -136,17 +136,19 @@ class Map:
         return self._kernels.names(key_prefix)
 
     def resolve(self, name: str, device: str, key_prefix: str = "") -> Kernel | None:
-        """The one best kernel of this name for a device: HIP's gcnArchName, "sm_90" or "metal".
+        """Returns the best kernel with this name for a device.
 
-        None if none runs there, or if several suit it equally, since the wrong one can hang a GPU.
+        `device` is HIP's gcnArchName, or a name such as "sm_90" or "metal". The result is None if
+        no kernel runs on the device. It is also None if several suit the device equally, since
+        picking the wrong one can hang a GPU.
         """
         candidates = self._kernels.judge(name, device, key_prefix)
         return next((self._kernel(c) for c in candidates if c.verdict == resolver.CHOSEN), None)
 
     def explain(self, name: str, device: str, key_prefix: str = "") -> str:
-        """What `resolve` gives and why, with a line for each kernel of that name.
+        """Explains what `resolve` returns and why, with a line for each kernel of that name.
 
-        Warns if the device is none that we know.
+        Warns if the device is not recognised.
         """
         try:
             arch.canonical(device)
@@ -156,7 +158,7 @@ class Map:
         return resolver.explain(name, device, candidates, self._kernels.nearest(name))
 
     def verdicts(self, name: str, device: str, key_prefix: str = "") -> list[tuple[Kernel, str]]:
-        """The lines of `explain` as values: each kernel of that name, with "chosen" or why not."""
+        """Pairs each kernel of that name with "chosen", or the reason that `explain` gives."""
         return [(self._kernel(c), c.verdict) for c in self._kernels.judge(name, device, key_prefix)]
 
     def _kernel(self, candidate: resolver.Candidate) -> Kernel:

@@ -1,4 +1,4 @@
-"""Finds the maps in whatever a user names: a binary, a pack, a manifest, a folder or a kernel file."""
+"""Finds the maps at a path, which may be a binary, pack, manifest, directory or kernel file."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class MapsAtPath:
     """The maps at a path, or only the one called `map` and its deps.
 
     `packs` is None unless the path holds packs. `file_notes` are the warnings about loose files.
-    `key`, if given, stands for a kernel file's name, or goes before the keys of a folder.
+    `key`, if given, replaces a kernel file's name, or is the prefix of every key in a directory.
     """
 
     def __init__(
@@ -35,7 +35,7 @@ class MapsAtPath:
         self.pieces: Pieces
         mode = os.stat(path).st_mode
         if not (stat.S_ISDIR(mode) or stat.S_ISREG(mode)):
-            raise OSError(errno.EINVAL, "is neither a regular file nor a folder", path)
+            raise OSError(errno.EINVAL, "is neither a regular file nor a directory", path)
         if stat.S_ISREG(mode) and (packs := Packs(path, find_codec(), sidecar_dirs)).indexes:
             self.packs, self.pieces = packs, packs.pieces
             self.indexes = packs.indexes = self._choose(packs.indexes, map)
@@ -50,7 +50,7 @@ class MapsAtPath:
 
     @property
     def notes(self) -> list[str]:
-        """The file notes, and one for each map that has deps in another file."""
+        """The warnings in `file_notes`, plus one for each map that has deps in another file."""
         notes, held = list(self.file_notes), {index.id for index in self.indexes}
         for index in self.indexes:
             if missing := sum(id not in held for id in index.members):
@@ -67,29 +67,33 @@ class MapsAtPath:
         ]
         if len(chosen) != 1:
             labels = ", ".join(index.label for index in chosen or indexes)
-            cause = f"has several maps called {map}" if chosen else f"has no map {map}"
+            cause = f"has several maps called {map}" if chosen else f"has no map called {map}"
             raise InputError(cause, f"choose from {labels}", self.path)
         return merge.with_members(chosen[0], indexes)
 
     def _no_bytes(self, entry: Entry) -> Iterator[bytes]:
-        raise InputError("is a manifest, which holds no bytes", "open the binary", self.path)
+        raise InputError(
+            "is a manifest, which does not contain the kernels' bytes",
+            "open the binary that it describes",
+            self.path,
+        )
 
     def check(self, sidecars: bool) -> None:
-        """Checks the checksums of all the stored bytes, and on request of the side-cars too."""
+        """Verifies the checksums of the stored bytes, and of side-cars if `sidecars` is set."""
         if self.packs:
             self.packs.check(sidecars)
 
     def inputs(self) -> list[str]:
-        """What no output may replace."""
+        """The paths of the input files, which no output may overwrite."""
         return self.packs.paths() if self.packs else [self.path]
 
     def maps(self) -> list[Map]:
-        """A program looks up within one map, so these are the outermost ones, each by itself."""
+        """Returns each outermost map separately, since a program searches one map at a time."""
         return [Map(indexes, self.pieces) for indexes in merge.outermost(self.indexes)]
 
     def only_map(self) -> Map:
         return Map(merge.only_outermost(self.indexes, self.path), self.pieces)
 
     def blobs(self) -> list[Blob]:
-        """Those of all the maps, in key order. Separate maps can use one key."""
+        """The blobs of all the maps, in key order. Different maps can use the same key."""
         return [Blob(entry, self.pieces) for entry in merge.entries(self.indexes)]

@@ -1,1 +1,1 @@
-"""What a maintainer asks before a release: what changed, and whether every device is served."""
+"""Checks to run before a release: what changed, and whether every device has the code it needs."""

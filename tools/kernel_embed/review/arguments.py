@@ -1,4 +1,4 @@
-"""Says how a kernel's arguments changed."""
+"""Describes how a kernel's arguments changed."""
 
 from __future__ import annotations
 
@@ -11,17 +11,17 @@ from ..model import Arg, Kernel
 
 
 def passed(kernel: Kernel) -> list[Arg]:
-    """The arguments that a caller passes: neither fillers nor what HIP fills in.
+    """The arguments that a caller passes, without padding and the hidden ones that HIP fills in.
 
-    A real argument may be called `pad`. But no compiler lets two share a name, so one that repeats
-    is a filler, as in AITER's kernels.
+    A real argument may be called `pad`. But no compiler lets two arguments share a name, so such a
+    name counts as padding only if it repeats, as it does in AITER's kernels.
     """
     pads = Counter(arg.name for arg in kernel.args if arg.is_padding)
     return [a for a in kernel.args if not (a.is_hidden or (a.is_padding and pads[a.name] > 1))]
 
 
 class _Slot(NamedTuple):
-    """An argument in words. `label` is its name or, with none, its number."""
+    """An argument described as text. `label` is its name, or its number if it has no name."""
 
     name: str
     label: str
@@ -60,7 +60,7 @@ def changes(old: Sequence[Arg], new: Sequence[Arg]) -> list[str]:
 
 
 def _slots(args: Sequence[Arg], both: list[Arg]) -> list[_Slot]:
-    """Formats place arguments in different ways, so only the ways that `both` use are shown."""
+    """Describes each argument. Set, binding and offset appear only if `both` uses them."""
     ways = [way for way in ("set", "binding", "offset") if any(getattr(a, way) for a in both)]
     slots = []
     for number, arg in enumerate(args):
@@ -72,13 +72,13 @@ def _slots(args: Sequence[Arg], both: list[Arg]) -> list[_Slot]:
 
 
 def _partners(before: list[_Slot], after: list[_Slot]) -> dict[int, int]:
-    """For each new argument that was there before, where it was: by name, and then by likeness."""
+    """Maps each argument's new position to its old one, matching by name and then by similarity."""
     was = dict(_names(before))
     partners = {at: was[name] for name, at in _names(after) if name in was}
     taken = set(partners.values())
     old = [at for at in range(len(before)) if at not in taken]
     new = [at for at in range(len(after)) if at not in partners]
-    # With names, another name is another argument unless it has the same place.
+    # If arguments have names, a new name means a new argument unless its place is the same.
     named = all(slot.name for slot in (*before, *after))
     likeness = [
         [slots[at].place if named else slots[at].shape for at in rest]
@@ -95,7 +95,7 @@ def _partners(before: list[_Slot], after: list[_Slot]) -> dict[int, int]:
 
 
 def _names(slots: list[_Slot]) -> Iterator[tuple[tuple[str, int], int]]:
-    """Assembly kernels repeat names, so each comes with its count so far."""
+    """Numbers each occurrence of a name, since assembly kernels repeat argument names."""
     seen: Counter[str] = Counter()
     for at, slot in enumerate(slots):
         if slot.name:

@@ -1,4 +1,4 @@
-"""A baseline: what callers rely on in a map, and nothing that a mere rebuild changes."""
+"""Reads and writes baselines, which record what callers rely on in a map and survive a rebuild."""
 
 from __future__ import annotations
 
@@ -33,11 +33,11 @@ _FAULT = "it did not load when the baseline was written"
 
 @dataclass
 class Baseline:
-    """An entry with no images has only the facts that version 1 recorded."""
+    """A baseline's contents. An entry without images has only the facts that version 1 recorded."""
 
     entries: dict[str, Entry]
     checksums: dict[str, str] = field(default_factory=dict)
-    """For each file in which we could read no kernel, since then any change may be a break."""
+    """Checksums of the files whose kernels could not be read, as any change may break callers."""
     known_gaps: dict[str, list[str]] = field(default_factory=dict)
     """For each device, the names that it is known to lack."""
 
@@ -65,14 +65,14 @@ def _entry(key: str, kernels: list[Kernel], held: tuple[Image, ...], archs: Iter
 def _relied_on(kernel: Kernel) -> Kernel:
     facts = {name: getattr(kernel, name) for name in _KERNEL_FACTS}
     kept = Kernel(kernel.name, kernel.target, args=tuple(arguments.passed(kernel)), **facts)
-    # Hidden arguments come and go with the compiler, and the buffer's size with them.
+    # Hidden arguments vary with the compiler, and so does the size of the argument buffer.
     if any(arg.is_hidden for arg in kernel.args):
         kept.args_size = 0
     return kept
 
 
 def dumps(baseline: Baseline) -> str:
-    """JSON with a line for each file, kernel, argument and known gap."""
+    """Formats a baseline as JSON, with a line for each file, kernel, argument and known gap."""
     entries = baseline.entries.items()
     sections = {
         "files": {
@@ -137,7 +137,10 @@ def _stated(fields: Mapping[str, object]) -> dict[str, object]:
 
 
 def read(path: str, update: str) -> Baseline | None:
-    """One of any version, or None for a blank file. `update` is the command that writes it."""
+    """Reads a baseline of any version, or returns None for a blank file.
+
+    `update` is the command that writes the baseline.
+    """
     with reading(path, "baseline", VERSION, f"write it again with `{update}`") as document:
         return _read(document) if document else None
 
@@ -171,6 +174,6 @@ def _read_image(fields: dict[str, object]) -> Image:
 
 
 def may_replace(path: str) -> bool:
-    """Whether the file is blank, or a baseline of any version, however damaged."""
+    """Whether the file is blank, or a baseline of any version, even a damaged one."""
     start = as_text(files.read_start(path, 1 << 16))
     return not start.strip() or '"baseline_version"' in start

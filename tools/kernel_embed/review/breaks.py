@@ -19,19 +19,19 @@ from .lookups import is_shader_entry
 from .report import Finding
 from .spec import GateSpec
 
-# No GPU starts a larger workgroup, so a kernel that states no limit has this one.
+# No GPU launches a larger workgroup, so this is the limit for a kernel that does not state one.
 _MOST_THREADS = 1024
 
 
 class _Break(NamedTuple):
-    """`cause` is its kind, and `line` says what changed."""
+    """A breaking change. `cause` is the kind of change, and `line` says what changed."""
 
     cause: str
     line: str
 
 
 class Comparison:
-    """A map's own baseline against an earlier one."""
+    """Compares a map's current baseline with an earlier one."""
 
     def __init__(self, old: Baseline, new: Baseline, spec: GateSpec) -> None:
         self.findings: list[Finding] = []
@@ -73,7 +73,7 @@ class Comparison:
                 self._fail(key, was, breaks)
 
     def _compare_nameless(self, old: Entry) -> None:
-        """An image in which we know no kernel can still be lost, or come to need more."""
+        """Compares images with no known kernels, which can still disappear or gain requirements."""
         key, new = old.key, self._new.entries.get(old.key)
         named = {old.image_of(kernel.target) for kernel in old.kernels}
         built = [i for i in old.images if i not in named and self._is_built(key, i.target)]
@@ -94,7 +94,7 @@ class Comparison:
         self.findings += [Finding(cause, key, detail) for cause in _causes(breaks)]
 
     def _compare_choices(self) -> None:
-        """A kernel that is unchanged still breaks its callers if `resolve` now gives them another."""
+        """Finds names whose callers break because `resolve` now picks another kernel, or none."""
         old, new = (KernelsByName(list(side.entries.values())) for side in (self._old, self._new))
         listed = {target.processor for target in self._listed}
         for name in old.names(self._key_prefix):
@@ -139,8 +139,11 @@ class Comparison:
 def _pairs(
     old: Entry | None, before: list[Kernel], new: Entry | None, after: list[Kernel]
 ) -> Iterable[tuple[Kernel | None, Kernel | None]]:
-    """Static kernels of a library's source files can share a name. Each such copy, old or new, is
-    paired with the copy on the other side that suits it best."""
+    """Pairs each old kernel with its new counterpart.
+
+    Static kernels in different source files of a library can share a name. Each such copy, old or
+    new, is paired with the copy on the other side that gives the fewest breaks.
+    """
     copies = Counter((k.name, k.target) for k in before) | Counter(
         (k.name, k.target) for k in after
     )
@@ -173,7 +176,7 @@ def _devices_of(target: str) -> list[str]:
         if not processor.endswith("-generic"):
             for signs in itertools.product("+-", repeat=len(features)):
                 devices.append(processor + "".join(f":{a}{b}" for a, b in zip(features, signs)))
-    # The target itself stands for an API, or for a processor that is newer than our table.
+    # For an API, or a processor that is newer than the arch table, use the target as the device.
     return [device for device in devices if rank_target(target, device)[0]] or [target]
 
 
@@ -204,7 +207,7 @@ def _kernel_breaks(old: Entry, was: Kernel, new: Entry, now: Kernel) -> list[_Br
 
 
 def _as_in_version_1(kernel: Kernel, earlier: Kernel) -> Kernel:
-    """That version also left out every argument that is named like padding."""
+    """Reduces a kernel to what a version 1 baseline recorded, which excludes all padding."""
     args = tuple(arg for arg in kernel.args if not arg.is_padding)
     return older.comparable(replace(kernel, args=args), earlier)
 

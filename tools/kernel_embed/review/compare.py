@@ -1,4 +1,4 @@
-"""Says how two builds differ, entry by entry and kernel by kernel."""
+"""Describes how two builds differ, entry by entry and kernel by kernel."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _FACTS = (
 
 
 class Fact(NamedTuple):
-    """A field of the manifest that has another value."""
+    """A manifest field whose value changed."""
 
     name: str
     old: object
@@ -39,7 +39,7 @@ class KernelChange(NamedTuple):
 
 
 class EntryChange(NamedTuple):
-    """`names` are the kernels of both sides, with + or - before those that only one has."""
+    """A changed entry. `names` lists its kernels, marked + if added and - if removed."""
 
     verb: str
     key: str
@@ -70,7 +70,7 @@ def builds(old: list[Index], new: list[Index]) -> Iterator[EntryChange]:
 
 
 def _by_key(merged: list[Entry]) -> dict[str, list[Entry]]:
-    """Separate maps of one binary can use one key."""
+    """Groups entries by key, since different maps in one binary can use the same key."""
     entries: dict[str, list[Entry]] = {}
     for entry in merged:
         entries.setdefault(entry.key, []).append(entry)
@@ -121,7 +121,7 @@ def _image_facts(old: list[Image], new: list[Image]) -> list[Fact]:
 
 
 def pairs(old: list[Kernel], new: list[Kernel]) -> Iterator[tuple[Kernel | None, Kernel | None]]:
-    """Each kernel with its counterpart: of the same name and target, or else of the same name."""
+    """Pairs old and new kernels by name and target, and then pairs the rest by name alone."""
     identities: list[Callable[[Kernel], Hashable]] = [
         lambda k: (k.name, k.target),
         lambda k: k.name,

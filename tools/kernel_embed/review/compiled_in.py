@@ -1,6 +1,6 @@
-"""Lets the containers of two builds of an ordinary library be compared.
+"""Matches up the containers (fatbins and bundles) in two builds of an ordinary library.
 
-A container's key is only its place in the file, which changes when a source file comes or goes.
+A container's key is only its position, which changes when a source file is added or removed.
 """
 
 from __future__ import annotations
@@ -12,13 +12,13 @@ from typing import Any
 
 from ..model import Entry, Kernel, traits_of
 
-# The names that compilers give to what only one source file sees hold a hash of that file's path.
+# Compilers put a hash of the source file's path into the names of symbols local to that file.
 _ANONYMOUS = re.compile(r"(1?\d\d)_GLOBAL__N_")
 _HIP_SUFFIX = re.compile(r"\.(?:intern|static|anon)\.[0-9a-f]+$")
 
 
 def by_kernel_name(entries: list[Entry]) -> list[Entry]:
-    """An entry for each kernel, under its name, with those of its copies that differ."""
+    """Returns one entry per kernel name, keyed by that name and holding each distinct copy."""
     named: dict[str, Entry] = {}
     for entry in entries:
         held: dict[str, list[Kernel]] = {}
@@ -43,7 +43,7 @@ def by_kernel_name(entries: list[Entry]) -> list[Entry]:
 
 
 def _lasting_name(name: str) -> str:
-    """The name without any such hash, so that it is the same in whichever folder it was built."""
+    """Removes the path hash from a name, so that the name does not depend on the build directory."""
     if match := _ANONYMOUS.search(name):
         rest = name[match.end(1) + int(match[1]) :]
         name = f"{name[: match.start()]}12_GLOBAL__N_1{rest}"
@@ -51,7 +51,7 @@ def _lasting_name(name: str) -> str:
 
 
 def with_keys_of(old: list[Entry], new: list[Entry]) -> list[Entry]:
-    """The new entries, each under the key of the old one with which it shares most kernels."""
+    """Gives each new entry the key of the old entry with which it shares the most kernels."""
     holders: dict[str, list[str]] = {}
     for entry in old:
         for name in _names(entry):
@@ -68,7 +68,7 @@ def with_keys_of(old: list[Entry], new: list[Entry]) -> list[Entry]:
 
 
 def _names(entry: Entry) -> list[str]:
-    """Containers with no kernel count as alike."""
+    """An entry's kernel names, or [""] so that containers without kernels match each other."""
     return sorted({kernel.name for kernel in entry.kernels}) or [""]
 
 

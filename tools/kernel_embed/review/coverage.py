@@ -1,4 +1,4 @@
-"""The gate's check that each device gets each kernel."""
+"""The gate's check that every kernel is available on every device."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .waivers import Waiver
 
 
 class Coverage:
-    """The gaps of a map. A gap is a name, or with `by_key` a file, that a device does not get."""
+    """Finds a map's gaps: the kernel names (with `by_key`, files) that a device cannot use."""
 
     def __init__(self, entries: list[Entry], spec: GateSpec) -> None:
         self._spec = spec
@@ -38,7 +38,7 @@ class Coverage:
         self._subjects = sorted(chosen)
 
     def gaps(self, device: str) -> tuple[list[Finding], int]:
-        """Those that no waiver excuses, and how many more one does."""
+        """Returns the device's gaps that are not waived, and the number that are."""
         found = [gap for each in self._subjects if (gap := self._lookup.gap(each, device))]
         unwaived = [gap for gap in found if not self._is_waived(gap.subject, device)]
         return unwaived, len(found) - len(unwaived)
@@ -51,7 +51,7 @@ class Coverage:
                 report.note(f"{device}: not checked, since this build is for {archs}")
                 continue
             closed += self._check_device(device, set(known_gaps.get(device, ())), report)
-        # A build for some archs lacks the names that only the others have, and with them their gaps.
+        # A build for only some archs lacks the other archs' kernels, so it cannot see every gap.
         if not spec.archs:
             for waiver in self._waivers:
                 if not waiver.is_used:
@@ -60,14 +60,18 @@ class Coverage:
                     )
             for variant in spec.variants:
                 if not any(f"/{variant.strip('/')}/" in f"/{e.key}" for e in self._entries):
-                    report.note(f"no file lies in a folder {variant}, so check its spelling")
+                    report.note(
+                        f"no file is in a directory called {variant}, so check that variant's spelling"
+                    )
             if closed:
-                report.note(f"{closed} known gap(s) are closed; `{spec.update}` takes them out")
+                report.note(
+                    f"{closed} known gap(s) are closed; `{spec.update}` removes them from the baseline"
+                )
         if not spec.by_key:
             self._note_found_by_key(report)
 
     def _check_device(self, device: str, known: set[str], report: Report) -> int:
-        """Returns how many of the known gaps are gaps no longer."""
+        """Returns how many of the known gaps have been closed."""
         gaps, waived = self.gaps(device)
         new = [gap for gap in gaps if gap.subject not in known]
         served = len(self._subjects) - len(gaps) - waived
@@ -87,7 +91,9 @@ class Coverage:
         if findings or self._subjects:
             report.add(device, summary, findings, fix)
         else:
-            report.note(f"{device}: not checked, since all that the patterns match is waived")
+            report.note(
+                f"{device}: not checked, since everything that the patterns match is waived"
+            )
         return len(known.intersection(self._subjects) - {gap.subject for gap in gaps})
 
     def _is_waived(self, subject: str, device: str) -> bool:
@@ -95,10 +101,10 @@ class Coverage:
         return any([waiver.excuses(subject, device) for waiver in self._waivers])  # noqa: C419
 
     def _idle(self, device: str) -> list[Finding]:
-        """A pattern that matches nothing would examine nothing, so it fails."""
+        """Reports the patterns that match nothing, which would otherwise pass unchecked."""
         findings = []
         for pattern in self._idle_patterns:
-            # One name can be a known gap. So can those that the arch list has left out.
+            # A waiver can excuse a literal name, or names that the arch list has left out.
             is_one_name = _is_literal(pattern) and self._entries
             if is_one_name or (self._spec.archs and self._spec.names):
                 is_within = any(waiver.lies_within(pattern, device) for waiver in self._waivers)
@@ -111,7 +117,7 @@ class Coverage:
         return findings
 
     def _unread(self, device: str) -> list[Finding]:
-        """A file that we cannot see into may hold any name, unless the names are spelled out."""
+        """Reports unread files, which may hold any kernel, unless `names` has only literal names."""
         if self._spec.names and all(map(_is_literal, self._spec.names)) and not self._spec.by_key:
             return []
         return [
@@ -133,13 +139,13 @@ class Coverage:
         ]
         if nameless:
             report.note(
-                f"{len(nameless)} file(s), such as {nameless[0]}, name no kernel; "
-                "only `by_key` (--by-key) judges them"
+                f"{len(nameless)} file(s), such as {nameless[0]}, have no named kernels; "
+                "they are only checked with `by_key` (--by-key)"
             )
         shaders = sum(is_shader_entry(k.name, k.target) for e in self._entries for k in e.kernels)
         if shaders > 1 and "vulkan" in self._spec.devices and "main" not in self._spec.names:
             report.note(
-                f"{shaders} shaders are called main, so we take it that they are found by key"
+                f"{shaders} shaders are called main, so the gate assumes that they are found by key"
             )
 
 
@@ -148,13 +154,13 @@ def _is_literal(pattern: str) -> bool:
 
 
 def _is_unread(entry: Entry) -> bool:
-    if not entry.images:  # An older pack shows it only for a bundle, which then has no archs.
+    if not entry.images:  # In an older pack, the only sign is a bundle with no archs.
         return entry.format == "bundle" and not entry.archs
     return any(image.is_unread for image in entry.images)
 
 
 def _is_unread_for(entry: Entry, device: str) -> bool:
-    """Whether the device would take an image that we could not read, or we know no kernel at all."""
+    """Whether the device would load an unread image, or the file is unread and lists no kernels."""
     if not _is_unread(entry):
         return False
     taken = taken_image(entry, device)

@@ -1,4 +1,4 @@
-"""C++ names as their authors wrote them."""
+"""Demangles C++ names."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ _DEMANGLERS = ("llvm-cxxfilt", "c++filt")
 
 
 def demangled(names: Iterable[str]) -> dict[str, str]:
-    """The plain form of those names that a demangler on PATH can read. With none, of no name."""
+    """Maps each mangled name to its demangled form. The result is empty if PATH has no demangler."""
     mangled = sorted({name for name in names if name.startswith("_Z") and name.isprintable()})
     program = next(filter(None, map(shutil.which, _DEMANGLERS)), None)
     if not (mangled and program):
         return {}
-    # On macOS both would otherwise take off the first underscore.
+    # Without this flag, both demanglers strip the leading underscore on macOS.
     command = [program, "--no-strip-underscore"]
     output = subprocess.run(command, input=encode("\n".join(mangled)), capture_output=True).stdout
     return {

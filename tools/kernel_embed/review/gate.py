@@ -1,4 +1,4 @@
-"""The release gate, behind both kernel_map_test and `kernel-embed check`."""
+"""The release gate, which implements both kernel_map_test and `kernel-embed check`."""
 
 from __future__ import annotations
 
@@ -19,9 +19,9 @@ _UNITS |= {"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30}
 
 
 def judge(indexes: list[Index], spec: GateSpec, written: Baseline | None = None) -> Report:
-    """`indexes` are a map's own, and then those of its deps.
+    """Runs the gate on a map. `indexes` holds the map's own index, followed by those of its deps.
 
-    `written` is a baseline that was just made from them, and stands in for the one in the file.
+    `written` is a baseline that was just made from `indexes`. It overrides the baseline file.
     """
     _refuse_senseless(spec)
     entries, report = merge.entries(indexes), Report()
@@ -37,7 +37,7 @@ def judge(indexes: list[Index], spec: GateSpec, written: Baseline | None = None)
 
 
 def baseline_of(indexes: list[Index], spec: GateSpec | None = None) -> Baseline:
-    """With a spec, it also records the gaps that no waiver excuses on the spec's devices."""
+    """Makes a map's baseline. Given a spec, it also records its devices' unwaived gaps."""
     entries = merge.entries(indexes)
     made = baseline.of(entries)
     if spec and spec.devices:
@@ -49,11 +49,13 @@ def baseline_of(indexes: list[Index], spec: GateSpec | None = None) -> Baseline:
 
 def _refuse_senseless(spec: GateSpec) -> None:
     if (spec.names or spec.waivers or spec.key_prefix or spec.variants) and not spec.devices:
-        cause = "names, waivers, variants and a key prefix apply to devices"
-        raise InputError(cause, "give the devices")
+        cause = (
+            "names, waivers, variants and a key prefix apply to devices, but no devices were given"
+        )
+        raise InputError(cause, "list the devices to check")
     if not (spec.devices or spec.runtimes or spec.update or spec.max_stored_bytes):
         raise InputError(
-            "there is nothing to check", "give devices, runtimes, a baseline or a budget"
+            "there is nothing to check", "specify devices, runtimes, a baseline or a size budget"
         )
 
 
@@ -68,7 +70,9 @@ def _check_baseline(
     new = baseline.of(entries)
     result = Comparison(old, new, spec)
     summary = f"{result.kernels - len(result.broken)} of {result.kernels} kernels keep to it"
-    report.add("baseline", summary, result.findings, f"if that is meant, run `{spec.update}`")
+    report.add(
+        "baseline", summary, result.findings, f"if the change is intended, run `{spec.update}`"
+    )
     if result.added:
         report.note(f"{result.added} kernel(s) are not in the baseline; `{spec.update}` adds them")
     if not all(entry.images for entry in new.entries.values()):
@@ -83,8 +87,8 @@ def _check_baseline(
         )
     if unread := [key for key, e in new.entries.items() if any(i.is_unread for i in e.images)]:
         report.note(
-            f"the baseline cannot hold the kernels of {len(unread)} file(s) that could not be read "
-            f"whole, such as {unread[0]}"
+            f"the baseline cannot record the kernels of {len(unread)} file(s) that could not be "
+            f"read in full, such as {unread[0]}"
         )
 
 
@@ -95,15 +99,15 @@ def _check_budget(indexes: list[Index], budget: int, report: Report) -> None:
     if stored > budget:
         excess = f"{stored - budget:,} bytes over the budget"
         rows = [f"  {name or '(none)'}: {total['stored_size']:,}" for name, total in totals.items()]
-        detail = "\n".join([f"{excess}. Stored by arch:", *rows])
+        detail = "\n".join([f"{excess}. Bytes stored for each arch:", *rows])
         findings.append(Finding("the map is too large", excess, detail))
-    fix = "compress the map, take kernels out, or raise the budget"
+    fix = "compress the map, remove kernels, or raise the budget"
     report.add("size", f"{stored:,} bytes stored, of {budget:,}", findings, fix)
 
 
 def _size(text: str) -> int:
     match = re.fullmatch(r"(\d{1,20}(?:\.\d+)?) ?([a-z]*)", text.strip().lower())
     if not match or match[2] not in _UNITS:
-        fix = "give a number of bytes, or one with a unit as in 800kB, 64MiB or 1.5GB"
-        raise InputError(f"the budget '{text}' is no size", fix)
+        fix = "give a number of bytes, or a number with a unit, such as 800kB, 64MiB or 1.5GB"
+        raise InputError(f"the budget '{text}' is not a valid size", fix)
     return round(float(match[1]) * _UNITS[match[2]])

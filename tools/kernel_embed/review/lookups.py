@@ -1,4 +1,4 @@
-"""Says whether a program would get what it asks a map for, by a kernel's name or by a file's key."""
+"""Checks whether looking up a kernel by name, or a file by key, would succeed on a device."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Lookup(Protocol):
         """The names or keys that a program can ask for."""
 
     def gap(self, subject: str, device: str) -> Finding | None:
-        """Why the device does not get it, or None if it does."""
+        """Why the device cannot use this name or key, or None if it can."""
 
 
 def is_shader_entry(name: str, device: str) -> bool:
@@ -36,10 +36,10 @@ def is_shader_entry(name: str, device: str) -> bool:
 
 
 class ByName:
-    """As `resolve` looks kernels up.
+    """Looks up kernels by name, as `resolve` does.
 
     A variant is a folder of files for some of the devices of one arch. Each variant is judged by
-    itself, with the files that lie in none.
+    itself, together with the files that are not in any variant's folder.
     """
 
     def __init__(
@@ -60,7 +60,7 @@ class ByName:
     def _gap(self, kernels: KernelsByName, name: str, device: str) -> Finding | None:
         candidates = kernels.judge(name, device, self._key_prefix)
         for entry, kernel, verdict in candidates:
-            # Some drivers forgive a fault, so `resolve` may choose such code. We cannot promise it.
+            # `resolve` may choose faulty code that only some drivers accept, but the gate fails it.
             if verdict == CHOSEN and (fault := entry.image_of(kernel.target).fault):
                 detail = f"'{name}' on '{device}' may not load from {entry.key}: {fault}"
                 return Finding(_SPECIFIC_CAUSES[DOES_NOT_LOAD], name, detail)
@@ -77,7 +77,7 @@ class ByName:
 
 
 class ByKey:
-    """As `find` looks files up. Those whose keys differ only in an arch folder are one subject."""
+    """Looks up files by key, as `find` does. Keys differing only in arch folder count as one."""
 
     def __init__(self, entries: list[Entry], key_prefix: str, variants: list[str]) -> None:
         code = [e for e in entries if e.format != "data" and e.key.startswith(key_prefix)]
@@ -100,7 +100,7 @@ class ByKey:
 
 
 def _unserved_copy(name: str, device: str, candidates: list[Candidate]) -> Finding | None:
-    """The host code of each source file in a library starts its own copy of a kernel, and no other."""
+    """Finds a copy of the kernel that cannot run. Each source file launches only its own copy."""
     runs = (CHOSEN, resolver.COPY, resolver.OUTRANKED, resolver.OUTSIDE)
     served = {each.entry for each in candidates if each.verdict in runs}
     for entry, _, verdict in candidates:
@@ -127,7 +127,7 @@ def _file_gap(subject: str, entries: list[Entry], device: str) -> Finding | None
 
 
 def _why_not(entry: Entry, device: str) -> str:
-    """Empty if the file loads on the device, and the device can start each kernel that it then has."""
+    """Why the device cannot load the file or launch one of its kernels, or "" if it can."""
     image = resolver.taken_image(entry, device)
     if not image or not (entry.archs or _runs_without_arch(entry, image, device)):
         return "has no code for this device"
@@ -148,7 +148,7 @@ def _runs_without_arch(entry: Entry, image: Image, device: str) -> bool:
 
 
 def _views(entries: list[Entry], variants: list[str]) -> dict[str, list[Entry]]:
-    """For each variant, its own files and the plain files that none of those stands in for."""
+    """For each variant, its own files plus the non-variant files that it does not replace."""
     variants = [variant.strip("/") for variant in variants]
     plain = [e for e in entries if all(_without(e.key, each) == e.key for each in variants)]
     views = {}
@@ -167,7 +167,7 @@ def _without(key: str, variant: str) -> str:
 
 
 def _first_gap(by_variant: dict[str, Finding | None]) -> Finding | None:
-    """A gap that only some variants have is said to be theirs."""
+    """Returns the first gap. If only some variants have a gap, the finding names its variant."""
     gaps = {variant: gap for variant, gap in by_variant.items() if gap}
     if not gaps or len(gaps) == len(by_variant):
         return next(iter(gaps.values()), None)

@@ -1,6 +1,6 @@
-"""Lets a kernel be compared with one from an older pack or baseline, which recorded less of it.
+"""Makes a kernel comparable with one from an older pack or baseline, which recorded fewer details.
 
-An entry with no images is from before we read what the functions here take out.
+An entry without images was written before we recorded the details that these functions remove.
 """
 
 from __future__ import annotations
@@ -14,9 +14,9 @@ _SPIRV_TARGETS = ("vulkan", "opencl", "amdgcnspirv")
 
 
 def comparable(kernel: Kernel, older: Kernel) -> Kernel:
-    """`kernel`, less what the `older` one cannot be expected to state."""
+    """Returns `kernel` without the details that the `older` kernel could not have recorded."""
     args = kernel.args
-    # An info file may have stated them all along.
+    # Keep any detail that the older kernel does have, since an info file may have supplied it.
     if kernel.target in _SPIRV_TARGETS and not any(arg.type for arg in older.args):
         args = tuple(arg._replace(type="") for arg in args)
     if not any(arg.size for arg in older.args if arg.kind in _BLOCKS):

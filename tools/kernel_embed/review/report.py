@@ -1,4 +1,4 @@
-"""The gate's report: what each check found, and a line for each check at the end, where a log ends."""
+"""The gate's report: the findings, then a summary line per check, so that a log ends with them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _EXAMPLES = 2
 
 
 class Finding(NamedTuple):
-    """`subject` is a kernel's name or a key. `cause` is the same for all findings of one kind."""
+    """One failure. `subject` is a kernel name or a key. Findings of one kind share a `cause`."""
 
     cause: str
     subject: str
@@ -43,9 +43,9 @@ class Report:
         return self._text(self.details())
 
     def in_brief(self, how_to_see_all: str, reword: Callable[[list[str]], list[str]] = list) -> str:
-        """The full text if that is short. Otherwise a count and some examples for each cause.
+        """Returns the full report if it is short, or else a count and some examples for each cause.
 
-        `reword` gives the examples as they are to be shown.
+        `reword` converts the examples for display, for instance by demangling them.
         """
         details = self.details()
         if sum(detail.count("\n") + 1 for detail in details) <= _MOST_LINES:
@@ -62,7 +62,7 @@ class Report:
         return self.in_full()
 
     def details(self) -> list[str]:
-        """A kernel that fails for several causes has one detail, which gives them all."""
+        """The distinct failure texts. A kernel that fails for several causes has just one."""
         groups = self._findings.values()
         return list(dict.fromkeys(finding.detail for group in groups for finding in group))
 

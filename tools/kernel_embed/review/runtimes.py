@@ -22,7 +22,7 @@ _EXAMPLE = "write it as in cuda=12.4, rocm=6.2, vulkan=1.2 or macos=14"
 
 
 def parse(texts: Sequence[str]) -> dict[str, str]:
-    """The oldest supported version of each runtime, from lists such as "cuda=12.4,rocm=6.2"."""
+    """Parses lists such as "cuda=12.4,rocm=6.2" into each runtime's oldest supported version."""
     versions: dict[str, str] = {}
     joined = re.sub(r"\s*=\s*", "=", " ".join(texts).lower())
     for word in re.findall(r"[^\s,;\"']+", joined):
@@ -35,9 +35,11 @@ def parse(texts: Sequence[str]) -> dict[str, str]:
             raise InputError(cause, f"choose from {', '.join(needs.RUNTIMES)}")
         if int(match[2]) >= 100:
             fix = "give the release's version; for CUDA, that is what nvidia-smi calls CUDA Version"
-            raise InputError(f"'{word}' looks like the number of a driver's build", fix)
+            raise InputError(f"'{word}' looks like a driver's build number", fix)
         if versions.setdefault(runtime, version) != version:
-            raise InputError(f"{runtime} is given two versions", "keep the older one")
+            raise InputError(
+                f"{runtime} is listed with two different versions", "keep the older one"
+            )
     if texts and not versions:
         raise InputError("the list of runtimes is empty", _EXAMPLE)
     return versions
@@ -56,16 +58,18 @@ def check(entries: list[Entry], oldest: dict[str, str], devices: list[str], repo
         report.add(name, f"{good} of {len(files)} files load on it", findings, fix)
     sources = sum(entry.format == "metal" for entry in entries)
     if sources and oldest.keys() & needs.APPLE_SYSTEMS:
-        report.note(f"{sources} file(s) of Metal source state no version, and were not judged")
+        report.note(
+            f"{sources} file(s) of Metal source do not state a version, so they were not checked"
+        )
 
 
 def _is_for(entry: Entry, runtime: str, oldest: dict[str, str]) -> bool:
     if entry.format not in _FORMATS[runtime]:
         return False
     needed = needs.highest(entry.images)
-    if entry.format == "spirv":  # OpenCL's needs no version of Vulkan.
+    if entry.format == "spirv":  # SPIR-V for OpenCL does not need any Vulkan version.
         return bool(needed) or not entry.images
-    # A library for an Apple system that the release does not support counts against the others.
+    # A metallib for an Apple system that is not listed fails on each Apple system that is.
     return runtime in needed or not needed.keys() & oldest.keys()
 
 
@@ -86,7 +90,7 @@ def _findings(entry: Entry, runtime: str, version: str, devices: list[str]) -> I
         if image.is_unread:
             detail = f"{where} could not be read, so we do not know what it needs. {HOW_TO_READ}"
             yield Finding("a file could not be read", key, detail)
-        elif image.fault and not devices:  # With devices, it is a gap or has a substitute.
+        elif image.fault and not devices:  # With devices, the coverage check handles this.
             yield Finding("the code does not load", key, f"{where} does not load: {image.fault}")
         elif image.needs and not own:
             detail = f"{where} is for {needs.words(needs.highest([image]))}"
@@ -96,6 +100,6 @@ def _findings(entry: Entry, runtime: str, version: str, devices: list[str]) -> I
 
 
 def _judged_images(entry: Entry, devices: list[str]) -> list[Image]:
-    """Those that the devices take from the file, or all of them if they take none."""
+    """The images that the devices would load from the file, or all if they would load none."""
     taken = [taken_image(entry, device) for device in devices]
     return [image for image in entry.images if image in taken] or list(entry.images)

@@ -1,4 +1,4 @@
-"""The gate's check of a map's stored bytes. Only the command has them: Bazel's gate gets the index."""
+"""The gate's check of a map's stored bytes. Bazel's gate has only the index, and skips this."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def check(packs: Packs, devices: list[str], must_be_there: bool, report: Report)
     if missing:
         report.note(
             f"{len(missing)} of {len(sidecars)} side-car(s) are missing, such as "
-            f"{_name(missing[0])}, so only the index was judged; --sidecar-dir names their folder"
+            f"{_name(missing[0])}, so only the index was judged; name their directory with --sidecar-dir"
         )
 
 

@@ -9,7 +9,7 @@ from ..errors import InputError
 
 
 class Waiver:
-    """`NAME@DEVICE`, or `NAME` for every device. Both are patterns."""
+    """A waiver, written as `NAME@DEVICE`, or as `NAME` for every device. Both parts are patterns."""
 
     def __init__(self, text: str, devices: list[str]) -> None:
         self.text = text
@@ -19,7 +19,7 @@ class Waiver:
         self.devices = [d for d in devices if any(fnmatchcase(s, pattern) for s in _spellings(d))]
         if not self.devices:
             raise InputError(
-                f"the waiver '{text}' is for none of the devices",
+                f"the waiver '{text}' does not match any of the devices",
                 f"write NAME@DEVICE with one of {', '.join(devices)}",
             )
 
@@ -29,11 +29,11 @@ class Waiver:
         return matches
 
     def lies_within(self, pattern: str, device: str) -> bool:
-        """Whether it is for some of the names that the pattern stands for."""
+        """Whether this waiver covers some of the names that `pattern` would match on the device."""
         return device in self.devices and fnmatchcase(self._name, pattern)
 
 
 def _spellings(device: str) -> list[str]:
-    """With its features in either order, and with none."""
+    """The ways to write a device: with its features in either order, or without them."""
     processor, *features = device.split(":")
     return [device, ":".join([processor, *reversed(features)]), processor]

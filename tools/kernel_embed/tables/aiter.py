@@ -26,8 +26,8 @@ _START = """\
 #include <vector>
 """
 
-# Callers take the first row that fits as they walk the map, so its order picks the kernel. A range
-# gives the buckets and the order that a braced list does, and compiles in linear time.
+# Callers iterate over the unordered_map and take the first row that fits, so its order picks the
+# kernel. Building from a range gives the same order as a braced list, and compiles in linear time.
 _TYPES = Template("""
 struct ${module}Config {
 $members
@@ -61,7 +61,7 @@ static CFG cfg_$table = asm_${module}_rows::make(asm_${module}_rows::of_$table, 
 
 
 class ConfigsSpec(NamedTuple):
-    """With `has_map`, rows are checked against a map, which `devices` has narrowed."""
+    """The header's settings. With `has_map`, rows are checked against a map built for `devices`."""
 
     module: str
     variants: list[str]
@@ -74,26 +74,28 @@ class ConfigsSpec(NamedTuple):
 def generate(
     spec: ConfigsSpec, sources: list[TableFile], reporter: Reporter
 ) -> tuple[bytes, set[str]]:
-    """The header, and the keys that its rows name.
+    """Returns the header, and the keys of the files that its rows name.
 
-    Tables of unwanted archs give no rows, but they give columns and names that AITER's sources use.
+    A table for an unwanted arch adds no rows, but AITER's sources still need its name and columns.
     """
     if not spec.module or names.identifier(spec.module) != spec.module:
-        cause = f"the module '{spec.module}' is no C++ name"
-        raise InputError(cause, "give the name of its folder, such as mla")
+        cause = f"the module '{spec.module}' is not a valid C++ identifier"
+        raise InputError(cause, "give the name of the module's directory, such as mla")
     errors: list[InputError] = []
     checker = RowChecker(spec.variants, spec.waivers, spec.devices, spec.has_map)
     problems = checker.problems
-    # codegen.py takes the file system's order, which differs from one checkout to the next.
+    # Sort, unlike AITER's codegen.py, whose file system order differs between checkouts.
     sources = sorted(sources, key=lambda source: source.name)
     tables = [source.read([_NAME, _FILE], errors) for source in sources]
     inferred = columns.infer(tables, dict.fromkeys(_FIRST, STRING), [], errors)
     shared = [Column(name, name, STRING) for name in _FIRST]
     shared += [column for column in inferred if column.name not in _FIRST]
     if errors:
-        shared = shared[: len(_FIRST)]  # The other cells may not be what their types say.
+        shared = shared[: len(_FIRST)]  # Cells in the other columns may not match their types.
     if not sources:
-        problems.append(InputError(f"the module '{spec.module}' has no table", "check its name"))
+        problems.append(
+            InputError(f"the module '{spec.module}' has no table", "check the module's name")
+        )
 
     groups: dict[str, list[str]] = {}
     first_rows: dict[tuple[str, str, str], str] = {}
@@ -112,7 +114,9 @@ def generate(
             first = first_rows.setdefault((source.stem, arch, name), row.where)
             if first != row.where:
                 cause = f"is never chosen, since the row at {first} has the same {_NAME}"
-                problems.append(InputError(cause, "delete one, or rename a kernel", row.where))
+                problems.append(
+                    InputError(cause, "delete one of the rows, or rename a kernel", row.where)
+                )
             row.cells.update({_FILE: f"{folder}/{file}", _ARCH: arch})
             group.append(", ".join(_cell(column, row, problems, errors) for column in shared))
 
@@ -125,18 +129,20 @@ def generate(
 
 
 def _place(source: TableFile, module: str) -> tuple[str, str]:
-    """A table's arch folder, and its own folder within that."""
+    """Returns a table's arch folder, and the table's directory relative to that folder."""
     folder = source.folder
-    # In a package below the arch folder, only the keys tell.
+    # If the Bazel package is below the arch folder, only the map's keys show the arch.
     for path in (folder, *(rule.start(folder) or "" for rule, _ in source.catalogs)):
         parts = path.rstrip("/").split("/")
         if module in parts[1:]:
             break
     else:
-        fix = "correct the module, or leave the table out"
-        raise InputError(f"is in no folder ARCH/{module}/", fix, source.origin)
+        fix = "correct the module's name, or leave the table out"
+        raise InputError(f"is not in a directory of the form ARCH/{module}/", fix, source.origin)
     if names.identifier(f"cfg_{source.stem}") != f"cfg_{source.stem}":
-        raise InputError(f"cfg_{source.stem} is no C++ name", "rename the file", source.origin)
+        raise InputError(
+            f"cfg_{source.stem} is not a valid C++ identifier", "rename the file", source.origin
+        )
     at = parts.index(module, 1)
     return parts[at - 1], "/".join(parts[at:])
 
@@ -146,11 +152,15 @@ def _cell(column: Column, row: Row, problems: list[InputError], errors: list[Inp
     if column.type == STRING:
         return quoted(encode(cell))
     number = float(cell or 0)
-    cause = f"has '{cell}' in '{column.name}', which AITER holds as an int"
+    cause = f"has '{cell}' in '{column.name}', which AITER stores as an int"
     if not -(1 << 31) <= number < 1 << 31:
-        errors.append(InputError(cause, "give a number that fits 32 bits", row.where))
+        errors.append(InputError(cause, "give a number that fits in 32 bits", row.where))
     elif not number.is_integer():
-        problems.append(InputError(cause, f"write {int(number)}, which it becomes", row.where))
+        problems.append(
+            InputError(
+                cause, f"write {int(number)}, which is the value that AITER will use", row.where
+            )
+        )
     return str(int(number))
 
 

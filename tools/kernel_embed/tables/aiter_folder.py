@@ -1,4 +1,4 @@
-"""Finds a module's tables in AITER's hsa folder, for the command, which has no map to check them against."""
+"""Finds a module's tables and kernels in AITER's hsa directory, since the command has no map."""
 
 from __future__ import annotations
 
@@ -13,9 +13,10 @@ from .table_file import TableFile
 
 
 def find(root: str, module: str, codec: Zstd | None) -> tuple[list[TableFile], Catalog]:
-    """The tables, and the other files of every arch folder, which are read when a row names them.
+    """Returns the tables, and a catalog of the other files in every arch folder.
 
-    As in AITER's own script, names that start with a dot are passed over.
+    A file is read only when a row names it. As in AITER's own script, names that start with a dot
+    are skipped.
     """
     sources, tables = {}, {}
     for key, child in walk(root, enter=lambda subfolder: not subfolder.name.startswith(".")):

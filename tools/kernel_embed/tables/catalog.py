@@ -11,7 +11,7 @@ from ..model import Index, Kernel, KeyRule
 
 
 class Catalog:
-    """Files by key. `kernels` gives those of a file, and may raise InputError."""
+    """Kernel files by key. `kernels` returns the kernels in a file, and may raise InputError."""
 
     def __init__(self, sizes: dict[str, int], kernels: Callable[[str], list[Kernel]]) -> None:
         self.sizes = sizes
@@ -25,7 +25,7 @@ class Catalog:
         return cls(sizes, lambda key: entries[key].kernels)
 
     def named(self, key: str) -> dict[str, list[tuple[int, Kernel]]]:
-        """A file's kernels by name and alias, each with its place in the file."""
+        """A file's kernels by name and alias, each with its position in the file."""
         if key not in self._named:
             named: dict[str, list[tuple[int, Kernel]]] = {}
             for ordinal, kernel in enumerate(self._kernels(key)):
@@ -35,7 +35,7 @@ class Catalog:
         return self._named[key]
 
     def holders(self, name: str) -> list[tuple[str, int, Kernel]]:
-        """Each kernel of this name in any file, after that file's key and its place there."""
+        """Returns (key, position in the file, kernel) for every kernel with this name."""
         return [
             (key, *each)
             for key in self._keys_by_name.get(name, ())
@@ -54,7 +54,7 @@ class Catalog:
         return keys
 
     def files_under(self, start: str) -> list[str]:
-        """Of each key that has this start, the rest."""
+        """The keys that begin with `start`, with that prefix removed."""
         first, last = (bisect_left(self._keys, start + end) for end in ("", "\U0010ffff"))
         return [key[len(start) :] for key in self._keys[first:last]]
 
@@ -63,7 +63,7 @@ class Catalog:
         return first < len(self._keys) and self._keys[first].startswith(start)
 
     def subfolders_with(self, key: str) -> list[str]:
-        """The folders beside a missing file that hold one of its name."""
+        """The subdirectories next to a missing file that contain a file with the same name."""
         return self._subfolders.get(key, [])
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Holds each row to the files: its file is there, holds its kernel, and suits its arch."""
+"""Checks that each row's file exists, contains the row's kernel, and is built for the row's arch."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from .catalog import Catalog, KeyedCatalog
 from .table_file import TableFile
 from .waivers import Waivers
 
-# A hint looks at every name, so a table that is all wrong gets one only for its first mistakes.
+# Computing a hint scans every name, so a table full of mistakes gets hints only for the first ones.
 _MOST_HINTS = 50
 
 
@@ -40,16 +40,16 @@ class _Folder(NamedTuple):
 
 
 class _FoundFile(NamedTuple):
-    """`keys` has the file's key in each variant that has it, and under "" the plain one."""
+    """A row's file. `keys` maps each variant that has the file to its key. "" means no variant."""
 
     folder: _Folder
     keys: dict[str, str]
 
 
 class RowChecker:
-    """Gathers `problems` from the rows that it is shown, and the keys that they have `used`.
+    """Checks rows, collecting their errors in `problems` and the keys that they name in `used`.
 
-    `devices` is the arch list. With `files_may_be_dropped`, it has narrowed the catalogs too.
+    `devices` is the arch list. `files_may_be_dropped` says that it has also filtered the catalogs.
     """
 
     def __init__(
@@ -91,13 +91,17 @@ class RowChecker:
         problems: list[InputError] = []
         checked = CheckedRow(archs[0] if archs else "", [])
         if not (file and name):
-            problems.append(InputError(f"names no {'kernel' if file else 'file'}", "fill it in"))
+            problems.append(
+                InputError(
+                    f"does not name a {'kernel' if file else 'file'}", "fill in the empty cell"
+                )
+            )
         elif found:
             problems += self._absent_variants(file, found)
             checked = self._link(found, name, archs, problems)
         elif self._may_have_been_dropped(archs):
             self.warnings.append(
-                f"{where}: left out, as the arch list leaves no '{file}' in the map"
+                f"{where}: this row is left out, since the map has no '{file}' for the listed archs"
             )
             return None
         else:
@@ -111,7 +115,7 @@ class RowChecker:
     def check_by_name(
         self, table: TableFile, where: str, name: str, stated_arch: str
     ) -> CheckedRow | None:
-        """As `check`, for a row of a table that has no column of files."""
+        """Like `check`, but for a row of a table that has no file column."""
         archs = [*filter(None, [stated_arch]), *arch.arch_folders(table.folder)]
         if not all(arch.is_wanted((each,), self._targets) for each in archs):
             return None
@@ -120,7 +124,7 @@ class RowChecker:
         fitting = [each for each in named if all(_fits(each[2].target, a) for a in archs)]
         if not fitting and name and self._may_have_been_dropped(archs):
             self.warnings.append(
-                f"{where}: left out, as the arch list leaves no '{name}' in the map"
+                f"{where}: this row is left out, since the map has no '{name}' for the listed archs"
             )
             return None
         self.used.update(key for key, _, _ in fitting)
@@ -130,14 +134,16 @@ class RowChecker:
                 cause = f"'{name}' is built for {targets}, but the row is for {' and '.join(archs)}"
             else:
                 hint = self._hint(name, lambda: [n for c in catalogs for n in c.names()])
-                cause = f"the map has no kernel '{name}'{hint}" if name else "names no kernel"
+                cause = (
+                    f"the map has no kernel '{name}'{hint}" if name else "does not name a kernel"
+                )
             self.problems.append(InputError(cause, f"correct the row, or waive '{name}'", where))
         return CheckedRow(archs[0] if archs else "", self._links_by_name(fitting, archs))
 
     def _links_by_name(
         self, fitting: list[tuple[str, int, Kernel]], archs: list[str]
     ) -> list[Link]:
-        """The one best kernel of each variant, and then of the other files. A tie gives nothing."""
+        """Links to the best kernel of each variant, then of the rest. A tie gives a dead link."""
         device, links = arch.Target(archs[0] if archs else ""), []
         for variant in [*self._variants, ""]:
             own = [each for each in fitting if self._variant_of(each[0]) == variant]
@@ -173,7 +179,7 @@ class RowChecker:
     def _archs_of_row(
         self, table: TableFile, path: str, found: _FoundFile | None, stated_arch: str
     ) -> list[str]:
-        """The one that it states and those of its table's folder, or else those of its file's."""
+        """The row's stated arch and those in its table's path, or else those in its file's path."""
         archs = arch.arch_folders(table.folder)
         if stated_arch:
             archs.insert(0, stated_arch)
@@ -186,11 +192,14 @@ class RowChecker:
         return list(dict.fromkeys(archs))
 
     def _may_have_been_dropped(self, archs: list[str]) -> bool:
-        """A map drops a file by its content too, unless the list has the very arch of the row."""
+        """Whether the arch list may have dropped the row's file from the map, based on its contents.
+
+        That cannot happen if the list has exactly the row's arch.
+        """
         return self._narrowed and not any(each in self._devices for each in archs)
 
     def _absent_variants(self, file: str, found: _FoundFile) -> list[InputError]:
-        """A file that is in one variant's folder must be in all."""
+        """A file that is in one variant's folder must be in every variant's folder."""
         present = [variant for variant in found.keys if variant]
         return [
             InputError(f"'{file}' is in {present[0]}/, but not in {variant}/", "add it there")
@@ -201,7 +210,7 @@ class RowChecker:
     def _link(
         self, found: _FoundFile, name: str, archs: list[str], problems: list[InputError]
     ) -> CheckedRow:
-        """Finds the kernel in each variant of the file. A row with no arch takes its kernel's."""
+        """Finds the kernel in each variant of the file. A row with no arch gets the kernel's."""
         links, built_for = [], ""
         if any(found.keys):
             links = [_dead_link(each) for each in self._variants if each not in found.keys]
@@ -220,14 +229,14 @@ class RowChecker:
     def _fitting_kernels(
         self, catalog: Catalog, key: str, name: str, archs: list[str]
     ) -> list[tuple[int, Kernel]]:
-        """The file's kernels of that name that run on the row's archs. With none, an InputError."""
+        """Returns the file's kernels of that name that suit the archs, or raises InputError."""
         try:
             named = catalog.named(key)
         except InputError as error:
             raise InputError(f"{key}: {error.cause}", error.fix) from None
         if not named:
-            fix = "state its kernels in an info file"
-            raise InputError(f"{key} has no kernel that we can name", fix)
+            fix = "list the file's kernels in an info file"
+            raise InputError(f"{key} has no kernels whose names can be read", fix)
         if name not in named:
             hint = self._hint(name, named.keys)
             raise InputError(f"{key} has no kernel '{name}'{hint}", "correct the row")
@@ -235,7 +244,7 @@ class RowChecker:
         if not fitting:
             targets = ", ".join(kernel.target for _, kernel in named[name])
             cause = f"'{name}' in {key} is built for {targets}, but the row is for {' and '.join(archs)}"
-            raise InputError(cause, "correct the row, build the file again")
+            raise InputError(cause, "correct the row, rebuild the file")
         return fitting
 
     def _missing_file(self, table: TableFile, file: str, path: str) -> InputError:
@@ -244,7 +253,9 @@ class RowChecker:
         for catalog, start in folders:
             if below := catalog.subfolders_with(start + base):
                 cause = f"there is no file '{file}', but there is one in {'/ and '.join(below)}/"
-                return InputError(cause, "declare such folders as variants, or correct the row")
+                return InputError(
+                    cause, "declare those directories as variants, or correct the row"
+                )
         for catalog, start in self._folders_for(table, table.folder):
             if catalog.has_files_under(start):
                 hint = self._hint(file, partial(catalog.files_under, start))
@@ -254,7 +265,7 @@ class RowChecker:
         key = folders[0].start + base if folders else file
         hint = self._hint(key, lambda: {k for _, catalog in table.catalogs for k in catalog.sizes})
         return InputError(
-            f"there is no file '{file}', and none at all in the table's folder{hint}",
+            f"there is no file '{file}', and there are no kernel files at all in the table's directory{hint}",
             "embed the files beside the table, check how their keys are made",
         )
 
@@ -264,16 +275,16 @@ class RowChecker:
 
 
 def _dead_link(variant: str) -> Link:
-    """It keeps a row from giving its plain file in place of the variant's, which could hang a GPU."""
+    """A link to no kernel. It stops a fallback to the non-variant file, which could hang a GPU."""
     return Link(variant, "", 0, "")
 
 
 def _best(kernels: list[tuple[int, Kernel]], archs: list[str]) -> tuple[int, Kernel]:
-    """Of a bundle's kernels, the one that the row's device would choose."""
+    """Picks, from a bundle's kernels, the one that the row's device would choose."""
     device = arch.Target(archs[0] if archs else "")
     return max(kernels, key=lambda each: arch.rank(arch.Target(each[1].target), device)[0])
 
 
 def _fits(target: str, row_arch: str) -> bool:
-    """Code for a processor that is newer than our table may be for any that we do not know."""
+    """Whether code suits the row's arch. Code for an unknown processor may suit any unknown arch."""
     return arch.holds((target,), row_arch) or arch.is_wanted((target,), [arch.Target(row_arch)])

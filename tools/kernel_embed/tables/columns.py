@@ -1,4 +1,4 @@
-"""The columns that some tables share: their types, and their names in C++."""
+"""Works out the types and C++ names of the columns that a set of tables share."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .reader import Row, Table
 
 INT, FLOAT, STRING = TYPES = ("int", "float", "string")
 
-# C's headers define these as expressions, so no code could name such a field.
+# C's headers define these names as macros, so code could not refer to a field with such a name.
 _MACROS = ("errno", "h_errno", "L_ctermid", "L_cuserid", "L_tmpnam", "P_tmpdir")
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?
 
 
 class Column(NamedTuple):
-    """`field` is its name in C++."""
+    """A table's column. `field` is the column's name in C++."""
 
     name: str
     field: str
@@ -30,9 +30,10 @@ class Column(NamedTuple):
 def infer(
     tables: list[Table], declared: dict[str, str], reserved: list[str], errors: list[InputError]
 ) -> list[Column]:
-    """The union of the columns, as first seen, and then those that are only `declared`.
+    """Returns all the tables' columns in order of appearance, then those that are only `declared`.
 
-    No field takes a `reserved` name. Each cell that does not suit its column joins `errors`.
+    No field gets a `reserved` name. Each cell that does not match its column's type is added to
+    `errors`.
     """
     places: dict[str, str] = {}
     filled: dict[str, list[Row]] = {}
@@ -46,13 +47,13 @@ def infer(
         column = Column(name, _field(name, len(columns), reserved), type)
         first = columns.setdefault(column.field, column)
         if first is not column:
-            cause = f"the columns '{first.name}' and '{name}' are both {column.field} in C++"
-            errors.append(InputError(cause, "rename one", places.get(name, "")))
+            cause = f"the columns '{first.name}' and '{name}' are both named {column.field} in C++"
+            errors.append(InputError(cause, "rename one of them", places.get(name, "")))
     return list(columns.values())
 
 
 def _field(name: str, position: int, reserved: list[str]) -> str:
-    # C++ keeps the names that start with __ or _X for itself.
+    # C++ reserves names that start with two underscores, or an underscore and a capital letter.
     field = name
     if not re.fullmatch("(?!_[A-Z_])[A-Za-z0-9_]+", name):
         field = "_".join(re.findall("[A-Za-z0-9]+", name)) or str(position + 1)
@@ -69,7 +70,7 @@ def _type(name: str, rows: list[Row], declared: str | None, errors: list[InputEr
     if declared == STRING:
         return STRING
     types = [_type_of(row.cells[name]) for row in rows]
-    # The fewer kind is the mistake. In a tie, that is the later one.
+    # If text and numbers are mixed, the rarer kind is the mistake. In a tie, the first cell decides.
     lead = 2 * types.count(STRING) - len(types)
     is_text = lead > 0 or (lead == 0 and types[:1] == [STRING])
     chosen = declared or (STRING if is_text else FLOAT if FLOAT in types else INT)
@@ -86,7 +87,9 @@ def _type(name: str, rows: list[Row], declared: str | None, errors: list[InputEr
             cause = f"has '{cell}' in '{name}', which is too large for 64 bits"
         else:
             continue
-        errors.append(InputError(cause, "correct it, or declare the column a string", row.where))
+        errors.append(
+            InputError(cause, "correct the cell, or declare the column as a string", row.where)
+        )
     return chosen
 
 
@@ -95,7 +98,7 @@ def members(fields: list[tuple[str, str]]) -> str:
     lines = []
     for type, field in fields:
         member = f"  {type} {field};"
-        # A column such as EINVAL must not stop the header from compiling.
+        # A column named after a macro, such as EINVAL, must not stop the header from compiling.
         if len(field) > 2 and field.isupper():
             push, pop = (f'#pragma {verb}_macro("{field}")' for verb in ("push", "pop"))
             member = f"{push}\n#undef {field}\n{member}\n{pop}"

@@ -30,15 +30,16 @@ _HEADER = Template("""\
 namespace $namespace {
 inline namespace $unique {
 
-// A NUL follows each string, and all stay valid as long as the map does.
+// Each string is NUL-terminated, and stays valid as long as the map does.
 struct Row {
 $members
-  // The name of its CSV file, up to the first dot.
+  // The name of the row's CSV file, up to the first dot.
   ::std::string_view table;
-  // Its place in rows().
+  // The row's index in rows().
   ::std::size_t position;
 
-  // Nothing for a waived row, or if its file is only in variant folders and `variant` is none.
+  // Returns the row's kernel. The result is empty for a waived row, or if the row's file is only
+  // in variant folders and `variant` does not name one of them.
   KERNEL_EMBED_API ::std::optional<::kernel_embed::Kernel> kernel(
       ::std::string_view variant = {}) const noexcept;
 };
@@ -54,7 +55,7 @@ struct Rows {
   iterator end() const noexcept { return {*this, size()}; }
 };
 
-// In the order of the files and their lines. Safe from any thread, and from global constructors.
+// Returns the rows in file and line order. Safe to call from any thread or global constructor.
 constexpr Rows rows() noexcept { return {}; }
 
 }  // namespace $unique
@@ -69,7 +70,7 @@ _SOURCE = Template("""\
 
 namespace $namespace {
 inline namespace $unique {
-// Not in the unnamed namespace alone, where a column of the same name would hide one of these.
+// The data needs a named namespace, or a column with the same name would hide one of these.
 namespace data {
 namespace {
 
@@ -126,7 +127,7 @@ Row Rows::operator[](::std::size_t position) const noexcept {
 
 
 class TableSpec(NamedTuple):
-    """`header` and `map_header` are as #include spells them. `columns` are NAME=TYPE."""
+    """A table's settings. `header` and `map_header` are #include paths. `columns` are NAME=TYPE."""
 
     label: str
     namespace: str
@@ -166,7 +167,11 @@ def generate(spec: TableSpec, sources: list[TableFile], reporter: Reporter) -> G
             near := difflib.get_close_matches(spec.file_column, table.columns, 1, 0.8)
         ):
             cause = f"has no column '{spec.file_column}'; the nearest is '{near[0]}'"
-            errors.append(InputError(cause, "correct it, or name it in `file_column`", table.where))
+            errors.append(
+                InputError(
+                    cause, "correct the column's name, or set `file_column` to it", table.where
+                )
+            )
         for row in table.rows:
             try:
                 stated = _stated_arch(row.cells.get("arch", ""))
@@ -204,8 +209,8 @@ def _declared(statements: list[str]) -> dict[str, str]:
     for statement in statements:
         name, _, type = statement.rpartition("=")
         if not name or type not in columns.TYPES:
-            fix = f"give its name and one of: {', '.join(columns.TYPES)}"
-            raise InputError(f"a column is declared as '{statement}'", fix)
+            fix = f"give the column's name and one of these types: {', '.join(columns.TYPES)}"
+            raise InputError(f"'{statement}' is not a valid column declaration", fix)
         declared[name] = type
     return declared
 
@@ -228,7 +233,7 @@ def _arrays(
             return text(value)
         if column.type == FLOAT:
             return float(value or 0)
-        # C++ has no literal for the least number.
+        # C++ has no literal for the smallest 64-bit integer.
         return f"{1 - (1 << 63)} - 1" if int(value or 0) == -(1 << 63) else int(value or 0)
 
     rows: list[list[object]] = []

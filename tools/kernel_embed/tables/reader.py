@@ -1,4 +1,4 @@
-"""Reads a CSV file as people save it."""
+"""Reads a CSV file, whether it was written by hand or saved from a spreadsheet."""
 
 from __future__ import annotations
 
@@ -10,25 +10,25 @@ from typing import NamedTuple
 from .. import suggest
 from ..errors import InputError
 
-# In bytes. The longest string literal that every C++ compiler takes is a little longer.
+# Limits in bytes. MAX_CELL is just under the longest string literal that every C++ compiler accepts.
 MAX_CELL = 16000
 MAX_FILE = 32 << 20
 
 _SEPARATORS = ",\t;"
 # A spreadsheet's error value in any language, such as #N/A, #SPILL! or #NOM?, and the #### of a
-# column that is too narrow. As comments, they would drop a cell or a row in silence.
+# column that is too narrow. Reading these as comments would silently drop a cell or a row.
 _ERROR_VALUE = r"#(?:N/A|[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я0-9/_]+[!?]|NV\b|GETTING_DATA)"
 
 
 class Row(NamedTuple):
-    """`where` is file:line, and `cells` maps each column to its text."""
+    """A table's row. `where` is its file:line, and `cells` maps each column to its text."""
 
     where: str
     cells: dict[str, str]
 
 
 class Table(NamedTuple):
-    """`where` is the place of the header."""
+    """A parsed CSV file. `where` is the file:line of its header."""
 
     where: str
     columns: list[str]
@@ -37,7 +37,7 @@ class Table(NamedTuple):
 
 
 def read(data: bytes, origin: str, required: list[str], errors: list[InputError]) -> Table:
-    """The sound rows. What is wrong with the others, or with the whole file, joins `errors`."""
+    """Returns the valid rows. Problems with other rows, or with the whole file, go in `errors`."""
     try:
         text = _decode(data, origin)
         separator = max(_SEPARATORS, key=lambda each: _fit(text, each, origin, required))
@@ -63,20 +63,25 @@ def read(data: bytes, origin: str, required: list[str], errors: list[InputError]
 
 def _decode(data: bytes, origin: str) -> str:
     if len(data) > MAX_FILE:
-        raise InputError(f"is over {MAX_FILE >> 20} MiB", "divide it, if it is a table", origin)
+        raise InputError(
+            f"is larger than {MAX_FILE >> 20} MiB",
+            "if it really is a table, split it into several files",
+            origin,
+        )
     text = re.sub("\r\n?", "\n", data.decode("utf-8-sig", "surrogateescape"))
     if stray := re.search("[\0\udc80-\udcff]", text):
         line = text.count("\n", 0, stray.start()) + 1
-        raise InputError("is no UTF-8 text", "save it as CSV in UTF-8", f"{origin}:{line}")
+        raise InputError("is not UTF-8 text", "save it as CSV in UTF-8", f"{origin}:{line}")
     return text
 
 
 def _fit(text: str, separator: str, origin: str, required: list[str]) -> tuple[int, int]:
-    """How well the separator divides the header."""
+    """Scores how well the separator splits the header."""
     try:
         names = _header(_records(text, separator, origin, []), separator, origin, [])[1]
     except InputError:
-        return len(required), 0  # Its error is the answer, unless another finds the columns too.
+        # Prefer this separator, so that its error is reported, unless another finds all the columns.
+        return len(required), 0
     return sum(name in names for name in required), len(names)
 
 
@@ -86,12 +91,12 @@ def _marks(separator: str) -> re.Pattern[str]:
     cell_start = rf"(?:^|(?<={separator})|(?<=\*/)){blank}*"
     quoted_cell = r'(?P<quoted>"[^"]*(?:""[^"]*)*(?P<quote_closed>")?)'
     block_comment = r"(?P<block>/\*.*?(?:(?P<block_closed>\*/)|\Z))"
-    slashes = r"(?<!:)//"  # After a colon they are part of an address.
-    # Where ; separates and a line has more of them, only the count of cells tells. _cells does that.
+    slashes = r"(?<!:)//"  # After a colon, the slashes are part of a URL.
+    # If ; is the separator and a line has several, _cells spots comments by counting the cells.
     semicolon = r"^[ \t]*;(?=[^\n;]*$)" if separator == ";" else r"(?<![^ \t\n]);"
     excel_hint = r"\Asep=(?=.$)"
     line_comment = rf"(?P<line>(?:#|{slashes}|{semicolon}|{excel_hint})[^\n]*)"
-    # A line of nothing but hashes is a rule between two parts of a table.
+    # A line of nothing but hashes is a divider between two parts of a table.
     hashes = rf"#{{3,}}{blank}*(?={separator})|(?<={separator})#{{3,}}{blank}*$"
     spreadsheet_value = rf"(?P<value>{_ERROR_VALUE}|{hashes})"
     line_end = r"(?P<end>\n|\Z)"
@@ -102,7 +107,7 @@ def _marks(separator: str) -> re.Pattern[str]:
 def _records(
     text: str, separator: str, origin: str, warnings: list[str]
 ) -> Iterator[tuple[str, str]]:
-    """The place and the text of each row, without its comments."""
+    """Yields the file:line and the text of each row, without its comments."""
     pieces: list[str] = []
     line = first_line = 1
     position = 0
@@ -126,7 +131,7 @@ def _records(
 
 
 def _doubt(mark: re.Match[str], separator: str, where: str) -> str:
-    """A warning if a comment may be data. Raises InputError if it may have swallowed whole cells."""
+    """Returns a warning if a comment may be data. Raises InputError if it may hide whole cells."""
     text = mark.string
     touches_start = text[mark.start() - 1 : mark.start()] not in ("", " ", "\t", "\n")
     if mark["block"] and separator in mark["block"]:
@@ -135,11 +140,11 @@ def _doubt(mark: re.Match[str], separator: str, where: str) -> str:
         )
         touches_end = text[mark.end() : mark.end() + 1] not in ("", " ", "\t", "\n", separator)
         if looks_like_path or (touches_start and touches_end and "\n" in mark["block"]):
-            cause = "has a /* that may be a part of a cell, but would start a comment over several cells"
-            raise InputError(
-                cause, "quote the cell, or put spaces around the comment's marks", where
+            cause = (
+                "has a /* that may be part of a cell, but would start a comment over several cells"
             )
-    # A line such as #1,a,b may be a numbered row. Any other is one that was commented out.
+            raise InputError(cause, "quote the cell, or put spaces around the /* and */", where)
+    # A line such as #1,a,b may be a numbered row. Any other # line is a real comment.
     is_like_data = mark["line"] and (touches_start or re.match(rf"#\d.*{separator}", mark["line"]))
     if is_like_data and not re.match(r"(?:#+|//+)[ \t]", mark["line"]):
         return (
@@ -150,7 +155,7 @@ def _doubt(mark: re.Match[str], separator: str, where: str) -> str:
 
 
 def _cells(record: str, separator: str, where: str, count: int) -> list[str]:
-    """A record's cells, or none if it is blank or a comment. `count` is the header's, if known."""
+    """A record's cells, or none if it is blank or a comment. `count` is the header's width, or 0."""
     too_long = InputError(f"has a cell of over {MAX_CELL} bytes", "shorten it", where)
     try:
         raw = next(csv.reader([record], delimiter=separator), [])
@@ -181,7 +186,7 @@ def _header(
     seen = set()
     for name in filter(None, names):
         if name in seen:
-            raise InputError(f"has the column '{name}' twice", "rename one", where)
+            raise InputError(f"has the column '{name}' twice", "rename one of them", where)
         seen.add(name)
     if missing := [name for name in required if name not in seen]:
         raise InputError(
@@ -195,14 +200,14 @@ def _header(
 def _row(header: list[str], cells: list[str], where: str) -> Row:
     if absent := [name for name in header[len(cells) :] if name]:
         raise InputError(
-            f"is short: it has {len(cells)} cells, and none for '{absent[0]}'",
-            "give each column a cell, and quote one that holds #, // or ;",
+            f"is too short: it has {len(cells)} cells, and none for '{absent[0]}'",
+            "give each column a cell, and quote any cell that contains #, // or ;",
             where,
         )
     for number, cell in enumerate(cells):
         if cell and not (number < len(header) and header[number]):
             raise InputError(
-                f"has '{cell}' in cell {number + 1}, where the header names no column",
+                f"has '{cell}' in cell {number + 1}, but the header has no column name there",
                 "name the column, or quote a cell that holds the separator",
                 where,
             )

@@ -1,4 +1,4 @@
-"""A table's file, and the places where the files that its rows name may be."""
+"""A table's CSV file, and the catalogs in which to look for the files that its rows name."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .catalog import KeyedCatalog
 
 
 class TableFile(NamedTuple):
-    """`name` is its path as the rules of `catalogs` know it, and `origin` as messages do."""
+    """`name` is the path that the key rules in `catalogs` use. `origin` is the path in messages."""
 
     path: str
     name: str
