@@ -1,4 +1,4 @@
-"""Toolchains: the generator, and the compiler of hsa_code_object."""
+"""Rules and providers for the two toolchains: the generator, and the compiler that hsa_code_object uses."""
 
 load("//rules/private/toolchains:amdgpu_toolchain.bzl", _amdgpu_toolchain = "amdgpu_toolchain")
 load("//rules/private/toolchains:kernel_embed_toolchain.bzl", _kernel_embed_toolchain = "kernel_embed_toolchain")

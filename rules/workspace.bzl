@@ -1,4 +1,4 @@
-"""For builds with Bzlmod off."""
+"""Setup for builds that use WORKSPACE instead of Bzlmod."""
 
 # buildifier: disable=unnamed-macro
 def kernel_embed_setup():

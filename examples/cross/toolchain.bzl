@@ -43,7 +43,7 @@ def cross_platform(name, constraints, **config):
 
     Args:
       name: The platform's name.
-      constraints: Its CPU and operating system.
+      constraints: The platform's CPU and operating system.
       **config: The attributes of _config.
     """
     native.platform(name = name, constraint_values = constraints)

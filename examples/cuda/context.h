@@ -1,4 +1,4 @@
-// The least driver set-up that an example needs.
+// The minimal CUDA driver set-up that the examples need.
 #ifndef EXAMPLES_CUDA_CONTEXT_H_
 #define EXAMPLES_CUDA_CONTEXT_H_
 

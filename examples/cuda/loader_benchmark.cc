@@ -14,7 +14,7 @@ constexpr int kCalls = 500000, kRounds = 7;
 
 kernel_embed::cuda::Loader loader(cases::kernels());
 
-// Nanoseconds a call, for the slowest thread.
+// Returns the nanoseconds per call of the slowest thread.
 double round_on(int count, CUcontext context) {
   std::vector<double> times(count);
   std::vector<std::thread> threads;

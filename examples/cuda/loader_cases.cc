@@ -1,4 +1,5 @@
-// What the CUDA loader promises, on a real GPU. Prints a line for each case, and fails if any does.
+// Checks the CUDA loader's guarantees on a real GPU. Prints a line for each case, and fails if any
+// case fails.
 #include <thread>
 
 #include "examples/cuda/cases.h"

@@ -1,4 +1,4 @@
-"""The CUDA driver API of this machine's toolkit, as `:driver`. Without one, its users are skipped."""
+"""Provides the local CUDA toolkit's driver API as `:driver`. Without a toolkit, targets that use it are skipped."""
 
 _FOUND = """\
 cc_import(name = "stub", interface_library = "libcuda.so", system_provided = True)

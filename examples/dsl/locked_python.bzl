@@ -1,4 +1,4 @@
-"""A Python with locked packages, as the executable `:python`.
+"""Provides a Python with the packages of a lock file installed, as the executable `:python`.
 
 With access to the Central Registry, rules_python's pip.parse and a py_binary do the same hermetically.
 """
@@ -16,7 +16,7 @@ def _locked_python_impl(rctx):
     _run(rctx, python, "-m", "venv", "venv")
     _run(rctx, "venv/bin/python", "-m", "pip", "install", "--requirement", rctx.path(rctx.attr.requirements))
 
-    # The lock is part of the script, so that actions are redone when it changes.
+    # The lock file is part of the script, so that actions run again when it changes.
     rctx.file("python", "\n".join([
         "#!/bin/sh",
         "# " + " ".join(rctx.read(rctx.attr.requirements).splitlines()),

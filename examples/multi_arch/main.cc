@@ -1,5 +1,5 @@
-// Says which code serves the kernel `add` on each device given, and exits with the number that lack
-// it.
+// Prints which file provides the kernel `add` for each device on the command line. The exit status
+// is the number of devices that have no such kernel.
 #include <iostream>
 
 #include "examples/multi_arch/all_kernels.h"

@@ -1,4 +1,5 @@
-// Loads the kernel `add` for each device given, and exits with the number that are not installed.
+// Loads the kernel `add` for each device on the command line. The exit status is the number of
+// devices whose kernel is not installed.
 #include <iostream>
 
 #include "examples/multi_arch/shipped.h"

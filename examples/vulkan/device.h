@@ -1,4 +1,4 @@
-// The least Vulkan set-up that an example needs. What it creates lasts until the program ends.
+// The minimal Vulkan set-up that the example needs. Its objects last until the program ends.
 #ifndef EXAMPLES_VULKAN_DEVICE_H_
 #define EXAMPLES_VULKAN_DEVICE_H_
 
@@ -25,7 +25,7 @@ struct Buffer {
   float* values;
 };
 
-// The first device, with a queue that computes.
+// The first Vulkan device, with a compute queue.
 class Device {
  public:
   Device() {
@@ -43,7 +43,7 @@ class Device {
     std::vector<VkQueueFamilyProperties> families(count);
     vkGetPhysicalDeviceQueueFamilyProperties(physical_, &count, families.data());
     while (family_ < count && !(families[family_].queueFlags & VK_QUEUE_COMPUTE_BIT)) ++family_;
-    if (family_ == count) fail("the device does not compute");
+    if (family_ == count) fail("the device has no compute queue");
 
     const float priority = 1;
     const VkDeviceQueueCreateInfo queue = {
@@ -55,7 +55,7 @@ class Device {
 
   operator VkDevice() const { return device_; }
 
-  // Memory that both the host and a kernel see.
+  // Creates a buffer that both the host and a kernel can access.
   Buffer buffer(std::size_t count) const {
     const VkBufferCreateInfo about = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr, 0,
                                       count * sizeof(float), VK_BUFFER_USAGE_STORAGE_BUFFER_BIT};
@@ -73,7 +73,7 @@ class Device {
     return {{handle, 0, VK_WHOLE_SIZE}, static_cast<float*>(mapped)};
   }
 
-  // Runs the commands that `record` gives, and waits until the host can read their results.
+  // Runs the commands that `record` records, and waits until the host can read their results.
   template <typename Record>
   void run(Record record) const {
     const VkCommandPoolCreateInfo about_pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,

@@ -1,4 +1,4 @@
-"""This machine's Vulkan loader, as `:loader`. Without one, its users are skipped."""
+"""Provides this machine's Vulkan loader as `:loader`. Without a loader, targets that use it are skipped."""
 
 _FOUND = """\
 cc_library(name = "loader", hdrs = glob(["include/**"]), includes = ["include"], linkopts = %r)

@@ -65,7 +65,8 @@ VkDescriptorSet descriptor_set_for(VkDevice device, const Pipeline& pipeline,
   return set;
 }
 
-// `values` points, by argument name, to a Buffer or to a push constant. The buffers are in set 0.
+// `values` maps each argument's name to a pointer to a Buffer or to a push constant. The buffers
+// are in descriptor set 0.
 void launch(const Device& device, const kernel_embed::Kernel& kernel, std::uint32_t items,
             const std::map<std::string_view, const void*>& values) {
   const Pipeline pipeline = pipeline_for(device, kernel);

@@ -1,5 +1,5 @@
 #version 450
-// The program knows none of these numbers. It has them from the map.
+// The host program hard-codes none of these numbers. It reads them from the map.
 layout(local_size_x = 96) in;
 layout(binding = 5) readonly buffer X { float values[]; } x;
 layout(binding = 2) buffer Y { float values[]; } y;

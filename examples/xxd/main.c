@@ -1,4 +1,4 @@
-// Written for the arrays of `xxd -i`. It knows nothing of where they come from.
+// This program was written for the arrays of `xxd -i`. It does not know which tool defines them.
 #include <stdio.h>
 
 #include "shaders.h"

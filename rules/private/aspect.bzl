@@ -1,4 +1,4 @@
-"""Finds the maps behind a target. A map is a real cc_library, so it cannot carry our provider."""
+"""An aspect that finds the maps behind a target. A map is a real cc_library, so it cannot return KernelMapInfo itself."""
 
 load(":providers.bzl", "KernelMapInfo")
 
@@ -19,7 +19,7 @@ def _kernel_map_aspect_impl(target, ctx):
     )]
 
 kernel_map_aspect = aspect(
-    doc = "Gives `KernelMapInfo` for a map, or for a library that has maps among its `deps`.",
+    doc = "An aspect that provides `KernelMapInfo` for a map, or for a library that has maps among its `deps`.",
     implementation = _kernel_map_aspect_impl,
     attr_aspects = ["deps"],
 )

@@ -1,4 +1,4 @@
-"""Compiler options for our own C++ files. None of them reaches a user's."""
+"""Compiler options for the runtime and for generated C++ files. They never apply to the user's own code."""
 
 visibility("//rules/...")
 
@@ -9,5 +9,5 @@ def _by_compiler(msvc, others):
 
 COPTS = _by_compiler(["/std:c++17"], ["-std=c++17", "-fvisibility=hidden", "-fvisibility-inlines-hidden"])
 
-# Unoptimised, the runtime would export the standard library's templates from a shared library.
+# Without optimisation, a shared library would export the standard library templates that the runtime uses.
 OPTIMIZE = _by_compiler([], ["-O2"])

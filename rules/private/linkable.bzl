@@ -21,7 +21,7 @@ def _as_own_impl(ctx):
     return [CcInfo(compilation_context = info.compilation_context, linking_context = linking_context)]
 
 as_own = rule(
-    doc = "Another module's library as if this target had built it, so that this target's tags count.",
+    doc = "Presents another module's library as if this target had built it, so that this target's tags apply to it.",
     implementation = _as_own_impl,
     attrs = {"library": attr.label(providers = [CcInfo])},
     provides = [CcInfo],

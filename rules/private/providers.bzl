@@ -1,31 +1,31 @@
-"""Providers."""
+"""The providers that describe maps and the arch flag."""
 
 visibility(["//rules/...", "//tests/..."])
 
 ArchsInfo = provider(
-    doc = "The value of the flag `//rules:archs`, checked and in canonical form.",
-    fields = {"devices": "list[str]: sorted, each once. Empty wants everything."},
+    doc = "The value of the arch flag (`//rules:archs`), validated and in canonical form.",
+    fields = {"devices": "list[str]: the listed devices, sorted and without duplicates. An empty list means that every arch is wanted."},
 )
 
 MapInfo = provider(
-    doc = "One map, as an item of `KernelMapInfo.maps`.",
+    doc = "Describes one map. `KernelMapInfo.maps` holds items of this type.",
     fields = {
-        "label": "Label: of its library.",
-        "index": "File: its index, in the format of docs/pack.md.",
-        "header": "File: the header that declares its accessor.",
-        "namespace": "str: the C++ namespace of its accessor.",
-        "unique": "str: the inline namespace within that.",
-        "prefix": "str: its attribute.",
-        "strip_prefix": "str: its attribute.",
-        "sidecar_groups": "tuple[(str, File)]: its own side-cars, each after the name of its output group.",
-        "filled_groups": "tuple[str]: those groups that can hold anything, or None if analysis cannot tell.",
+        "label": "Label: the label of the map's `cc_library`.",
+        "index": "File: the map's index, in the format that docs/pack.md describes.",
+        "header": "File: the header that declares the map's accessor function.",
+        "namespace": "str: the C++ namespace of the map's accessor function.",
+        "unique": "str: the inline namespace inside `namespace`, which is unique to this map.",
+        "prefix": "str: the value of the map's `prefix` attribute.",
+        "strip_prefix": "str: the value of the map's `strip_prefix` attribute.",
+        "sidecar_groups": "tuple[(str, File)]: the map's own side-cars, as pairs of an output group's name and a file.",
+        "filled_groups": "tuple[str]: the output groups in `sidecar_groups` that can contain code, or None if that is not known during analysis.",
     },
 )
 
 KernelMapInfo = provider(
-    doc = "The maps whose entries a target offers. `kernel_map_aspect` gives it.",
+    doc = "The maps whose entries a target offers. Apply `kernel_map_aspect` to a target to get this provider.",
     fields = {
         "maps": "depset[MapInfo]: the target's own map, and those of its transitive deps.",
-        "sidecars": "depset[File]: the side-cars of those maps. With `sidecar_per_arch`, a map gives one directory.",
+        "sidecars": "depset[File]: the side-cars of those maps. With `sidecar_per_arch`, a map contributes one directory that holds all its side-cars.",
     },
 )

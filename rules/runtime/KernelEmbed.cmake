@@ -7,8 +7,8 @@
 # kernel_embed_install_sidecars(TARGETS <map>... DESTINATION <dir> [ARCHS <arch>...]
 #                               [COMPONENT <component>])
 #
-# The first two add the static library <name>, with the header <name>.h. Needs CMake 3.20, or 3.21
-# with a multi-config generator. docs/cmake.md is the manual.
+# The first two functions add a static library <name> with the header <name>.h. This module needs
+# CMake 3.20, or 3.21 with a multi-config generator. docs/cmake.md is the manual.
 include_guard(GLOBAL)
 
 # The functions keep these policies, whichever version the project that calls them asks for.
@@ -66,13 +66,14 @@ function(kernel_embed_library name)
     list(APPEND byproducts "${stem}.kpack")
   endif()
 
-  # In a file, since thousands of paths overflow a command line.
+  # The paths go in a file, because thousands of them would overflow a command line.
   file(GENERATE OUTPUT "${stem}.srcs" CONTENT "$<JOIN:${SRCS},\n>\n")
   set(embed "${KERNEL_EMBED}" embed "--srcs-from=${stem}.srcs")
   set(data "$<$<NOT:$<STREQUAL:${DATA},>>:--data=$<JOIN:${DATA},;--data=>>")
   set(info "$<$<NOT:$<STREQUAL:${INFO},>>:--info=$<JOIN:${INFO},;--info=>>")
-  # Make and Ninja judge the inputs by their times, and before anything runs. That misses a folder
-  # that this build fills, and a link that now leads to older files. So there, each build looks.
+  # Make and Ninja compare the inputs' timestamps before anything runs. So they miss a folder that
+  # this build fills, and a symlink that now points to older files. In those cases, every build
+  # checks the inputs itself.
   if(needs_stamp)
     add_custom_target(${name}_inputs
       COMMAND ${embed} ${flags} "${data}" "${info}" "--stamp-only=${stem}.stamp"
@@ -83,7 +84,7 @@ function(kernel_embed_library name)
       COMMAND_EXPAND_LISTS VERBATIM)
     list(APPEND inputs ${name}_inputs "${stem}.stamp")
   endif()
-  # The header is a byproduct so that it keeps its time, and user code is not compiled again.
+  # The header is a byproduct so that it keeps its timestamp, and user code is not recompiled.
   add_custom_command(
     OUTPUT "${stem}.cc" "${payload}" "${stem}.index"
     BYPRODUCTS ${byproducts}
@@ -102,7 +103,7 @@ endfunction()
 function(kernel_embed_table name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "MAP" "SRCS;OPTIONS")
   if(arg_UNPARSED_ARGUMENTS OR NOT arg_MAP OR NOT arg_SRCS)
-    message(FATAL_ERROR "kernel_embed_table(${name}): give MAP and one map, and SRCS and the tables")
+    message(FATAL_ERROR "kernel_embed_table(${name}): expected MAP <map> SRCS <csv>...")
   endif()
   _kernel_embed_start(${name} "${arg_OPTIONS}")
   _kernel_embed_paths(${name} SRCS "${arg_SRCS}")
@@ -125,7 +126,7 @@ function(kernel_embed_install)
   cmake_parse_arguments(PARSE_ARGV 0 arg
     "" "EXPORT;COMPONENT;INCLUDE_DESTINATION;SIDECAR_DESTINATION" "TARGETS")
   if(arg_UNPARSED_ARGUMENTS OR NOT arg_TARGETS)
-    message(FATAL_ERROR "kernel_embed_install: give TARGETS and the maps and tables")
+    message(FATAL_ERROR "kernel_embed_install: expected TARGETS <map or table>...")
   endif()
   include(GNUInstallDirs)
   if(NOT arg_INCLUDE_DESTINATION)
@@ -149,12 +150,12 @@ function(kernel_embed_install)
     get_target_property(ours ${target} KERNEL_EMBED_TARGET)
     get_target_property(is_installed ${target} KERNEL_EMBED_INSTALLED)
     if(NOT ours AND target IN_LIST arg_TARGETS)
-      message(FATAL_ERROR "kernel_embed_install: ${target} is no map or table; use install(TARGETS)")
+      message(FATAL_ERROR "kernel_embed_install: ${target} is not a map or table; install it with install(TARGETS)")
     elseif(NOT ours OR is_installed)
       continue()
     endif()
     set(target ${ours})  # It may have been an alias.
-    # An export takes a target once, and maps share their deps and the runtime.
+    # Install each target only once, as an export requires. Maps share their deps and the runtime.
     set_target_properties(${target} PROPERTIES KERNEL_EMBED_INSTALLED ON)
     install(TARGETS ${target} ${export}
       ARCHIVE DESTINATION "${CMAKE_INSTALL_LIBDIR}" ${component}
@@ -184,7 +185,7 @@ endfunction()
 function(kernel_embed_install_sidecars)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "DESTINATION;COMPONENT" "TARGETS;ARCHS")
   if(arg_UNPARSED_ARGUMENTS OR NOT arg_TARGETS OR NOT arg_DESTINATION)
-    message(FATAL_ERROR "kernel_embed_install_sidecars: give TARGETS and the maps, and DESTINATION")
+    message(FATAL_ERROR "kernel_embed_install_sidecars: expected TARGETS <map>... DESTINATION <dir>")
   endif()
   set(folders "")
   set(pending ${arg_TARGETS})
@@ -216,7 +217,7 @@ function(kernel_embed_install_sidecars)
   endforeach()
 endfunction()
 
-# Only the built map knows which of its side-cars a device needs, so the install asks the command.
+# Only the built map knows which side-cars a device needs, so the install step asks kernel-embed.
 function(_kernel_embed_install_sidecars component flag)
   if(component)
     set(component COMPONENT "${component}")
@@ -235,7 +236,7 @@ function(_kernel_embed_install_sidecars component flag)
   endforeach()
 endfunction()
 
-# Adds a static library of ours.
+# Adds a static library for a map, a table or a part of the runtime.
 function(_kernel_embed_target name include)
   add_library(${name} STATIC ${ARGN})
   target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${include}>")
@@ -245,7 +246,8 @@ function(_kernel_embed_target name include)
     KERNEL_EMBED_TARGET ${name})
 endfunction()
 
-# The runtime links plain flags and files, so that an installed package has nothing to find.
+# The runtime links plain flags and files rather than imported targets, so that an installed package
+# has no dependencies to find.
 function(_kernel_embed_runtime out)
   set(${out} kernel_embed_runtime PARENT_SCOPE)
   if(NOT TARGET kernel_embed_runtime)
@@ -277,8 +279,9 @@ function(_kernel_embed_zstd out)
   endif()
 endfunction()
 
-# Adds the target of a map or a table, and sets in the caller: `dir` and `stem` for its outputs,
-# `flags` and `inputs` for its command, and `finish`, which ends add_custom_command.
+# Adds the target of a map or a table. It sets these variables in the caller: `dir` and `stem` for
+# the outputs, `flags` and `inputs` for the command, and `finish` for the last arguments of
+# add_custom_command.
 function(_kernel_embed_start name options)
   set(dir "${CMAKE_CURRENT_BINARY_DIR}/${name}.kernels")
   get_property(is_multi_config GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
@@ -292,7 +295,7 @@ function(_kernel_embed_start name options)
   file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
   set(flags "--name=${name}" "--label=${PROJECT_NAME}//${folder}:${name}" "--output-dir=${dir}"
     "--depfile=${stem}.inputs")
-  # We read some of the options too, so each of those becomes one word.
+  # This module reads some of the options too, so rewrite each of those as a single --flag=value.
   string(REGEX REPLACE "(^|;)(--(archs|compression|form|header|storage));" "\\1\\2="
     options "${options}")
   foreach(option IN LISTS options)
@@ -315,10 +318,10 @@ function(_kernel_embed_start name options)
   endforeach()
 endfunction()
 
-# Sets the variable `kind` to an expression that gives the paths, and adds to the caller's `inputs`
-# those that the build may have to make first. The depfile has the rest.
+# Sets the variable named by `kind` to a generator expression for the paths. Paths that the build
+# may have to create first are added to the caller's `inputs`, and the depfile covers the rest.
 function(_kernel_embed_paths name kind paths)
-  # Through a property, since a comma in a path would end the argument of an expression.
+  # The paths go through a property, because a comma in a path would end an expression's argument.
   set_property(TARGET ${name} PROPERTY KERNEL_EMBED_${kind} "${paths}")
   set(${kind} "$<GENEX_EVAL:$<TARGET_PROPERTY:${name},KERNEL_EMBED_${kind}>>" PARENT_SCOPE)
 
@@ -326,7 +329,7 @@ function(_kernel_embed_paths name kind paths)
   set(open 0)
   foreach(path IN LISTS paths)
     if(open GREATER 0 OR path MATCHES "\\$<")
-      # An expression that holds a list comes in pieces.
+      # A generator expression that contains a list arrives here in several pieces.
       string(REGEX MATCHALL "\\$<" starts "${path}")
       string(REGEX MATCHALL ">" ends "${path}")
       list(LENGTH starts starts)
@@ -337,7 +340,8 @@ function(_kernel_embed_paths name kind paths)
     endif()
     cmake_path(ABSOLUTE_PATH path NORMALIZE)
     set(is_needed ON)
-    # CMake cannot spell every name for Make and Ninja, so an odd one is named only if it may be made.
+    # CMake cannot escape every file name for Make and Ninja, so a name with unusual characters is
+    # listed as an input only if the build may generate the file.
     cmake_path(IS_PREFIX CMAKE_BINARY_DIR "${path}" is_built)
     if(EXISTS "${path}" AND NOT is_built AND NOT path MATCHES "^([A-Za-z]:)?[-A-Za-z0-9/._+ ]*$")
       get_source_file_property(is_needed "${path}" GENERATED)
@@ -347,7 +351,7 @@ function(_kernel_embed_paths name kind paths)
       set(needs_stamp ON PARENT_SCOPE)
     endif()
     if(arg_DEPENDS AND NOT EXISTS "${path}")
-      get_source_file_property(is_needed "${path}" GENERATED)  # Or else it may be a folder.
+      get_source_file_property(is_needed "${path}" GENERATED)  # If not, it may be a folder.
     endif()
     if(is_needed AND NOT IS_DIRECTORY "${path}")
       list(APPEND inputs "${path}")
@@ -373,13 +377,13 @@ function(_kernel_embed_use_map name map flag)
     get_target_property(index ${map} KERNEL_EMBED_INDEX)
   endif()
   if(NOT index)
-    message(FATAL_ERROR "${name}: ${map} is no map; add it with kernel_embed_library first")
+    message(FATAL_ERROR "${name}: ${map} is not a map; add it with kernel_embed_library first")
   endif()
   set(flags ${flags} "${flag}=${index}" PARENT_SCOPE)
   set(inputs ${inputs} "${index}" ${map} PARENT_SCOPE)
 endfunction()
 
-# The last value of an option.
+# Sets `out` to the last value of --<option> in `flags`, or to `value` if the option is absent.
 function(_kernel_embed_option out option flags value)
   foreach(flag IN LISTS flags)
     if(flag MATCHES "^--${option}=(.*)")

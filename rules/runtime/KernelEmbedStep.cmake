@@ -1,17 +1,18 @@
-# What KernelEmbed.cmake runs at build time, after the command. Not for direct use.
+# KernelEmbed.cmake runs this script at build time, after kernel-embed. Not for direct use.
 cmake_minimum_required(VERSION 3.20)
 
-# It turns the command's depfile, STEM.inputs, into STEM.d. CMake writes that again for Make
-# or Ninja, and between them they misread most punctuation. So a link stands in for each such name.
+# The script converts the command's depfile, STEM.inputs, into STEM.d. CMake rewrites that file for
+# Make or Ninja, and most punctuation in file names is misread along the way. So each file with such
+# a name is listed through a symlink.
 set(links "${TARGET_DIR}/inputs${CONFIG}")
 file(REMOVE_RECURSE "${links}")
 file(MAKE_DIRECTORY "${links}")
 
-# Makefile generators add each depfile to what they have cached, so a removed kernel would stay an
+# Makefile generators append each depfile to their cache, so a removed kernel would remain as an
 # input that is always missing.
 file(REMOVE "${TARGET_DIR}/compiler_depend.internal")
 
-# Control characters stand in for those that mean something in a list.
+# Control characters temporarily replace the characters that are special in a CMake list.
 string(ASCII 1 semicolon)
 string(ASCII 2 opening)
 string(ASCII 3 closing)
@@ -25,7 +26,7 @@ string(REPLACE ";" "${semicolon}" text "${text}")
 string(REPLACE "[" "${opening}" text "${text}")
 string(REPLACE "]" "${closing}" text "${text}")
 string(REPLACE "\\" "${backslash}" text "${text}")
-# After the first rule, each input has an empty one of its own.
+# After the first rule, the depfile has an empty rule for each input.
 string(FIND "${text}" "\n" end)
 math(EXPR end "${end} + 1")
 string(SUBSTRING "${text}" ${end} -1 text)

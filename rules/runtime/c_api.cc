@@ -6,7 +6,8 @@
 
 KERNEL_EMBED_BEGIN_INTERNAL
 
-// Generated code calls this, and so brings this file into a library that only an FFI uses.
+// Generated code calls this function, which makes the linker keep this file even in a library that
+// is used only through an FFI.
 const void* c_handle(const Map& map) { return &map; }
 
 KERNEL_EMBED_END_INTERNAL

@@ -1,4 +1,5 @@
-# For find_package(kernel_embed). pip puts this file apart from the module, so it asks the command.
+# The config file for find_package(kernel_embed). pip installs this file and KernelEmbed.cmake in
+# different folders, so this file asks the kernel-embed command where the module is.
 find_program(KERNEL_EMBED kernel-embed HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../bin"
   "${CMAKE_CURRENT_LIST_DIR}/../../../Scripts")
 execute_process(COMMAND "${KERNEL_EMBED}" path cmake
@@ -8,5 +9,5 @@ if(EXISTS "${_kernel_embed_module}")
 else()
   set(kernel_embed_FOUND FALSE)
   set(kernel_embed_NOT_FOUND_MESSAGE
-    "The command kernel-embed does not run. Install it with pip, or set KERNEL_EMBED to its path.")
+    "The kernel-embed command could not be run. Install it with pip, or set KERNEL_EMBED to its path.")
 endif()

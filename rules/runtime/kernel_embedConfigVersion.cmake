@@ -1,4 +1,4 @@
-# Any later release will do, since each keeps what the earlier ones offered.
+# Any later release is compatible, because each release keeps the features of the earlier ones.
 find_program(KERNEL_EMBED kernel-embed HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../bin"
   "${CMAKE_CURRENT_LIST_DIR}/../../../Scripts")
 execute_process(COMMAND "${KERNEL_EMBED}" --version OUTPUT_VARIABLE PACKAGE_VERSION)

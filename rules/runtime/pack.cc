@@ -18,7 +18,7 @@ const T& at(const char* bytes) {
 
 // A pack is one shard and then its index.
 const char* find_index(const char* bytes, std::size_t size, OpenPack& state, const Index*& index) {
-  if (reinterpret_cast<std::uintptr_t>(bytes) % alignof(Index) != 0) return "is not 8-aligned";
+  if (reinterpret_cast<std::uintptr_t>(bytes) % alignof(Index) != 0) return "is not 8-byte aligned";
   if (const char* fault = check_part(bytes, size, kShardPart)) return fault;
   const char* rest = bytes + at<PartRow>(bytes).size;
   if (const char* fault = check_part(rest, size - at<PartRow>(bytes).size, kIndexPart))
@@ -59,7 +59,9 @@ const char* check(const Index& index, const Pack* const* deps, std::size_t count
   if (!checker.tables_fit()) return kRefersOutside;
   if (const char* fault = find_members(index, deps, count, state)) return fault;
   if (!checker.rows_fit(state.members)) return kRefersOutside;
-  return checker.chains_end() ? nullptr : "is corrupt: a chain of bases is too long, or a cycle";
+  return checker.chains_end()
+             ? nullptr
+             : "is corrupt: a chain of compression bases is too long or has a cycle";
 }
 
 Shard own_shard(const Source& source, u32, Error*) {

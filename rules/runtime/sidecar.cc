@@ -1,4 +1,5 @@
-// Finds and maps side-cars. The index is linked in, so it is only their bytes that can be wrong.
+// Finds side-cars and maps them into memory. The index is linked into the program, so only the
+// side-cars' bytes need checking.
 #include "kernel_embed/sidecar.h"
 
 #include <cstdio>
@@ -12,10 +13,11 @@ KERNEL_EMBED_BEGIN
 namespace internal {
 namespace {
 
-// Up to and with the last slash.
+// The part of the path up to and including the last slash.
 std::string_view folder_of(std::string_view path) { return {path.data(), path.rfind('/') + 1}; }
 
-// Null if the file is the whole of this very shard, followed by its own index.
+// Returns null if the file holds exactly this shard, complete and followed by its own index.
+// Otherwise returns what is wrong.
 const char* check_sidecar(const Mapping& file, const ShardRow& shard) {
   if (const char* fault = check_part(file.bytes, file.size, kShardPart)) return fault;
   PartRow header;
@@ -24,7 +26,7 @@ const char* check_sidecar(const Mapping& file, const ShardRow& shard) {
   return check_part(file.bytes + shard.size, file.size - shard.size, kIndexPart);
 }
 
-// Tries one place after another, and remembers the first file that was there but wrong.
+// Tries one place after another, and remembers the first file that existed but was unusable.
 class Finder {
  public:
   Finder(const ShardRow& shard, std::atomic<OpenSidecar*>& slot) : shard_(shard), slot_(slot) {}
@@ -40,7 +42,7 @@ class Finder {
     const Mapping file = map_file(path.text);
     const char* fault = file.bytes ? check_sidecar(file, shard_) : file.failure;
     if (file.bytes && !fault) {
-      // Made absolute, so that it still holds after a change of working directory.
+      // Store an absolute path, so that it stays valid if the working directory changes.
       const Path real = real_path(path);
       if (keep(file, real.text[0] ? real.text : path.text)) return true;
       fault = "cannot be opened: out of memory";
@@ -96,8 +98,9 @@ class Finder {
   const char* fault_ = nullptr;
 };
 
-// Packaging rules keep more or less of a file's path, so any ending of that may follow the folder.
-// This tries all but the bare name. tools/kernel_embed/pack/places.py has the same rules.
+// Packaging rules keep varying amounts of a file's path, so the side-car may be under `folder` at
+// any suffix of its runfiles path. This tries every suffix except the bare file name.
+// tools/kernel_embed/pack/places.py follows the same rules.
 bool search_below(Finder& finder, std::string_view folder, std::string_view up,
                   std::string_view runfile) {
   for (std::size_t at = runfile.rfind('/'); at != 0 && at != runfile.npos;) {
@@ -108,7 +111,7 @@ bool search_below(Finder& finder, std::string_view folder, std::string_view up,
   return false;
 }
 
-// A map from another Bazel package may lie a few folders above its library.
+// The side-car of a map from another Bazel package may be a few folders above the library.
 bool search_around(Finder& finder, std::string_view folder, std::string_view runfile) {
   constexpr std::string_view kUp = "./../../../../";
   for (std::size_t size = 2; size <= kUp.size(); size += 3) {
@@ -117,7 +120,8 @@ bool search_around(Finder& finder, std::string_view folder, std::string_view run
   return false;
 }
 
-// cc_shared_library passes on no runfiles. Where it was built, its side-cars are in the same tree.
+// cc_shared_library does not forward runfiles. While such a library is still in the bazel-out tree
+// where it was built, its side-cars are in that tree too.
 bool search_bazel_outputs(Finder& finder, std::string_view library, std::string_view runfile) {
   const std::size_t bin = library.find("/bin/", library.rfind("/bazel-out/"));
   if (bin == library.npos) return false;
@@ -133,7 +137,7 @@ bool search_default_places(Finder& finder, const Source& source, std::string_vie
   const Path library = library_path(source.pack), executable = executable_path();
   Path manifest;
   std::snprintf(manifest.text, kMaxPath, "%.4000s.runfiles_manifest", executable.text);
-  // An error names the first place, so that is an absolute one.
+  // An error message names the first place that was tried, so that place is an absolute path.
   return finder.attempt({folder_of(real_path(library).text), name}) ||
          finder.attempt({folder_of(library.text), name}) ||
          finder.attempt({folder_of(executable.text), name}) ||

@@ -6,14 +6,14 @@ case $(uname -s) in
   # Git Bash, MSYS2 and Cygwin.
   *_NT-*)
     bazelisk_os=windows exe=.exe
-    # The first two would rewrite a label such as //pkg:name as if it were a path.
+    # Git Bash and MSYS2 would rewrite a label such as //pkg:name as if it were a path.
     export MSYS2_ARG_CONV_EXCL=${MSYS2_ARG_CONV_EXCL-*}
     ;;
   Darwin) bazelisk_os=darwin exe= ;;
   *) bazelisk_os=linux exe= ;;
 esac
 
-# fetch_bazelisk DIR: leaves DIR/bazelisk$exe, from npm or else from the project's releases.
+# fetch_bazelisk DIR: downloads DIR/bazelisk$exe from npm, or else from bazelisk's GitHub releases.
 fetch_bazelisk() {
   local cpu bazelisk=$1/bazelisk$exe
   case $(uname -m) in x86_64) cpu=amd64 ;; *) cpu=arm64 ;; esac
@@ -36,7 +36,7 @@ set_up_bazelisk() {
   fi
   say "checking whether bazelisk can download Bazel"
   if ! (cd "$tools/.." && "$bazelisk" --version) >"$1/probe.log" 2>&1; then
-    say "it cannot (see $1/probe.log); remove $1 to try again"
+    say "bazelisk cannot download Bazel (see $1/probe.log); remove $1 to try again"
     return 1
   fi
 }

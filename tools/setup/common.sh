@@ -1,4 +1,5 @@
-# Shared by tools/bazelw and tools/run_tests. Sourced, with $tools set to the tools folder.
+# Helpers for tools/bazelw and tools/run_tests. Source this file with $tools set to the tools
+# folder.
 
 cache=${KERNEL_EMBED_CACHE:-${XDG_CACHE_HOME:-${HOME:?set HOME or KERNEL_EMBED_CACHE}/.cache}/rules_kernel_embed}
 [[ $cache == /* ]] || cache=$PWD/$cache
@@ -7,11 +8,12 @@ say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
 die() { say "$@"; exit 1; }
 have() { command -v "$1" >/dev/null 2>&1; }
 
-# fingerprint FILE...: a short name that changes with the files' contents.
+# fingerprint FILE...: prints a short name that changes with the files' contents.
 fingerprint() { cat "$@" | cksum | cut -d' ' -f1; }
 
-# once DIR FUNCTION: has FUNCTION fill DIR, unless an earlier run finished doing so.
-# The stamp is written last, so an interrupted run starts over, and the lock dies with its holder.
+# once DIR FUNCTION: calls FUNCTION to fill DIR, unless an earlier run has already done so.
+# The stamp is written last, so an interrupted run starts over. The lock is released when the
+# process that holds it exits.
 once() {
   local dir=$1 fill=$2
   [[ -e $dir/.done ]] && return
@@ -40,16 +42,16 @@ conda_create() {
   "$(conda_client)" create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
 }
 
-# unpack_forky DIR download|install PACKAGE...: unpacks packages of Debian's suite forky in DIR,
-# alone or with their dependencies.
-# The private state leaves the system untouched, while apt still checks signatures.
+# unpack_forky DIR download|install PACKAGE...: unpacks packages from Debian's forky suite into DIR.
+# `download` takes only the named packages, and `install` also takes their dependencies.
+# apt uses a private state folder, so it leaves the system untouched but still checks signatures.
 unpack_forky() {
   local dir=$1 state=$1/.apt verb=$2 mirror
   shift 2
   # shellcheck disable=SC2016
   mirror=$(apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
     awk '$2 ~ /\/debian\/?$/ && !found++ { print $2 }')
-  [[ -n $mirror ]] || die "apt knows no Debian mirror. Add one to /etc/apt/sources.list."
+  [[ -n $mirror ]] || die "apt has no Debian mirror configured. Add one to /etc/apt/sources.list."
   mkdir -p "$state"/{lists/partial,cache/archives/partial}
   echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror forky main" >"$state/sources.list"
   local options=(
@@ -58,7 +60,7 @@ unpack_forky() {
     -o "APT::Sandbox::User=$(id -un)" -o Acquire::Retries=3
   )
   apt-get "${options[@]}" --error-on=any update ||
-    die "apt could not read Debian's suite forky. If a key is missing, upgrade debian-archive-keyring."
+    die "apt could not read Debian's forky suite. If a key is missing, upgrade debian-archive-keyring."
   (cd "$state/cache/archives" && apt-get "${options[@]}" --download-only --no-install-recommends "$verb" "$@")
   for deb in "$state"/cache/archives/*.deb; do dpkg -x "$deb" "$dir"; done
   rm -rf "$state"

@@ -52,11 +52,11 @@ def main(arch: str, out_dir: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         linker = Path(scratch, "rocm/llvm/bin/ld.lld")
         linker.parent.mkdir(parents=True)
-        # A script, not a link: IREE's iree-lld will do too, but only with -flavor.
+        # A script rather than a symlink, because IREE's iree-lld works only if it is given -flavor.
         linker.write_text(f'#!/bin/sh\nexec {shlex.quote(lld)} -flavor gnu "$@"\n')
         linker.chmod(0o755)
         os.environ.update(
-            ARCH=arch,  # Outranks FLYDSL_GPU_ARCH, and some shells export it.
+            ARCH=arch,  # ARCH overrides FLYDSL_GPU_ARCH, and some shells export it.
             COMPILE_ONLY="1",
             FLYDSL_DUMP_DIR=f"{scratch}/dump",
             FLYDSL_DUMP_IR="1",
@@ -70,11 +70,11 @@ def main(arch: str, out_dir: Path) -> None:
             launch(null, null, 1.0, BLOCK)
         (dump,) = Path(scratch, "dump").rglob("*_gpu_module_to_binary.mlir")
         mlir = dump.read_text()
-    # Source locations hold this file's absolute path. The code object does not.
+    # The MLIR's source locations contain this file's absolute path. The code object does not.
     mlir = re.sub(r'loc\("[^"]*/', 'loc("', mlir)
     out_dir.mkdir(parents=True, exist_ok=True)
     (out_dir / "scale_gpu_module_to_binary.mlir").write_text(mlir)
-    # The map reads the MLIR. Our tests compare what it finds with this.
+    # The map reads the MLIR. The tests compare the code object that it finds there with this file.
     (out_dir / "scale.hsaco").write_bytes(code_object(mlir))
 
 

@@ -3,7 +3,7 @@
 
 int main() {
   for (const char* device : {"gfx942", "gfx950"}) {
-    // FlyDSL numbers its kernels' symbols.
+    // FlyDSL appends a number to each kernel's symbol.
     const auto scale = flydsl_kernels::kernels().resolve("scale_0", device);
     CHECK(scale && scale->blob().format() == "hsa" && scale->blob().arch() == device);
     CHECK(scale->args()[0].kind() == "global_buffer" && scale->args()[1].kind() == "global_buffer");

@@ -37,7 +37,7 @@ def main(arch: str, out_dir: Path) -> None:
         kernel = triton.compile(ASTSource(add, signature, {"tile": TILE}), target, {"num_warps": 4})
         binary = kernel.asm[extension]
     metadata = kernel.metadata
-    # What the binary does not say, in an info file that the map finds beside it.
+    # Facts that the binary does not record go in an info file, which the map finds next to it.
     launch = {
         "name": metadata.name,
         "workgroup_size": [metadata.num_warps * metadata.warp_size],

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-os.environ["TVM_FFI_DISABLE_TORCH_C_DLPACK"] = "1"  # Or an import may build an addon in HOME.
+os.environ["TVM_FFI_DISABLE_TORCH_C_DLPACK"] = "1"  # Stops imports building an addon in HOME.
 
 import tvm
 import tvm.support.rocm  # Registers the two callbacks that main replaces.
@@ -58,7 +58,8 @@ def main(arch: str, out_dir: Path) -> None:
     library = tvm.tirx.build(shift(), tvm.target.Target(device, host=HOST))
     library.export_library(out_dir / "shift.so", fcompile=link)
     if arch == "metal":
-        # A packed lone module is: size, import tree, kind, then the payload with its length.
+        # A single packed module consists of a size, an import tree, a kind, and then the payload
+        # with its length.
         packed = tvm.get_global_func("runtime.ModulePackImportsToTensor")(library.imports[0])
         _, _, rest = packed.numpy().tobytes().partition(b"metal")
         (out_dir / "shift.metal.bin").write_bytes(rest[8:])

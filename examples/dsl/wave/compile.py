@@ -49,7 +49,7 @@ def main(arch: str, out_dir: Path) -> None:
         wave_compile(options, dots)
         (hsaco,) = Path(scratch).glob("*.hsaco")
         (out_dir / "dots.hsaco").write_bytes(hsaco.read_bytes())
-    # The map takes all of this from the .vmfb. Our tests compare the two.
+    # The map reads all of this from the .vmfb. The tests compare its values with this file.
     info = options.kernel_launch_info
     launch = {
         "name": info.func_name,

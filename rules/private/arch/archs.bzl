@@ -1,13 +1,14 @@
-"""Arch names, and which are wanted.
+"""Parses arch names, and decides which archs are wanted, meaning that a listed device can run their code.
 
-tools/kernel_embed/arch has the same rules, and tests/data/matching.txt holds both to them.
+tools/kernel_embed/arch implements the same rules in Python. Both implementations are tested against
+tests/data/matching.txt.
 """
 
 load(":tables.bzl", "AMD", "AMD_SPIRV", "APIS", "BRAND_WORDS", "LONGEST_NAME", "MODEL_WORDS", "NVIDIA", "NVIDIA_RENAMED", "PROCESSOR_OF")
 
 visibility(["//rules/...", "//tests/..."])
 
-# Marks a processor as newer than our table, and so no typo.
+# This prefix says that a processor is newer than the arch table, so its name is not a typo.
 _NEW = "new:"
 
 def _target(text):
@@ -42,7 +43,7 @@ def _runs_on_nvidia(code, device):
     return code.sm <= device.sm and (same_family or (code.ptx and not code.suffix))
 
 def _may_run(code, device):
-    """What we cannot judge may run."""
+    """Whether the device may run the code. If the arch table cannot tell, the answer is yes."""
     if code.sm and device.sm:
         return _runs_on_nvidia(code, device)
     generic = AMD[device.processor].generic if device.processor in AMD else ""
@@ -51,13 +52,14 @@ def _may_run(code, device):
     if not device.processor.startswith("gfx"):
         return False
     if code.processor.endswith("-generic"):
-        # A new family may take in old processors, and a new processor may join its version's family.
+        # An unknown generic family may include known processors, and an unknown processor may belong to the
+        # generic family of its version.
         is_of_version = code.processor.startswith(device.processor.removesuffix("-strict")[:-2] + "-")
         return not _is_known(code) or (is_of_version and not _is_known(device))
     return code.processor == AMD_SPIRV
 
 def is_wanted(arch, devices):
-    """Whether a listed device may run code for `arch`. An empty list wants everything."""
+    """Whether any of `devices` may run code for `arch`. With an empty list, every arch is wanted."""
     return not devices or arch in APIS or any([_may_run(_target(arch), _target(d)) for d in devices])
 
 def is_folder_wanted(folder, devices):
@@ -73,7 +75,7 @@ def _edit_distance(a, b):
     return row[-1]
 
 def _nearest(word):
-    """Of equally near names, the one with most of the same characters, and then the newest."""
+    """The known name nearest to `word`. A tie goes to the name with the most characters in common, and then to the newest."""
     names = list(PROCESSOR_OF) + [AMD_SPIRV] + APIS + ["%s_%d" % (kind, sm) for kind in ("compute", "sm") for sm in NVIDIA] + list(AMD)
     word = word[:40]
     ordered = "".join(sorted(word.elems()))
@@ -82,7 +84,7 @@ def _nearest(word):
     ))
 
 def _nvidia_spelling(word):
-    """Also takes sm90, PyTorch's 9.0 and 9.0+PTX, and CMake's 90-real and 90-virtual."""
+    """Normalises other spellings of an NVIDIA arch: sm90, PyTorch's 9.0 and 9.0+PTX, and CMake's 90-real and 90-virtual."""
     version = word.removesuffix("+ptx").removesuffix("-real").removesuffix("-virtual")
     version = version.removeprefix("sm").removeprefix("_").replace(".", "")
     kind = "compute_" if word.endswith("-virtual") else "sm_"
@@ -92,7 +94,7 @@ def _processor_of_product(word):
     return PROCESSOR_OF.get(word.replace("-", "").replace("_", "").replace(" ", ""), "")
 
 def _names_in(item):
-    """The names between the spaces of a text, where the words of a product's name count as one."""
+    """Splits a text into names at its spaces. The words of a product name, such as RTX 4090, count as one name."""
     words, names = [], []
     for word in [word for word in item.split(" ") if word]:
         # nvidia-smi prints names such as A100-SXM4-80GB.
@@ -113,18 +115,18 @@ def _split(word):
     return _processor_of_product(parts[0]) or _nvidia_spelling(parts[0]), sorted(parts[1:])
 
 def needs_new(word):
-    """Whether an arch name is that of a processor which our table lacks."""
+    """Whether an arch name refers to a processor that is missing from the arch table."""
     target = _target(_split(word.strip().lower())[0])
     return _is_processor(target) and not _is_known(target)
 
 def problem(word):
-    """What is wrong with an arch name, in the words of tools/kernel_embed/arch/names.py.
+    """Describes what is wrong with an arch name. The text must equal that of tools/kernel_embed/arch/names.py.
 
     Args:
       word: An arch name in lower case.
 
     Returns:
-      The cause and the fix, or "" for a good name.
+      The cause and the fix, or "" if the name is valid.
     """
     mark = _NEW if word.startswith(_NEW) else ""
     processor, settings = _split(word)
@@ -146,8 +148,8 @@ def canonical(word, context):
     """Checks one arch name against the table, and fails on a typo.
 
     Args:
-      word: An arch name as a person wrote it.
-      context: Where they wrote it, for the message.
+      word: An arch name as the user wrote it.
+      context: Where the name was written, for the error message.
 
     Returns:
       The name in lower case, with its features in order.
@@ -160,14 +162,14 @@ def canonical(word, context):
     return ":".join([processor] + settings)
 
 def parse_devices(items, context):
-    """Reads a device list as people paste it.
+    """Parses a list of devices, in any of the spellings and with any of the separators that users paste.
 
     Args:
-      items: Strings, each with any number of names.
-      context: Where they were written, for messages.
+      items: Strings that each contain any number of device names.
+      context: Where the list was written, for error messages.
 
     Returns:
-      The devices in canonical form, sorted and each once.
+      The devices in canonical form, sorted and without duplicates.
     """
     text = ",".join(items).lower().replace("\t", " ").replace("\r", " ")
     for separator in ";\"'\n".elems():
@@ -185,12 +187,12 @@ def parse_devices(items, context):
     return sorted(devices)
 
 def wanted_archs(ctx, devices):
-    """The attribute `archs` of a rule that compiles, narrowed to the listed devices."""
+    """The archs in a compiling rule's `archs` attribute that the listed devices can run."""
     archs = {canonical(arch, "%s: archs" % ctx.label): None for arch in ctx.attr.archs}
     return [arch for arch in archs if is_wanted(arch, devices)]
 
 def all_archs():
-    """Every arch in the table.
+    """Lists every arch in the arch table.
 
     Returns:
       Names in canonical form, with every setting of their features.

@@ -1,4 +1,4 @@
-"""The rules of our command-line flags."""
+"""The rules that implement the command-line flags //rules:archs and //rules:form."""
 
 load("//rules/private:providers.bzl", "ArchsInfo")
 load(":archs.bzl", "parse_devices")

@@ -1,4 +1,4 @@
-"""select_archs."""
+"""The select_archs function."""
 
 load(":archs.bzl", "canonical", "needs_new")
 load(":conditions.bzl", "condition_name")
@@ -9,20 +9,21 @@ def _condition(arch):
     if type(arch) == "Label" or arch.startswith((":", "//", "@")):
         return native.package_relative_label(arch)
     if needs_new(arch):
-        fail(("select_archs: '%s' is not in our table, so it has no condition of ours. Correct it, or declare " +
+        fail(("select_archs: '%s' is not a known architecture, so it has no predefined condition. Correct the name, or declare " +
               "arch_condition(name = \"wanted\", arch = \"new:%s\") and use \":wanted\" as the key.") % (arch, arch.removeprefix("new:")))
     return Label("//rules/arch:" + condition_name(canonical(arch, "select_archs")))
 
 # buildifier: disable=unnamed-macro
 def select_archs(by_arch):
-    """Gives the items of all wanted archs, each once and in the order written.
+    """Selects the items of every arch that the arch flag wants, without duplicates and in the order written.
 
     ```starlark
     srcs = select_archs({"sm_90": ["gemm.cubin"], ("gfx942", "gfx950"): ["gemm.hsaco"]})
     ```
 
     Args:
-      by_arch: Maps an arch, the label of an `arch_condition`, or a tuple of those, to a list.
+      by_arch: A dict whose values are lists of items. Each key is an arch, the label of an `arch_condition`,
+        or a tuple of archs and labels.
 
     Returns:
       A configurable list.
@@ -31,9 +32,9 @@ def select_archs(by_arch):
     for archs, items in by_arch.items():
         conditions = {_condition(arch): None for arch in (archs if type(archs) == "tuple" else [archs])}
         if type(items) != "list":
-            fail("select_archs: the value for %s is a %s. Give a list." % (repr(archs), type(items)))
+            fail("select_archs: the value for %s is a %s, but it must be a list." % (repr(archs), type(items)))
         for item in items:
-            # ":a.co" and "a.co" are one file.
+            # ":a.co" and "a.co" name the same file.
             identity = item.removeprefix(":") if type(item) == "string" else item
             wanting.setdefault(identity, (item, {}))[1].update(conditions)
 

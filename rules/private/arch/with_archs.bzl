@@ -17,14 +17,14 @@ _archs_transition = transition(implementation = _set_archs, inputs = [], outputs
 
 _ATTRS = {
     "archs": attr.string_list(
-        doc = "The devices, as for the flag `//rules:archs`, whose value this replaces.",
+        doc = "The devices to build `target` for, in the syntax of the arch flag (`//rules:archs`). This list replaces the flag's value.",
         mandatory = True,
     ),
-    "target": attr.label(doc = "What to build.", cfg = _archs_transition, aspects = [kernel_map_aspect], mandatory = True),
+    "target": attr.label(doc = "The target to build for those devices.", cfg = _archs_transition, aspects = [kernel_map_aspect], mandatory = True),
 }
 
 def _link(ctx, file, name):
-    """A link under our own name, since the real output lies in a folder named by a hash."""
+    """Declares a symlink to `file` under this target's name, because the real output is in a folder named after a hash."""
     declare = ctx.actions.declare_directory if file.is_directory else ctx.actions.declare_file
     link = declare("%s/%s" % (ctx.label.name, name))
     ctx.actions.symlink(output = link, target_file = file)
@@ -42,10 +42,10 @@ def _with_archs_impl(ctx):
     return [default] + _forwarded(target, CcInfo, KernelMapInfo, OutputGroupInfo)
 
 with_archs = rule(
-    doc = """Builds any target for the given devices, with its files in the folder `<name>/`.
+    doc = """Builds any target for the given devices, and puts its output files in the folder `<name>/`.
 
-It passes on the target's runfiles, output groups, C++ library and maps. One binary can link a map
-for one list only, and its link fails if it has two.""",
+The rule forwards the target's runfiles, output groups, C++ library and maps. A binary can link a map for only
+one list of archs: the link fails if the binary depends on two builds of the same map.""",
     implementation = _with_archs_impl,
     attrs = _ATTRS,
 )
@@ -54,12 +54,12 @@ def _with_archs_binary_impl(ctx):
     (target,) = ctx.attr.target
     program = target[DefaultInfo].files_to_run.executable
     if not program:
-        fail("%s: %s is no executable. Use with_archs for it." % (ctx.label, target.label))
+        fail("%s: %s is not executable. Use with_archs instead of with_archs_binary." % (ctx.label, target.label))
     link = _link(ctx, program, program.basename)
     return [DefaultInfo(executable = link, runfiles = target[DefaultInfo].default_runfiles)] + _forwarded(target, RunEnvironmentInfo, KernelMapInfo, OutputGroupInfo)
 
 with_archs_binary = rule(
-    doc = "Like `with_archs`, for an executable that `bazel run` should be able to start.",
+    doc = "Like `with_archs`, but for an executable target. You can start the result with `bazel run`.",
     implementation = _with_archs_binary_impl,
     attrs = _ATTRS,
     executable = True,

@@ -1,4 +1,4 @@
-"""generated_kernels."""
+"""The generated_kernels rule."""
 
 load("//rules/private/arch:archs.bzl", "wanted_archs")
 load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
@@ -8,14 +8,14 @@ visibility("//rules/...")
 def _arguments(ctx, arch, folder):
     templates = [ctx.expand_location(text, ctx.attr.srcs).replace("{arch}", arch) for text in ctx.attr.args]
 
-    # Filled in when the action runs, since only then is the folder's mapped path known.
+    # {out} is replaced when the action runs, because the folder's mapped path is not known until then.
     def fill(out):
         return [template.replace("{out}", out.path) for template in templates]
 
     return ctx.actions.args().add_all([folder], map_each = fill, allow_closure = True, expand_directories = False)
 
 def _generated_kernels_impl(ctx):
-    # $(execpath) becomes plain text, which Bazel cannot map.
+    # $(execpath) expands to plain text, which Bazel's path mapping cannot rewrite.
     mappable = not [template for template in ctx.attr.args if "$(" in template]
     folders = []
     for arch in wanted_archs(ctx, listed_devices(ctx)):
@@ -36,23 +36,24 @@ def _generated_kernels_impl(ctx):
     return [DefaultInfo(files = depset(folders))]
 
 generated_kernels = rule(
-    doc = """Runs a program once per wanted arch. The result goes in the `srcs` of a map.
+    doc = """Runs a program that generates kernels, once for each arch that the arch flag wants. List this target in the `srcs` of a map.
 
-What it writes is keyed `<name>/<arch>/<file>`, and the map's `include` picks the kernels among it. A
-file there named `*.kernels.json` is an info file for its neighbours.""",
+Each file that the program writes gets the key `<name>/<arch>/<file>`. Use the map's `include` attribute to
+pick the kernels among those files. An output named `*.kernels.json` is read as an info file for the files
+next to it.""",
     implementation = _generated_kernels_impl,
     attrs = {
         "archs": attr.string_list(
-            doc = "What to build for. The arch flag narrows it; `metal` and `vulkan` are always wanted.",
+            doc = "The archs to generate kernels for. Archs that the arch flag does not want are skipped, but `metal` and `vulkan` are always built.",
             mandatory = True,
             allow_empty = False,
         ),
         "args": attr.string_list(
-            doc = "The tool's arguments. `{arch}`, `{out}` (the folder) and `$(execpath)` of `srcs` are filled in.",
+            doc = "The arguments of `tool`. `{arch}` is replaced by the arch and `{out}` by the output folder. `$(execpath)` is expanded for the targets in `srcs`.",
             default = ["{arch}", "{out}"],
         ),
         "env": attr.string_dict(doc = "Environment variables for the tool."),
         "srcs": attr.label_list(doc = "Files that the tool reads.", allow_files = True),
-        "tool": attr.label(doc = "Any executable target.", mandatory = True, executable = True, cfg = "exec", allow_files = True),
+        "tool": attr.label(doc = "The program to run, which can be any executable target.", mandatory = True, executable = True, cfg = "exec", allow_files = True),
     } | ARCHS_ATTR,
 )

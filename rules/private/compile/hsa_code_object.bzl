@@ -1,4 +1,4 @@
-"""hsa_code_object."""
+"""The hsa_code_object rule."""
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
@@ -14,10 +14,10 @@ def _repository_root(file):
     return "/".join([part for part in (file.root.path, file.owner.workspace_root) if part]) or "."
 
 def _compiler(ctx, arch):
-    """Asked for each wanted arch, so that a build for other devices needs no compiler."""
+    """Returns the compiler. It is called only for wanted archs, so a build for other devices needs no compiler."""
     label = display_label(ctx.label)
     if not arch.startswith("gfx"):
-        fail("%s: `archs` has %s, which is not AMD's. Build it with generated_kernels." % (label, arch))
+        fail("%s: `archs` has %s, which is not an AMD architecture. Build it with generated_kernels." % (label, arch))
     if not ctx.toolchains[_COMPILER]:
         fail(("%s: found no compiler for AMD GPUs that runs on the execution platform. Install ROCm or clang 17 " +
               "or later, and register @local_amdgpu//:all or an amdgpu_toolchain. See docs/compiling.md.") % label)
@@ -57,11 +57,12 @@ def _hsa_code_object_impl(ctx):
                 "version": compiler.version,
             },
             inputs = depset(inputs, transitive = [headers.headers]),
-            # Include paths are plain text, which Bazel cannot map.
+            # Include paths are plain text, which Bazel's path mapping cannot rewrite.
             path_mapping = not ctx.attr.deps,
             outputs = [output],
             tools = compiler.tools,
-            # The compiler belongs in a sandbox, and Bazel starts only a few workers.
+            # The compiler should run in a sandbox, and Bazel starts only a few workers, which would limit
+            # parallelism.
             worker = False,
             mnemonic = "HsaCompile",
             progress_message = "Compiling %%{label} for %s" % arch,
@@ -69,21 +70,22 @@ def _hsa_code_object_impl(ctx):
     return [DefaultInfo(files = depset(outputs))]
 
 hsa_code_object = rule(
-    doc = """Compiles kernels to one AMD code object per wanted arch, keyed `<name>/<arch>/<name>.hsaco`.
+    doc = """Compiles kernels into one AMD code object for each arch that the arch flag wants.
 
-The result goes in the `srcs` of a map. docs/compiling.md says how to register the compiler.""",
+List this target in the `srcs` of a map, where each code object gets the key `<name>/<arch>/<name>.hsaco`.
+docs/compiling.md explains how to register the compiler.""",
     implementation = _hsa_code_object_impl,
     attrs = {
         "archs": attr.string_list(
-            doc = "Target IDs to build for, such as `gfx942` or `gfx90a:xnack-`. The arch flag narrows them.",
+            doc = "The AMD target IDs to compile for, such as `gfx942` or `gfx90a:xnack-`. Targets that the arch flag does not want are skipped.",
             mandatory = True,
             allow_empty = False,
         ),
-        "copts": attr.string_list(doc = "Compiler options, one per item. They follow `-O2` and the toolchain's."),
-        "deps": attr.label_list(doc = "C++ libraries whose headers, defines and include paths the sources use. Nothing of them is linked.", providers = [CcInfo]),
-        "hdrs": attr.label_list(doc = "Headers, included by their path from the repository root.", allow_files = True),
+        "copts": attr.string_list(doc = "Compiler options, one per list item. They come after `-O2` and the toolchain's own options."),
+        "deps": attr.label_list(doc = "C++ libraries whose headers, defines and include paths the sources use. The libraries' code is not linked.", providers = [CcInfo]),
+        "hdrs": attr.label_list(doc = "Header files. The sources include them by their path from the repository root.", allow_files = True),
         "srcs": attr.label_list(
-            doc = "HIP (`.hip`, `.cu`, `.cc`, `.cpp`), C (`.c`), OpenCL C (`.cl`) or assembly (`.s`, `.S`), linked together. A HIP file cannot call into another.",
+            doc = "The source files, which are linked into one code object: HIP (`.hip`, `.cu`, `.cc`, `.cpp`), C (`.c`), OpenCL C (`.cl`) or assembly (`.s`, `.S`). A HIP file cannot call a function that another file defines.",
             allow_files = [".hip", ".cu", ".cc", ".cpp", ".c", ".cl", ".s", ".S"],
             mandatory = True,
             allow_empty = False,

@@ -1,4 +1,4 @@
-"""kernel_audit_test."""
+"""The kernel_audit_test macro and the rule behind it."""
 
 load("//rules/private/arch:archs.bzl", "parse_devices")
 load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
@@ -58,22 +58,28 @@ _kernel_audit_test = rule(
 )
 
 def kernel_audit_test(name, srcs, devices = [], runtimes = [], waivers = [], include = [], sidecar_dirs = [], against = [], **kwargs):
-    """A test that what you ship has code for your devices, whether in maps or compiled by nvcc or hipcc.
+    """Tests that the files you ship have GPU code for your devices, whether that code is in maps or was compiled in by nvcc or hipcc.
 
-    It needs no GPU, and loads and runs nothing that it reads. See docs/audit.md.
+    The test needs no GPU, and it never loads or runs the files that it reads. See docs/audit.md.
 
     Args:
       name: The test's name.
-      srcs: Programs, libraries, wheels, tars, zips or directories. A program's or library's side-cars
-        are taken from its runfiles, but an archive must hold its own.
-      devices: Each binary must have code for those of these devices whose vendor it has code for.
-        They are written as for the arch flag, which also takes product names such as `H100`.
-      runtimes: The oldest versions that the release supports, such as `cuda=12.4` or `rocm=6.2`.
-      waivers: Binaries or kernels that a device may lack, each `NAME@DEVICE` or `NAME`. Both parts are patterns.
-      include: Globs that choose among the files of the archives and directories. By default, all are read.
-      sidecar_dirs: The folders within an archive that the program names for its side-cars.
-      against: An older release. The test fails if this one lost a GPU that it had.
-      **kwargs: Common attributes of tests.
+      srcs: The programs, libraries, wheels, tar or zip archives, or directories to audit. The side-cars of a
+        program or library are taken from its runfiles, but an archive must contain its own side-cars.
+      devices: The devices that the binaries must have code for. A binary is checked only against the devices
+        of the vendors that it has code for. The syntax is that of the arch flag, so product names such as
+        `H100` work too.
+      runtimes: The oldest runtime versions that the release supports, such as `cuda=12.4` or `rocm=6.2`. The
+        test fails if any code needs a newer version.
+      waivers: Binaries or kernels that are allowed to have no code for a device. Write each as `NAME@DEVICE`,
+        or as `NAME` for every device. Both parts can contain wildcards.
+      include: Globs that select which files to read from the archives and directories in `srcs`. By default,
+        all files are read.
+      sidecar_dirs: The folders inside an archive where the program looks for its side-cars, as it names them
+        with `set_sidecar_directories`.
+      against: The files of an older release to compare with. The test fails if `srcs` no longer supports a
+        GPU that the older release supported.
+      **kwargs: Attributes common to all tests, such as `tags`.
     """
     _kernel_audit_test(
         name = name,

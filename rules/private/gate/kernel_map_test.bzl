@@ -1,14 +1,14 @@
-"""kernel_map_test."""
+"""The kernel_map_test macro."""
 
 load(":rules.bzl", "kernel_baseline", "kernel_gate_test")
 
 visibility("//rules/...")
 
-# Of Bazel's common attributes, those that the target `<name>.update` needs too.
+# The common Bazel attributes that are also passed to the target `<name>.update`.
 _SHARED = ("compatible_with", "restricted_to", "target_compatible_with", "visibility")
 
 def _is_missing(baseline):
-    """Whether a file of this package is yet to be written. As an input, it would fail the build."""
+    """Whether the baseline is a file of this package that does not exist yet. As an input, such a file would fail the build."""
     if type(baseline) == "select":
         return False
     label = native.package_relative_label(baseline)
@@ -28,27 +28,34 @@ def kernel_map_test(
         variants = [],
         by_key = False,
         **kwargs):
-    """A test that a map serves its devices and runtimes, keeps to a baseline and fits a budget.
+    """Tests that a map has code for your devices and runtimes, stays compatible with a baseline, and fits a size budget.
 
-    It needs no GPU, and runs no program of the target platform. With a baseline,
-    `bazel run <name>.update` writes that file. See docs/releasing.md.
+    The test needs no GPU, and it runs no program that was built for the target platform. If you set
+    `baseline`, `bazel run <name>.update` creates or rewrites that file. See docs/releasing.md.
 
     Args:
       name: The test's name.
-      map: A map, or a library or program that has one among its `deps`.
-      devices: On each of these, every kernel name must resolve. Written as for the arch flag.
-      names: Patterns such as `fmha_*`, which narrow the names that must resolve.
-      waivers: Known gaps and ties, each `NAME@DEVICE` or `NAME`. Both parts are patterns.
-      key_prefix: As in `resolve`. Only the names under it are checked.
-      baseline: A source file, which need not exist yet. The test fails for a change that would break
-        a caller of one of its kernels. It also records the known gaps, which then do not fail.
-      max_stored_bytes: A budget for the blobs as stored: a number, or a string such as `"64MiB"`.
-      runtimes: The oldest versions that the release supports, such as `cuda=12.4` or `rocm=6.2`.
-        Code that needs a newer one fails.
-      variants: Folders, such as `MI300`, that each hold files for some of the devices of one arch.
-        Every name must resolve in each of them.
-      by_key: Judges files by their keys, for a program that uses `find` and not `resolve`.
-      **kwargs: Common attributes of tests.
+      map: The map to test, or a library or program that has a map among its `deps`.
+      devices: The devices on which every kernel name must resolve, in the syntax of the arch flag.
+      names: Patterns such as `fmha_*`. If any are given, only the kernel names that match one of them must
+        resolve.
+      waivers: Kernel names that are allowed not to resolve, because no kernel runs on the device or several
+        suit it equally. Write each as `NAME@DEVICE`, or as `NAME` for every device. Both parts can contain
+        wildcards.
+      key_prefix: Checks only the kernels in files whose keys start with this prefix, like the argument of the
+        same name in `resolve`.
+      baseline: A checked-in JSON file that records the map's kernels. It need not exist yet. The test fails
+        if a change would break a caller of a recorded kernel. The file also records the names that are known
+        not to resolve, and those do not fail the test.
+      max_stored_bytes: The largest allowed total size of the blobs as they are stored, after any compression.
+        Give a number of bytes, or a string such as `"64MiB"`.
+      runtimes: The oldest runtime versions that the release supports, such as `cuda=12.4` or `rocm=6.2`. The
+        test fails if any code needs a newer version.
+      variants: The names of folders, such as `MI300`, that each hold the files for some of the devices of one
+        arch. Every kernel name must resolve in each variant.
+      by_key: Whether to check files by their keys instead of kernels by their names. Set it if your program
+        uses `find` rather than `resolve`.
+      **kwargs: Attributes common to all tests, such as `tags`.
     """
     coverage = {
         "by_key": by_key,
@@ -73,7 +80,7 @@ def kernel_map_test(
         runtimes = runtimes,
         baseline = baseline if baseline and not _is_missing(baseline) else None,
         has_baseline = bool(baseline),
-        # As a string, since an attribute's int ends at 2 GiB.
+        # Passed as a string, because an int attribute cannot hold 2 GiB or more.
         max_stored_bytes = str(max_stored_bytes) if type(max_stored_bytes) == "int" else max_stored_bytes,
         **({"size": "small"} | coverage | kwargs)
     )

@@ -1,4 +1,4 @@
-"""The rules behind kernel_map_test. verdict.bzl says why each leaves a script."""
+"""The rules behind kernel_map_test. verdict.bzl explains why each rule writes a script."""
 
 load("//rules/private:aspect.bzl", "kernel_map_aspect")
 load("//rules/private:providers.bzl", "KernelMapInfo")
@@ -14,14 +14,14 @@ _ARCHS = str(Label("//rules:archs"))
 def _every_arch_impl(_settings, _attr):
     return {_ARCHS: []}
 
-# A baseline written from a build for some archs would lose the others.
+# A baseline is always built for every arch. Otherwise it would lose the archs that the arch flag leaves out.
 _every_arch = transition(implementation = _every_arch_impl, inputs = [], outputs = [_ARCHS])
 
 def _script(ctx, command, params, inputs, texts, **kwargs):
     map = ctx.attr.map
     maps = map[KernelMapInfo].maps.to_list() if KernelMapInfo in map else []
     if not maps:
-        fail("%s: `map` is %s, which has no kernel map. Name a kernel_map or an embedded_hsa_library." %
+        fail("%s: `map` is %s, which has no kernel map. Set it to a kernel_map or an embedded_hsa_library." %
              (display_label(ctx.label), display_label(map.label)))
     indexes = [each.index for each in maps]
     script, outputs, info = declare_script(ctx, texts)
@@ -37,7 +37,7 @@ def _script(ctx, command, params, inputs, texts, **kwargs):
     return [info]
 
 def _coverage(ctx):
-    """The params that say which names must resolve where. A baseline records the gaps among them."""
+    """The generator's parameters that say which names must resolve on which devices. A baseline records those that do not."""
     attrs, label = ctx.attr, display_label(ctx.label)
     refuse_line_breaks(label, attrs.names + attrs.waivers + attrs.variants + [attrs.key_prefix])
     return {
@@ -64,7 +64,7 @@ def _kernel_gate_test_impl(ctx):
 def _kernel_baseline_impl(ctx):
     file = ctx.file.baseline
     if not file.is_source or file.owner.workspace_name:
-        fail("%s: `baseline` is %s, which is no source file of the main repository. Name one that is." %
+        fail("%s: `baseline` is %s, which is not a source file of the main repository. Set it to a file in your source tree." %
              (display_label(ctx.label), display_label(ctx.attr.baseline.label)))
     return _script(ctx, "baseline", _coverage(ctx) | {"file": file.short_path}, [], ["json"], mnemonic = "KernelBaseline", progress_message = "Listing the kernels for %{label}")
 

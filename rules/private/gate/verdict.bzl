@@ -1,7 +1,7 @@
-"""What kernel_map_test and kernel_audit_test share.
+"""Code that kernel_map_test and kernel_audit_test share.
 
-Under a cross build nothing made for the target platform can run, its Python included. So an action
-does the work, where the generator runs, and leaves a script that only reports the result.
+In a cross build, nothing that is built for the target platform can run, not even that platform's Python. So a
+build action runs the checks on the execution platform, and writes a script that only reports the result.
 """
 
 load("//rules/private/toolchains:generator.bzl", "has_line_break")
@@ -24,15 +24,16 @@ system = rule(
     attrs = {"_windows": attr.label(default = "@platforms//os:windows")},
 )
 
-# A rule that calls declare_script has these attributes, and this execution group.
+# A rule that calls declare_script must have these attributes and the execution group below.
 SCRIPT_ATTR = {"_system": attr.label(default = ":system", cfg = config.exec("test"))}
 
-# Bazel 9's own `test` group asks for a machine like the target platform. Any one will do.
+# Bazel 9's default `test` group asks for a machine like the target platform, but the script runs on any
+# machine.
 SCRIPT_GROUP = {"test": exec_group()}
 
 # The other arguments of rule() for a test.
 VERDICT_TEST = {
-    # A cross build names its emulator in --run_under, which cannot run a script of the test machine.
+    # A cross build sets --run_under to its emulator, which cannot run a script written for the test machine.
     "cfg": transition(implementation = _no_run_under_impl, inputs = [], outputs = [_RUN_UNDER]),
     "exec_groups": SCRIPT_GROUP,
     "test": True,
@@ -43,7 +44,7 @@ def declare_script(ctx, texts):
 
     Args:
       ctx: The context of a rule that has SCRIPT_ATTR.
-      texts: The extensions of the files that the script reads from beside itself.
+      texts: The extensions of the files that the script reads, which are declared next to it.
 
     Returns:
       The script, all the outputs of its action, and the rule's DefaultInfo.
@@ -56,4 +57,4 @@ def declare_script(ctx, texts):
 def refuse_line_breaks(label, texts):
     for text in texts:
         if has_line_break(text):
-            fail("%s: %r has a line break. Take it out." % (label, text))
+            fail("%s: %r contains a line break. Remove the line break." % (label, text))

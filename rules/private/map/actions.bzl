@@ -1,4 +1,4 @@
-"""The generator's actions for a map. Only those that write an object depend on the target's CPU."""
+"""Registers the generator's actions for a map. Only the actions that write an object file depend on the target CPU."""
 
 load("//rules/private/toolchains:generator.bzl", "display_label", "run_generator")
 load(":emit.bzl", "symbol_of")
@@ -6,7 +6,7 @@ load(":link_check.bzl", "link_check_symbol")
 
 visibility("//rules/...")
 
-# Stands for a number that was not set, so that 0 can be refused like any other bad value.
+# Marks an int attribute as not set, so that 0 can be rejected like any other invalid value.
 UNSET = -(1 << 31)
 
 def _runfile(ctx, file):
@@ -14,7 +14,7 @@ def _runfile(ctx, file):
     return path[len("../"):] if path.startswith("../") else "%s/%s" % (ctx.workspace_name, path)
 
 def _spec(ctx, devices):
-    """What both steps need. tools/kernel_embed/actions/spec.py makes a MapSpec of it."""
+    """The parameters that both `pack` and `link` need. tools/kernel_embed/actions/spec.py turns them into a MapSpec."""
     attrs = ctx.attr
     return {
         "alignment": attrs.alignment != UNSET and attrs.alignment,
@@ -28,7 +28,7 @@ def _spec(ctx, devices):
     }
 
 def _packing(ctx, sources):
-    """What an action needs in order to pack these sources."""
+    """The parameters that an action needs in order to pack these sources."""
     attrs = ctx.attr
     params = {
         "amd_only": attrs.amd_only,
@@ -54,11 +54,12 @@ def pack(ctx, label, sources, devices, shard, cpu):
 
     Args:
       ctx: The context of a kernel_pack.
-      label: The map's.
+      label: The map's label.
       sources: A list of SourceInfo.
       devices: The arch flag's value.
-      shard: The file to write. With `sidecar_per_arch`, the directory to write the side-cars in.
-      cpu: The CPU whose ELF object that file is, or None for a bare shard.
+      shard: The shard file to write. With `sidecar_per_arch`, this is the directory for the side-cars.
+      cpu: The CPU to write the shard for, as an ELF object. None writes a bare shard with no object around
+        it.
 
     Returns:
       The shard's listing, for `link`.
@@ -89,20 +90,21 @@ def pack(ctx, label, sources, devices, shard, cpu):
     return listing
 
 def link(ctx, map, members, packed, devices, form, header_start, arrays):
-    """Writes the index. In the object form it also writes the accessor's object and the link check's.
+    """Writes the map's index. In the object form, it also writes the objects for the accessor and the link check.
 
     Args:
       ctx: The context of a kernel_pack.
-      map: Its MapInfo.
-      members: Those of its transitive deps.
-      packed: What `pack_shards` gave.
+      map: The map's MapInfo.
+      members: The MapInfo of each of its transitive deps.
+      packed: The result of `pack_shards`.
       devices: The arch flag's value.
-      form: What `choose_form` gave.
-      header_start: What `emit_header` gave.
-      arrays: The file to define the `symbols` in, where the form has no object of ours, or None.
+      form: The result of `choose_form`.
+      header_start: The result of `emit_header`.
+      arrays: The file in which to define the arrays for `symbols`, or None. The object form does not need
+        one.
 
     Returns:
-      Those two objects, or nothing in another form.
+      The accessor's object and the link check's object, or an empty list in the other forms.
     """
     indexes = [member.index for member in members]
     inputs, objects = packed.listings + indexes + ctx.files.info, []
@@ -162,11 +164,11 @@ def write_manifest(ctx, map, members):
 
     Args:
       ctx: The context of a kernel_pack.
-      map: Its MapInfo.
-      members: Those of its transitive deps.
+      map: The map's MapInfo.
+      members: The MapInfo of each of its transitive deps.
 
     Returns:
-      The file.
+      The manifest file.
     """
     manifest = ctx.actions.declare_file(map.label.name + ".manifest.json")
     indexes = [each.index for each in [map] + members]

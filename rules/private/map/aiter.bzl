@@ -12,7 +12,7 @@ def _is_macro(define):
     return define.partition("=")[0] == _MACRO
 
 def _without_macro(context):
-    """A dep that is an AITER map itself gives way to the map that joins it."""
+    """Removes the define from a dep that is itself an AITER map, so that the define of the joining map wins."""
     if not any([_is_macro(define) for define in context.defines.to_list()]):
         return context
     return cc_common.create_compilation_context(
@@ -39,7 +39,7 @@ def _aiter_define_impl(ctx):
     runfiles = ctx.runfiles().merge_all([dep[DefaultInfo].default_runfiles for dep in ctx.attr.deps])
     return [cc_common.merge_cc_infos(cc_infos = infos), DefaultInfo(runfiles = runfiles)]
 
-# A rule, since a macro cannot see into a select(). It stands between a map's library and its deps.
+# This is a rule because a macro cannot see into a select(). It sits between a map's library and its deps.
 aiter_define = rule(
     implementation = _aiter_define_impl,
     attrs = {

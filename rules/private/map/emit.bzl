@@ -1,4 +1,4 @@
-"""What the C++ build needs around a pack. tools/kernel_embed/emit fills the same templates."""
+"""Writes the header, C++ and assembly files around a pack. tools/kernel_embed/emit fills in the same templates."""
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("//rules/private/arch:tables.bzl", "ABI", "PAGE")
@@ -24,7 +24,7 @@ def _expand(ctx, template, output, values):
     return output
 
 def symbol_of(part):
-    """A shard or an index is linked under the symbol that its file is named for."""
+    """The linker symbol of a shard or an index, which is its file name without the extension."""
     return part.basename.removesuffix("." + part.extension)
 
 def _template_values(ctx, map):
@@ -51,10 +51,11 @@ def emit_header(ctx, map):
 
     Args:
       ctx: The context of a kernel_pack.
-      map: Its MapInfo.
+      map: The map's MapInfo.
 
     Returns:
-      The header itself, unless the map names its files. Then it is the start, which `link` completes.
+      The whole header, unless the map sets `symbols` or `accessors`. In that case it is only the start of the
+      header, which `link` completes.
     """
     names_files = ctx.attr.symbols or ctx.attr.accessors
     start = ctx.actions.declare_file("header_start", sibling = map.index) if names_files else map.header
@@ -65,9 +66,9 @@ def emit_accessor(ctx, map, members, linked_shards):
 
     Args:
       ctx: The context of a kernel_pack.
-      map: Its MapInfo.
-      members: The maps that it also offers, in its index's order.
-      linked_shards: The shards that are linked in, in that order.
+      map: The map's MapInfo.
+      members: The other maps whose entries this map offers, in the order of its index.
+      linked_shards: The shards that are linked in, in the order of the index.
 
     Returns:
       The source file.
@@ -82,7 +83,7 @@ def emit_accessor(ctx, map, members, linked_shards):
     return _expand(ctx, ctx.file._accessor_template, accessor, values)
 
 def assemble(ctx, toolchain, features, part, arrays = None):
-    """The object that the assembler makes of a shard or an index, and of the `arrays` within it."""
+    """Assembles a shard or an index into an object file, which also defines the symbols in `arrays`."""
     assembly = _expand(
         ctx,
         ctx.file._incbin_template,
@@ -97,8 +98,8 @@ def assemble(ctx, toolchain, features, part, arrays = None):
         },
     )
 
-    # One call per part, so that each object depends on its own part alone. As an additional input,
-    # unlike as a header, the part is not pruned for being absent from the compiler's .d file.
+    # Each part is compiled separately, so that its object depends on no other part. The part is an additional
+    # input rather than a header, because Bazel prunes a header that is missing from the compiler's .d file.
     _, outputs = cc_common.compile(
         name = ctx.label.name,
         actions = ctx.actions,
@@ -106,14 +107,15 @@ def assemble(ctx, toolchain, features, part, arrays = None):
         feature_configuration = features,
         srcs = [assembly],
         additional_inputs = [part, arrays] if arrays else [part],
-        # The assembler searches only -I. Bazel maps the path in `includes`, but features make that -isystem.
+        # The assembler searches only -I paths. Bazel applies path mapping to `includes`, but some toolchain
+        # features turn those into -isystem.
         includes = [part.dirname],
         user_compile_flags = ["-g0", "-I" + part.dirname],
     )
     return (outputs.pic_objects or outputs.objects)[0]
 
 def print_as_source(ctx, label, part):
-    """The C++ file that holds a shard or an index as numbers."""
+    """Writes a C++ file that holds the bytes of a shard or an index as numbers."""
     source = ctx.actions.declare_file(symbol_of(part) + ".cc", sibling = part)
     run_generator(
         ctx,

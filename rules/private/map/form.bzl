@@ -8,7 +8,7 @@ load("//rules/private/arch:tables.bzl", "OBJECT_CPUS")
 visibility("//rules/...")
 
 FORM_ATTRS = {
-    # Those of the map's cc_library.
+    # These three attributes repeat those of the map's cc_library.
     "copts": attr.string_list(),
     "defines": attr.string_list(),
     "local_defines": attr.string_list(),
@@ -19,20 +19,22 @@ FORM_ATTRS = {
     "_windows": attr.label(default = "@platforms//os:windows"),
 }
 
-# What C++ toolchains call each CPU, and what they say when they leave it to the platform.
+# The names that C++ toolchains use for each CPU, and the placeholders of toolchains that leave the CPU to the
+# platform.
 _CPU_NAMES = {"aarch64": ["aarch64", "arm64"], "x86_64": ["amd64", "k8", "x86_64"]}
 _VAGUE_CPUS = ["", "local", "unknown", "unused"]
 
-# With one of these, the compiler makes code that ours could not be linked with or called from.
+# With any of these options, the compiler's code could not be linked with the generator's objects, or could
+# not call them.
 _OTHER_ABI = ("-m32", "-mx32", "-mabi=ilp32", "-mbig-endian", "-mcmodel=large", "-mcmodel=medium")
 _CHECKED_CALLS = ("cfi", "cfi-icall", "kcfi")
 
 def choose_form(ctx, toolchain, features):
-    """The one place that decides on a form.
+    """Chooses the form. No other code makes this decision.
 
     Args:
       ctx: The context of a rule that has FORM_ATTRS.
-      toolchain: Its C++ toolchain.
+      toolchain: The rule's C++ toolchain.
       features: That toolchain's feature configuration.
 
     Returns:
@@ -66,7 +68,7 @@ def _compile_flags(ctx, toolchain, features):
     )
 
 def _takes_object(cpu, toolchain, flags):
-    """Whether the compiler agrees with the platform. With --crosstool_top or --copt, it need not."""
+    """Whether the compiler's target matches the platform. With --crosstool_top or --copt, the two can differ."""
     if toolchain.cpu not in _CPU_NAMES[cpu] + _VAGUE_CPUS:
         return False
     for previous, flag in zip([""] + flags, flags):
@@ -78,12 +80,14 @@ def _takes_object(cpu, toolchain, flags):
     return True
 
 def _is_linux_triple(triple, cpu):
-    """Those that end in x32 or ilp32 have 32-bit pointers."""
+    """Whether the triple means 64-bit Linux on this CPU. Triples that end in x32 or ilp32 have 32-bit pointers."""
     parts = triple.split("-")
     return parts[0] in _CPU_NAMES[cpu] and "linux" in parts and not triple.endswith("32")
 
 def _takes_incbin(ctx, toolchain):
-    """`compiler` is free text that toolchains often leave vague, so it counts only where targets differ."""
+    """Whether the toolchain can assemble .incbin."""
+
+    # `compiler` is free text that toolchains often leave vague, so only Windows requires a GCC-like name.
     if toolchain.compiler in ("clang-cl", "emscripten", "msvc-cl") or any([_targets(ctx, cpu) for cpu in ctx.attr._wasm]):
         return False
     tool = toolchain.compiler_executable.rpartition("/")[2]

@@ -1,4 +1,4 @@
-"""kernel_sidecars."""
+"""The kernel_sidecars rule."""
 
 load("//rules/private:aspect.bzl", "kernel_map_aspect")
 load("//rules/private:providers.bzl", "KernelMapInfo")
@@ -12,7 +12,7 @@ visibility("//rules/...")
 def _maps(ctx, label):
     for target in ctx.attr.maps:
         if KernelMapInfo not in target or not target[KernelMapInfo].maps:
-            fail("%s: `maps` has %s, which has no kernel map. Take it out." % (label, display_label(target.label)))
+            fail("%s: `maps` has %s, which has no kernel map. Remove it from `maps`." % (label, display_label(target.label)))
     return depset(transitive = [target[KernelMapInfo].maps for target in ctx.attr.maps]).to_list()
 
 def _devices(ctx, label):
@@ -20,16 +20,16 @@ def _devices(ctx, label):
     processors = [device.partition(":")[0] for device in listed]
     for device in devices:
         if listed and device.startswith(("gfx", "sm_")) and device.partition(":")[0] not in processors:
-            fail(("%s: `archs` has %s, but this build is for %s, so the maps lack its code. Add it to the arch flag, " +
+            fail(("%s: `archs` has %s, but this build is for %s, so the maps have no code for that device. Add it to the arch flag, " +
                   "or build the package through with_archs.") % (label, device, ", ".join(listed)))
     return devices
 
 def _in_own_package(ctx, file):
-    """Rules such as py_wheel keep a file's path, so it must lie where the library does."""
+    """Returns the file, or a symlink to it, in this package. Rules such as py_wheel keep paths, so it must be next to the library."""
     if file.dirname == "/".join([part for part in (ctx.bin_dir.path, ctx.label.workspace_root, ctx.label.package) if part]):
         return file
 
-    # Several of these targets in a package may register this very action, and Bazel then shares it.
+    # Several kernel_sidecars targets in a package may register the same action, which Bazel then shares.
     link = ctx.actions.declare_file(file.basename)
     ctx.actions.symlink(output = link, target_file = file)
     return link
@@ -69,16 +69,17 @@ def _kernel_sidecars_impl(ctx):
     ]
 
 kernel_sidecars = rule(
-    doc = """The side-cars that one package needs, as flat files in this target's own Bazel package.
+    doc = """Collects the side-car files that one release package needs, directly in this target's Bazel package with no subfolders.
 
-Put them beside the library, for example in the `srcs` of a `pkg_tar` or the `deps` of a `py_wheel`. See docs/shipping.md.""",
+Ship the files next to the library, for example by listing this target in the `srcs` of a `pkg_tar` or the
+`deps` of a `py_wheel`. See docs/shipping.md.""",
     implementation = _kernel_sidecars_impl,
     attrs = {
         "archs": attr.string_list(
-            doc = "The devices that the package is for, written as for the arch flag. By default, all.",
+            doc = "The devices that the release package is for, in the syntax of the arch flag. By default, the side-cars of every arch are collected.",
         ),
         "maps": attr.label_list(
-            doc = "Maps, or libraries and programs that have maps among their `deps`. Their deps count too.",
+            doc = "The maps whose side-cars to collect, or libraries and programs that have maps among their `deps`. The side-cars of the maps' own deps are included.",
             aspects = [kernel_map_aspect],
             mandatory = True,
             allow_empty = False,

@@ -1,7 +1,8 @@
 """Fails the link of a binary that has two builds of one map.
 
-A linker would take the first of the two accessors, and never look at the other. So each map also has a
-tiny object that is always linked. Its one symbol is then defined twice, and its name is the message.
+Without this check, a linker would take the first of the two accessors and ignore the other. So each map also
+has a tiny object that is always linked. With two builds, that object's only symbol is defined twice, and the
+symbol's name explains the problem in the linker's error.
 """
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
@@ -14,13 +15,13 @@ def link_check_symbol(map):
     return "one_binary_cannot_link_two_arch_lists_of_%s_%s" % (identifier(map.label.name), map.unique)
 
 def compile_link_check(ctx, toolchain, features, map):
-    """Compiles the object, for the forms in which the generator does not write it.
+    """Compiles the link check's object, for the forms in which the generator does not write it.
 
     Args:
       ctx: The context of a kernel_pack.
-      toolchain: Its C++ toolchain.
+      toolchain: The rule's C++ toolchain.
       features: That toolchain's feature configuration.
-      map: Its MapInfo.
+      map: The map's MapInfo.
 
     Returns:
       The object file.

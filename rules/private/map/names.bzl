@@ -11,13 +11,13 @@ def identifier(name):
     return "_" + cleaned if cleaned[:1].isdigit() else cleaned
 
 def unique_name(text):
-    """An identifier from the 64-bit FNV-1a hash of `text`. hash() is too weak: "Aa" equals "BB".
+    """Makes an identifier from the 64-bit FNV-1a hash of `text`. Starlark's hash() is too weak: "Aa" and "BB" collide.
 
     Args:
-      text: What tells this map from all others.
+      text: A text that distinguishes this map from all others.
 
     Returns:
-      A name for its inline namespace, symbols and files, which differs between versions of the ABI.
+      A name for the map's inline namespace, symbols and files. It differs between versions of the ABI.
     """
     state = 0xcbf29ce484222325
     for character in ("%d %s" % (ABI, text)).elems():
@@ -25,17 +25,17 @@ def unique_name(text):
     return "ke_%x" % state
 
 def name_fault(parts):
-    """Says why a name is of no use in C++. The generator knows what libc has taken.
+    """Says why a name cannot be used in C++. Clashes with libc's names are left to the generator.
 
     Args:
       parts: The name, split at each `::`.
 
     Returns:
-      The end of a sentence, or None.
+      The reason, as the end of a sentence about the name, or None if the name is usable.
     """
     for part in parts:
         if not part or identifier(part) != part:
-            return "is no C++ name"
+            return "is not a C++ name"
         if part in KEYWORDS:
             return "holds '%s', a C++ keyword or common macro" % part
     if parts[0] in GLOBAL_NAMES:

@@ -12,25 +12,28 @@ def pack_shards(ctx, label, unique, devices, cpu):
 
     Args:
       ctx: The context of a kernel_pack.
-      label: The map's.
+      label: The map's label.
       unique: The map's inline namespace.
       devices: The arch flag's value.
       cpu: The CPU that objects are written for, or None.
 
     Returns:
-      A struct. Each shard is among its `sidecars`, its `objects` or its `bare` files, and has one of its
-      `listings`, unless the shard's sources are `left_to_link`. `symbols` name the linked shards.
+      A struct. Each shard is in one of its fields `sidecars`, `objects` and `bare`, and has a listing in
+      `listings`. The exception is a shard that the `link` action packs itself, whose sources are in
+      `left_to_link`. `symbols` has the linker symbols of the linked shards.
     """
     attrs, folder = ctx.attr, ctx.label.name
     sources = wanted_sources(ctx, devices)
     divided = shards_by_name(sources) if attrs.compression == "zstd" else shards_by_hash(sources)
     if attrs.symbols and sources:
-        # An array can be defined only in the object that holds its bytes, and one action names them all.
+        # Use a single shard: an array can be defined only in the object that holds its bytes, and one action
+        # names all the arrays.
         divided = {0: sources}
     symbols = ["%s_%d" % (unique, number) for number in divided] if attrs.storage == "embedded" else []
     sidecars, objects, bare, left_to_link = {}, {}, {}, []
 
-    # Builds for different devices can share a folder or a runfiles tree.
+    # The name depends on the devices, because builds for different devices can share a folder or a runfiles
+    # tree.
     build = unique_name(unique + ",".join(devices)) if attrs.storage == "sidecar" else None
     if attrs.sidecar_per_arch:
         sidecars[ctx.actions.declare_directory("%s/%s" % (folder, build))] = sources
@@ -39,7 +42,8 @@ def pack_shards(ctx, label, unique, devices, cpu):
             name = "%s.%s_%d.kpack" % (identifier(label.name)[:100], build, number)
             sidecars[ctx.actions.declare_file("%s/%s" % (folder, name))] = group
     elif not cpu or attrs.compression == "zstd":
-        # Compressing is slow, so its result names no CPU, and builds for every CPU can share it.
+        # Compression is slow, so a compressed shard does not depend on the CPU, and builds for every CPU can
+        # share it.
         for symbol, group in zip(symbols, divided.values()):
             bare[ctx.actions.declare_file("%s/%s.shard" % (folder, symbol))] = group
     elif len(divided) > 1:

@@ -1,7 +1,7 @@
-"""Brings the runtime to a map that has `compatible_with` or `restricted_to`.
+"""Provides the runtime libraries to a map that sets `compatible_with` or `restricted_to`.
 
-Our libraries cannot name a user's environments. Bazel does not hold a private attribute's targets
-to those, so this rule reaches the runtime through one.
+The runtime's targets cannot list the user's environments. Bazel does not check environments for the targets
+of a private attribute, so this rule depends on the runtime through a private attribute.
 """
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")

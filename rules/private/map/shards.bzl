@@ -1,26 +1,27 @@
-"""Divides a map's sources, so that a change to one file redoes one shard."""
+"""Divides a map's sources into shards, so that a change to one file rebuilds only one shard."""
 
 visibility(["//rules/...", "//tests/..."])
 
-# Each shard costs two actions. Ten keep a one-kernel rebuild under an eighth of the bytes.
+# Each shard costs two actions. With ten shards, a change to one kernel repacks less than an eighth of the
+# bytes.
 _FILES_PER_SHARD = 144
 _MAX_SHARDS = 10
 
-# A compressed shard is at most this part of the files. Smaller ones would compress worse.
+# In a large map, a compressed shard holds at most a fifth of the files. Smaller shards would compress worse.
 _COMPRESSED_PARTS = 5
 
 def _slot(key):
     return (hash(key) * 0x9E3779B1 >> 16 & 0xffff) % _MAX_SHARDS
 
 def _fold(slot, count):
-    """The shard of a slot. When `count` grows by one, one shard splits and the others stay as they are."""
+    """The number of the shard that holds a slot. When `count` grows by one, one shard splits and the others do not change."""
     for span in (8, 4, 2, 1):
         if slot >= max(count, span):
             slot -= span
     return slot
 
 def shards_by_hash(sources):
-    """Spreads the files evenly.
+    """Spreads the files evenly over the shards, by the hash of their keys.
 
     Args:
       sources: A list of SourceInfo.
@@ -43,9 +44,9 @@ def _common_length(a, b):
     return length
 
 def shards_by_name(sources):
-    """Keeps files with like names together, in whatever folder, since they compress against each other.
+    """Keeps files with similar names in one shard, whatever their folders, because they compress well against each other.
 
-    The sorted names are cut where two neighbours are least alike. One file more seldom moves that place.
+    The sorted list of names is cut where two neighbours are least alike. Adding a file rarely moves a cut.
 
     Args:
       sources: A list of SourceInfo.
@@ -58,7 +59,8 @@ def shards_by_name(sources):
     likeness = [0] + [_common_length(a, b) for a, b in zip(names, names[1:])]
     most = max(len(sources) // _COMPRESSED_PARTS, 2 * _FILES_PER_SHARD - 1)
 
-    # A binary tree, whose node N has the children 2N and 2N + 1. Each cut takes off an eighth or more.
+    # The ranges form a binary tree in which node N has the children 2N and 2N + 1. Each side of a cut gets at
+    # least an eighth of the range.
     ranges = {1: (0, len(sources))} if sources else {}
     for _ in range(3 * _COMPRESSED_PARTS):
         for number, (start, end) in ranges.items():

@@ -6,24 +6,24 @@ load("//rules/private/arch:tables.bzl", "AMD", "NVIDIA")
 
 visibility("//rules/...")
 
-# The group of side-cars that every package needs.
+# The output group of the side-cars that every release package needs, whichever devices it is for.
 ANY = "any"
 
 _PROCESSORS = [name for name in AMD if not name.endswith("-generic")] + ["sm_%d" % sm for sm in NVIDIA]
 
 def group_names(devices):
-    """Only the files' contents tell which archs a map has, so each wanted one gets a group."""
+    """The names of the output groups. Analysis cannot tell which archs a map's files are for, so every wanted arch gets a group."""
     newer = [device.partition(":")[0] for device in devices if device.startswith(("gfx", "sm_"))]
     return depset([ANY] + [name for name in _PROCESSORS if is_wanted(name, devices)] + newer).to_list()
 
 def groups_by_folder(sources):
-    """The groups that can have code, if each file's folder tells its group.
+    """Finds the groups that can contain code, provided that each file's folder determines its group.
 
     Args:
       sources: A list of SourceInfo.
 
     Returns:
-      A tuple of group names, or None if some file could belong to any.
+      A tuple of group names, or None if the group of some file cannot be told from its folder.
     """
     groups = {}
     for source in sources:

@@ -1,4 +1,4 @@
-"""Drops a map's files in unwanted arch folders, so that they are no action's input."""
+"""Drops the files in unwanted arch folders from a map's sources, so that they are not inputs of any action."""
 
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//rules/private/arch:archs.bzl", "is_folder_wanted")
@@ -6,12 +6,12 @@ load("//rules/private/arch:archs.bzl", "is_folder_wanted")
 visibility(["//rules/...", "//tests/..."])
 
 SourceInfo = provider(
-    doc = "A file or directory to embed. The generator makes its real key, and reports what is wrong with it.",
+    doc = "A file or directory to embed. The generator computes the final key, and reports any problem with the file.",
     fields = {
-        "key": "str: its key, as far as analysis can tell.",
+        "key": "str: the file's key, as far as analysis can tell.",
         "file": "File",
-        "path": "str: its path in its package.",
-        "is_data": "bool: whether it is from `data_srcs`.",
+        "path": "str: the file's path within its package.",
+        "is_data": "bool: whether the file comes from `data_srcs`.",
     },
 )
 
@@ -22,7 +22,7 @@ def path_in_package(file):
     return path.removeprefix(file.owner.package + "/")
 
 def _source_files(ctx):
-    """A cc_library gives its objects twice or more, in archives and in a shared library. One will do."""
+    """The files of `srcs`. A cc_library provides the same objects in several archives and a shared library, so only the first is kept."""
     copies = {}
     for target in ctx.attr.srcs:
         if CcInfo in target:
@@ -48,7 +48,8 @@ def wanted_sources(ctx, devices):
             path = path_in_package(file)
             key = prefix + path.removeprefix(strip)
 
-            # strip_prefix may reach into a directory, whose keys only the generator can then tell.
+            # strip_prefix may end inside a directory. Only the generator can compute the keys of such a
+            # directory's files.
             if devices and path.startswith(strip):
                 folder = key if file.is_directory else key.rpartition("/")[0]
                 if folder not in folder_is_wanted:
@@ -59,17 +60,17 @@ def wanted_sources(ctx, devices):
     return sorted(sources, key = lambda source: (source.key, source.file.short_path))
 
 def is_narrowed(ctx, wanted):
-    """Whether the arch flag may have taken files away, before the generator could see that there were any.
+    """Whether the arch flag may have removed files from the map before the generator could see them.
 
     Args:
       ctx: The context of a kernel_pack.
-      wanted: What `wanted_sources` gave.
+      wanted: The result of `wanted_sources`.
 
     Returns:
-      False only where the map is known to have all the files that it would have without the flag.
+      False only if the map is known to have all the files that it would have without the flag.
     """
     if ctx.attr.is_configurable or len(wanted) < len(depset(ctx.files.srcs + ctx.files.data_srcs).to_list()):
         return True
 
-    # A rule such as hsa_code_object, or a filegroup with a select(), may follow the flag itself.
+    # A rule such as hsa_code_object, or a filegroup with a select(), may itself depend on the arch flag.
     return any([not source.file.is_source for source in wanted]) or any([not target[DefaultInfo].files for target in ctx.attr.srcs + ctx.attr.data_srcs])

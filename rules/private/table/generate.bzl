@@ -28,17 +28,17 @@ def _label(ctx):
     return ctx.label.same_package_label(ctx.attr.table_name)
 
 def _maps(ctx, texts):
-    """Checks the attributes, and returns the map followed by those that it offers."""
+    """Checks the attributes, and returns the map followed by the maps of its transitive deps."""
     target = ctx.attr.map
     offered = target[KernelMapInfo].maps.to_list() if KernelMapInfo in target else []
     own = [map for map in offered if map.label == target.label]
     problems = []
     if not own:
-        problems.append("`map` is %s. Give a kernel_map or an embedded_hsa_library." % display_label(target.label))
+        problems.append("`map` is %s. Set it to a kernel_map or an embedded_hsa_library." % display_label(target.label))
     if not ctx.files.srcs:
         problems.append("`srcs` is empty. Check the glob.")
     if [text for text in texts + ctx.attr.variants + ctx.attr.waivers if has_line_break(text)]:
-        problems.append("An attribute has a line break. Take it out.")
+        problems.append("An attribute contains a line break. Remove the line break.")
     if problems:
         fail("%s: %s" % (display_label(_label(ctx)), " ".join(problems)))
     return own + [map for map in offered if map.label != target.label]
@@ -70,7 +70,7 @@ def _generate(ctx, command, tables, maps, params, outputs):
     )
     return [
         DefaultInfo(files = depset(outputs)),
-        # So that the rows are checked even where nothing includes the header.
+        # The validation output makes Bazel check the rows even if nothing includes the header.
         OutputGroupInfo(unused = depset([unused]), _validation = depset([unused])),
     ]
 

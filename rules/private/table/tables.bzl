@@ -1,4 +1,4 @@
-"""kernel_table and aiter_configs."""
+"""The kernel_table and aiter_configs macros."""
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//rules/private:copts.bzl", "COPTS")
@@ -6,7 +6,7 @@ load(":generate.bzl", "aiter_header", "table_sources")
 
 visibility("//rules/...")
 
-# Of Bazel's common attributes, those that the helper targets need too.
+# The common Bazel attributes that are also passed to the helper targets.
 _SHARED = ("compatible_with", "restricted_to", "tags", "target_compatible_with", "testonly")
 _EXECUTION = ("exec_compatible_with", "exec_properties")
 
@@ -40,24 +40,27 @@ def kernel_table(
         namespace = None,
         header = None,
         **kwargs):
-    """A `cc_library` with the rows of CSV files, each checked against a map. See docs/tables.md.
+    """Turns CSV files into a `cc_library` of typed C++ rows, and checks each row against a map. See docs/tables.md.
 
-    Its header declares `<namespace>::rows()`. `<name>.unused` lists the map's files that no row names.
+    The generated header declares `<namespace>::rows()`. The target `<name>.unused` lists the map's files that
+    no row refers to.
 
     Args:
       name: The library's name.
-      srcs: The tables. Those in arch folders that the arch flag does not want are left out.
-      map: The `kernel_map` or `embedded_hsa_library` that offers the rows' files.
-      name_column: The column with a kernel's name.
-      file_column: The column with the path of its file, from the table's folder. A table without
-        that column is checked by its kernels' names.
-      columns: Maps a column to `"int"`, `"float"` or `"string"`. It then has that type, and is
-        there whichever tables the arch flag leaves.
-      variants: Folders, such as `MI300`, that each hold their own build of a row's file.
-      waivers: Files whose rows are known to be broken, each as the end of its path.
-      namespace: The C++ namespace; `a::b` is allowed. By default, the name as an identifier.
-      header: The header's name. By default, `<name>.h`.
-      **kwargs: Common attributes, and others of `cc_library` such as `linkstatic`.
+      srcs: The CSV files. Files in arch folders that the arch flag does not want are left out.
+      map: The `kernel_map` or `embedded_hsa_library` that contains the files that the rows refer to.
+      name_column: The column that holds each row's kernel name.
+      file_column: The column that holds the path of each row's kernel file, relative to the CSV file's
+        folder. A table without this column is checked by kernel name alone.
+      columns: A dict from a column's name to its type: `"int"`, `"float"` or `"string"`. A column listed here
+        is always a member of `Row`, even if the arch flag leaves out every table that has it.
+      variants: The names of subfolders, such as `MI300`, that each hold their own build of a row's file.
+      waivers: Kernel files whose rows are known to be broken and are accepted anyway. Write each as the end
+        of the file's path, such as `gfx942/add.co`.
+      namespace: The C++ namespace of the generated code, which may be nested, as in `a::b`. The default is
+        the target's name, converted to an identifier.
+      header: The file name of the generated header. The default is `<name>.h`.
+      **kwargs: Common attributes, and other attributes of `cc_library` such as `linkstatic`.
     """
     header = header or name + ".h"
     _helpers(
@@ -85,19 +88,21 @@ def kernel_table(
     )
 
 def aiter_configs(name, srcs, map, module, variants = ["MI300", "MI308"], waivers = [], strict = False, **kwargs):
-    """A `cc_library` with `asm_<module>_configs.hpp`, in place of AITER's `hsa/codegen.py`.
+    """Generates a `cc_library` with AITER's header `asm_<module>_configs.hpp`, replacing AITER's script `hsa/codegen.py`.
 
-    It has the rows that the arch flag wants. `<name>.unused` lists the map's files that none names.
+    The header has the rows of the archs that the arch flag wants. The target `<name>.unused` lists the map's
+    files that no row refers to.
 
     Args:
       name: The library's name.
-      srcs: The module's tables for every arch, each under a folder `<arch>/<module>/`.
-      map: The map to check the rows against. The library does not depend on it.
-      module: The module's name, such as `fmha_v3_bwd`.
-      variants: Folders that each hold their own build of a row's file.
-      waivers: Files whose rows are known to be broken, each as the end of its path.
-      strict: Whether a broken row, or a waiver that is not needed, is an error and no warning.
-      **kwargs: Common attributes, and others of `cc_library`.
+      srcs: The module's CSV files for every arch, each under a folder `<arch>/<module>/`.
+      map: The map to check the rows against. The generated library does not link this map.
+      module: The name of the AITER module, such as `fmha_v3_bwd`.
+      variants: The names of subfolders that each hold their own build of a row's file.
+      waivers: Kernel files whose rows are known to be broken and are accepted anyway. Write each as the end
+        of the file's path, such as `gfx942/add.co`.
+      strict: Whether a broken row or an unnecessary waiver is an error instead of a warning.
+      **kwargs: Common attributes, and other attributes of `cc_library`.
     """
     folder = name + ".include"
     header = "%s/asm_%s_configs.hpp" % (folder, module)

@@ -1,20 +1,21 @@
-"""How rules run the generator."""
+"""Helpers for the rules that run the generator."""
 
 visibility("//rules/...")
 
 GENERATOR = Label("//rules:toolchain_type")
 
-# For a rule that calls run_generator with `zstd`. Its macro sets the attribute to ZSTD_HELPER only if
-# it may be needed: as a dependency of the toolchain, zstd would be fetched for every build.
+# The attribute that a rule needs in order to call run_generator with `zstd`. The rule's macro sets it to
+# ZSTD_HELPER only if zstd may be needed. If the toolchain depended on the helper instead, every build would
+# fetch zstd.
 ZSTD_ATTR = {"zstd": attr.label(executable = True, cfg = "exec")}
 ZSTD_HELPER = Label("//tools:zstd_helper")
 
 def display_label(label):
-    """A label as its user would write it."""
+    """Formats a label as the user would write it."""
     return "//%s:%s" % (label.package, label.name) if not label.workspace_name else str(label)
 
 def has_line_break(text):
-    """Each param is a line of a file, so the rules refuse such text."""
+    """Whether the text has a line break. The rules reject such text, because each parameter is one line of a file."""
     return "\n" in text or "\r" in text
 
 def run_generator(ctx, command, label, params, inputs, outputs, tools = [], zstd = False, worker = True, path_mapping = True, **kwargs):
@@ -22,17 +23,18 @@ def run_generator(ctx, command, label, params, inputs, outputs, tools = [], zstd
 
     Args:
       ctx: The context of a rule that has the toolchain GENERATOR.
-      command: One of those in tools/kernel_embed/actions.
-      label: The target that messages name.
-      params: Maps each name to a string, number, File or list of them, or is False to leave it out.
-        A (list, function) pair is mapped when the action runs.
-      inputs: The files that it reads.
-      outputs: The files that it writes.
-      tools: What it runs besides the generator.
-      zstd: Whether it gets the zstd helper, as the param `zstd`. The rule needs ZSTD_ATTR.
-      worker: Whether a persistent worker may run it.
-      path_mapping: Whether Bazel may take the configuration out of its paths.
-      **kwargs: For ctx.actions.run.
+      command: The name of a command in tools/kernel_embed/actions.
+      label: The target to name in error messages.
+      params: A dict from each parameter's name to a string, number, File or list of them. False or None
+        leaves the parameter out. For a (list, function) pair, the function is applied to each item when the
+        action runs.
+      inputs: The files that the action reads.
+      outputs: The files that the action writes.
+      tools: The programs that the action runs besides the generator.
+      zstd: Whether to pass the zstd helper as the parameter `zstd`. If so, the rule must have ZSTD_ATTR.
+      worker: Whether a persistent worker may run the action.
+      path_mapping: Whether Bazel may remove the configuration from the action's paths.
+      **kwargs: Passed on to ctx.actions.run.
     """
     generator = ctx.toolchains[GENERATOR].kernel_embed
     if zstd:

@@ -1,4 +1,4 @@
-"""kernel_embed_toolchain."""
+"""The kernel_embed_toolchain rule."""
 
 load("@rules_python//python:py_runtime_info.bzl", "PyRuntimeInfo")
 load(":providers.bzl", "KernelEmbedToolchainInfo")
@@ -8,8 +8,8 @@ visibility("//rules/...")
 
 _PYTHON = Label("@rules_python//python:toolchain_type")
 
-_FROM_PATH = """%s: the Python toolchain takes its interpreter from PATH, which the generator's actions do not have.
-Register a hermetic Python with rules_python. Or name an interpreter for the generator alone, in a BUILD file:
+_FROM_PATH = """%s: the Python toolchain takes its interpreter from PATH, but the generator's actions run without PATH.
+Register a hermetic Python with rules_python, or declare an interpreter just for the generator, in a BUILD file:
 
 load("@rules_kernel_embed//rules:toolchain.bzl", "kernel_embed_toolchain")
 load("@rules_python//python:py_runtime.bzl", "py_runtime")
@@ -22,11 +22,11 @@ Then give that last target to register_toolchains() or --extra_toolchains. See d
 def _current_python_impl(ctx):
     return [ctx.toolchains[_PYTHON].py3_runtime]
 
-# A rule of its own, so that the interpreter is resolved for the platform that runs the actions.
+# This is a separate rule so that the interpreter is resolved for the platform that runs the actions.
 current_python = rule(implementation = _current_python_impl, toolchains = [_PYTHON])
 
-# Most of a Python installation is of no use to the generator, and each file costs time in each action.
-# These are named by what to leave out, so that an unknown layout stays whole.
+# The generator needs little of a Python installation, and every input file slows down every action. These
+# lists name what to leave out, so that an installation with an unknown layout is kept whole.
 _UNUSED_FOLDERS = ("include/", "share/", "lib/itcl", "lib/pkgconfig/", "lib/tcl", "lib/thread", "lib/Tix", "lib/tk")
 _UNUSED_MODULES = {name: None for name in """
 __hello__ __phello__ __pycache__ _aix_support _asyncio _codecs_cn _codecs_hk _codecs_iso2022 _codecs_jp _codecs_kr
@@ -45,7 +45,7 @@ uu uuid venv wave webbrowser wsgiref xdrlib xml xmlrpc xxlimited xxlimited_35 xx
 _USED_ENCODINGS = ("__init__", "aliases", "ascii", "cp437", "cp1252", "latin_1", "utf_")
 
 def _is_used(path):
-    """`path` is within the installation."""
+    """Whether the generator may need a file, whose `path` is relative to the Python installation."""
     if not path.startswith("lib/python3"):
         return not path.startswith(_UNUSED_FOLDERS)
     first, _, rest = path.split("/", 2)[-1].removeprefix("lib-dynload/").partition("/")
@@ -63,7 +63,7 @@ def _kernel_embed_toolchain_impl(ctx):
         fail(_FROM_PATH % ctx.label)
     info = KernelEmbedToolchainInfo(
         executable = python.interpreter or python.interpreter_path,
-        # Isolated from PYTHON* variables, site packages and the locale, and writing no bytecode.
+        # These options ignore PYTHON* variables, site packages and the locale, and write no bytecode.
         arguments = ["-I", "-S", "-B", "-X", "utf8", ctx.file._main],
         tools = [depset([ctx.file._main] + ctx.files._sources + _used_files(python))],
         zstd_helper = ctx.attr.zstd_helper and ctx.attr.zstd_helper[DefaultInfo].files_to_run,
@@ -72,19 +72,20 @@ def _kernel_embed_toolchain_impl(ctx):
     return [platform_common.ToolchainInfo(kernel_embed = info)]
 
 kernel_embed_toolchain = rule(
-    doc = """The generator, for the toolchain type `//rules:toolchain_type`.
+    doc = """Declares a toolchain that runs the generator. Register it with the toolchain type `//rules:toolchain_type`.
 
-We register one. Declare your own only for another interpreter or zstd helper.""",
+rules_kernel_embed registers such a toolchain by default. Declare your own only to use another Python
+interpreter or zstd helper.""",
     implementation = _kernel_embed_toolchain_impl,
     attrs = {
         "python": attr.label(
-            doc = "A `py_runtime` of Python 3.9 or later. By default, that of the Python toolchain.",
+            doc = "The `py_runtime` that runs the generator, which needs Python 3.9 or later. The default is the runtime of the registered Python toolchain.",
             default = "//rules/private/toolchains:current_python",
             cfg = "exec",
             providers = [PyRuntimeInfo],
         ),
         "zstd_helper": attr.label(
-            doc = "A program in place of `//tools:zstd_helper`, such as a build of it for the execution platform.",
+            doc = "A program to use instead of `//tools:zstd_helper`, such as a prebuilt copy of it for the execution platform.",
             executable = True,
             cfg = "exec",
             allow_files = True,

@@ -1,4 +1,4 @@
-"""local_amdgpu_toolchain, and the module extension around it."""
+"""The local_amdgpu_toolchain repository rule, and the module extension that wraps it."""
 
 visibility("//rules/...")
 
@@ -17,7 +17,7 @@ toolchain(
 """
 
 _ATTRS = {
-    "clang": attr.string(doc = "The compiler's name or path, to skip the search. `$KERNEL_EMBED_CLANG` does so too."),
+    "clang": attr.string(doc = "The name or path of the compiler to use instead of searching for one. If this is empty, the environment variable `KERNEL_EMBED_CLANG` has the same effect."),
 }
 
 def _find(rctx, rocm):
@@ -35,12 +35,12 @@ def _local_amdgpu_toolchain_impl(rctx):
     rocm = rctx.path(rctx.getenv("ROCM_PATH") or "/opt/rocm")
     clang = _find(rctx, rocm)
     if not clang:
-        # Only builds that compile may fail for this, and hsa_code_object tells them why.
+        # A missing compiler should fail only the builds that need one, and hsa_code_object reports it there.
         rctx.file("BUILD.bazel", "# No clang with the AMDGPU target was found.\n")
         return
     rctx.watch(clang)
 
-    # Without ROCm there are no HIP headers or device libraries, but kernels that need none compile.
+    # Without ROCm there are no HIP headers or device libraries, but kernels that do not use them still compile.
     has_rocm = rocm.get_child("amdgcn", "bitcode").exists
     rctx.file("BUILD.bazel", _BUILD.format(
         constraints_bzl = repr(str(Label("@platforms//host:constraints.bzl"))),
@@ -52,10 +52,10 @@ def _local_amdgpu_toolchain_impl(rctx):
     ))
 
 local_amdgpu_toolchain = repository_rule(
-    doc = """Finds a compiler for `hsa_code_object` on this machine. Register `@<name>//:all`.
+    doc = """Finds a compiler for `hsa_code_object` on this machine. To use it, register the toolchain `@<name>//:all`.
 
-It looks in `$ROCM_PATH` (by default `/opt/rocm`), and then for the newest `clang-N` or `clang` on `PATH`.
-The toolchain serves only execution platforms with this machine's OS and CPU.""",
+The rule looks in `$ROCM_PATH` (by default `/opt/rocm`), and then for the newest `clang-N` or `clang` on
+`PATH`. The toolchain applies only to execution platforms that have this machine's OS and CPU.""",
     implementation = _local_amdgpu_toolchain_impl,
     attrs = _ATTRS,
     configure = True,
@@ -65,12 +65,12 @@ The toolchain serves only execution platforms with this machine's OS and CPU."""
 def _amdgpu_impl(mctx):
     tags = [tag for module in mctx.modules if module.is_root for tag in module.tags.local]
     if len(tags) > 1:
-        fail("MODULE.bazel has %d calls of amdgpu.local(). Keep one." % len(tags))
+        fail("MODULE.bazel has %d calls of amdgpu.local(). Keep only one." % len(tags))
     local_amdgpu_toolchain(name = "local_amdgpu", clang = tags[0].clang if tags else "")
     return mctx.extension_metadata(reproducible = True)
 
 amdgpu = module_extension(
-    doc = "Declares `@local_amdgpu`, a `local_amdgpu_toolchain`. docs/compiling.md shows how to register it.",
+    doc = "A module extension that declares the repository `@local_amdgpu` with `local_amdgpu_toolchain`. docs/compiling.md shows how to register its toolchain.",
     implementation = _amdgpu_impl,
-    tag_classes = {"local": tag_class(doc = "Optional. Only the root module's counts.", attrs = _ATTRS)},
+    tag_classes = {"local": tag_class(doc = "Configures `@local_amdgpu`. This tag is optional, and it is ignored outside the root module.", attrs = _ATTRS)},
 )

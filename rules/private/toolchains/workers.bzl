@@ -1,14 +1,14 @@
 """Says whether the generator can run as a persistent worker in this build.
 
-Path mapping needs a sandbox. From version 8 on, Bazel gives a worker one by itself. Bazel 7 does so only
-with --worker_sandboxing, which a rule cannot see, so there a build that maps paths uses no workers.
+Path mapping needs a sandbox. Bazel 8 and later sandbox a worker automatically. Bazel 7 does so only with
+--worker_sandboxing, which a rule cannot detect, so on Bazel 7 a build with path mapping uses no workers.
 """
 
 visibility("private")
 
-WorkersInfo = provider(doc = "What `workers` found.", fields = {"are_usable": "bool"})
+WorkersInfo = provider(doc = "Whether persistent workers can be used in this build.", fields = {"are_usable": "bool"})
 
-# This function came with Bazel 8.
+# config.none was added in Bazel 8.
 _SANDBOXES_BY_ITSELF = hasattr(config, "none")
 
 def _workers_impl(ctx):
@@ -17,11 +17,11 @@ def _workers_impl(ctx):
 _workers = rule(implementation = _workers_impl, attrs = {"are_usable": attr.bool()})
 
 def workers(name, visibility):
-    """Declares a target that gives WorkersInfo.
+    """Declares a target that provides WorkersInfo.
 
     Args:
-      name: Its name.
-      visibility: Its visibility.
+      name: The target's name.
+      visibility: The target's visibility.
     """
     are_usable = True
     if not _SANDBOXES_BY_ITSELF:

@@ -1,5 +1,6 @@
-// The read-only part of std::unordered_map<std::string, std::string_view>, as AITER uses it, with
-// nothing built at start-up.
+// The type of AITER's embedded map. It offers the read-only interface of
+// std::unordered_map<std::string, std::string_view> that AITER uses, but builds nothing at
+// start-up.
 #ifndef KERNEL_EMBED_AITER_H_
 #define KERNEL_EMBED_AITER_H_
 
@@ -18,14 +19,16 @@
 
 KERNEL_EMBED_BEGIN
 
-// A string_view that also does what callers ask of the std::string that it stands in for.
+// A key of the map. It is a string_view with the extra members that callers expect of the
+// std::string that it replaces.
 struct AiterKey : std::string_view {
   const char* c_str() const noexcept { return data(); }
   operator std::string() const { return {data(), size()}; }
 };
 
-// `Entries` has a static source(). This class uses that and not a Map, since each of AITER's files
-// compiles it, and the header of `kernel-embed aiter` then needs no more of the runtime.
+// `Entries` must have a static source() function. This class uses that Source directly instead of a
+// Map, because each of AITER's source files compiles the class, and because the header that
+// `kernel-embed aiter` writes then needs no other part of the runtime.
 template <typename Entries>
 class AiterMap {
  public:
@@ -34,7 +37,8 @@ class AiterMap {
   using value_type = std::pair<AiterKey, std::string_view>;
   using size_type = std::size_t;
 
-  // The pair lives in the iterator. The bytes that it points to stay valid.
+  // The key-value pair is stored in the iterator, but the bytes that it points to outlive the
+  // iterator.
   class const_iterator {
    public:
     using iterator_category = std::input_iterator_tag;
@@ -88,7 +92,8 @@ class AiterMap {
   bool contains(std::string_view key) const noexcept { return find(key) != end(); }
   size_type count(std::string_view key) const noexcept { return contains(key); }
 
-  // For a missing key, throws std::out_of_range, or with exceptions off gives null data.
+  // If the key is missing, throws std::out_of_range. With exceptions disabled, it returns a view
+  // whose data() is null instead.
   std::string_view at(std::string_view key) const {
     const iterator found = find(key);
     if (found != end()) return found->second;
@@ -100,7 +105,7 @@ class AiterMap {
   }
 
  private:
-  // AITER can only say that the pointer is null, and then aborts.
+  // Prints why the bytes could not be loaded. AITER itself only reports a null pointer and aborts.
   KERNEL_EMBED_COLD static void report(const internal::Source& source, std::uint32_t row) noexcept {
     internal::Error why;
     internal::bytes_of(source, row, &why);

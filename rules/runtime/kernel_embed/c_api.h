@@ -1,7 +1,8 @@
-/* The runtime for C99 and for any language's FFI. docs/c.md is the manual.
+/* The interface to the runtime for C99 and for any language's FFI. docs/c.md is the manual.
  *
- * A map's `c_function` gives its handle. Each function here is the C++ member of that name in
- * kernel_embed.h. Strings end in a NUL, and stay valid until the map's library is unloaded.
+ * To get a map's handle, call the function that its `c_function` attribute names. Each function
+ * here wraps the C++ member of the same name, which kernel_embed.h documents. Strings are
+ * NUL-terminated, and stay valid until the library that holds the map is unloaded.
  */
 #ifndef KERNEL_EMBED_C_API_H_
 #define KERNEL_EMBED_C_API_H_
@@ -15,7 +16,7 @@
 #elif defined(KERNEL_EMBED_HIDDEN)
 #define KERNEL_EMBED_C_VISIBILITY __attribute__((visibility("hidden")))
 #elif defined(KERNEL_EMBED_DEFINES_C_API) && defined(__ELF__)
-/* C names carry no version, so each library must keep to its own. */
+/* C names carry no version, so each shared library must call its own copy of these functions. */
 #define KERNEL_EMBED_C_VISIBILITY __attribute__((visibility("protected")))
 #else
 #define KERNEL_EMBED_C_VISIBILITY __attribute__((visibility("default")))
@@ -29,7 +30,8 @@
 
 typedef struct kernel_embed_map kernel_embed_map;
 
-/* Small values, to be filled in by a function that returns true. Their fields are private. */
+/* Blobs and kernels are small handles that never need to be freed. A function that takes a pointer
+ * to one fills it in if it returns true. Their fields are private. */
 typedef struct kernel_embed_blob {
   const void* source;
   uint32_t row;
@@ -40,13 +42,15 @@ typedef struct kernel_embed_kernel {
   uint32_t row;
 } kernel_embed_kernel;
 
+/* One argument of a kernel. The fields are the members of kernel_embed::Arg. */
 typedef struct kernel_embed_arg {
   const char *name, *kind, *type;
   uint32_t offset, size, set, binding;
   bool hidden;
 } kernel_embed_arg;
 
-/* What kernel_embed_kernel_number gives. Zero means that the format does not say. */
+/* Selects the value that kernel_embed_kernel_number returns. A result of zero means that the
+ * kernel's file format does not record the value. */
 typedef enum kernel_embed_number {
   KERNEL_EMBED_ARG_COUNT,
   KERNEL_EMBED_ARGS_SIZE,
@@ -62,8 +66,9 @@ typedef enum kernel_embed_number {
   KERNEL_EMBED_VECTOR_REGISTERS
 } kernel_embed_number;
 
-/* A function that takes a position gives false or NULL past the end, so a loop needs no count.
- * One that writes text does as snprintf: it returns the whole length, and cuts the text to fit. */
+/* A function that takes a position returns false or NULL past the end, so a loop needs no count.
+ * A function that writes text behaves like snprintf: it truncates the text to fit `capacity`, and
+ * returns the length of the whole text. */
 
 KERNEL_EMBED_C_API size_t kernel_embed_count(const kernel_embed_map* map);
 KERNEL_EMBED_C_API bool kernel_embed_at(const kernel_embed_map* map, size_t position,
@@ -86,7 +91,7 @@ KERNEL_EMBED_C_API const char* kernel_embed_blob_format(kernel_embed_blob blob);
 KERNEL_EMBED_C_API const char* kernel_embed_blob_arch(kernel_embed_blob blob, size_t position);
 KERNEL_EMBED_C_API size_t kernel_embed_blob_size(kernel_embed_blob blob);
 KERNEL_EMBED_C_API size_t kernel_embed_blob_alignment(kernel_embed_blob blob);
-/* NULL where the bytes cannot be had, and then kernel_embed_blob_error says why. */
+/* Returns NULL if the bytes cannot be loaded. kernel_embed_blob_error then gives the reason. */
 KERNEL_EMBED_C_API const void* kernel_embed_blob_data(kernel_embed_blob blob);
 KERNEL_EMBED_C_API size_t kernel_embed_blob_error(kernel_embed_blob blob, char* text,
                                                   size_t capacity);

@@ -1,5 +1,6 @@
-// Name in, launchable function out, for the current CUDA context. Needs cuda.h, of CUDA 12 or
-// later, and libcuda. A thread with no current context is given a primary one.
+// Loads a kernel by name and returns a function that you can launch in the current CUDA context. It
+// needs cuda.h from CUDA 12 or later, and libcuda. If the calling thread has no current context,
+// the loader makes a primary context current.
 //
 //   static kernel_embed::cuda::Loader loader(mine::kernels());
 //   if (auto gemm = loader.get("gemm")) cuLaunchKernel(gemm.function, ...);
@@ -23,7 +24,8 @@ struct Driver {
   static constexpr Error kNoBytes = CUDA_ERROR_FILE_NOT_FOUND;
   static constexpr Error kBadArgument = CUDA_ERROR_INVALID_VALUE;
 
-  // Modules belong to a context. Its id, unlike its address, is not used again after a reset.
+  // Modules belong to a context, so they are keyed by the context's id. Unlike its address, the id
+  // is not reused after a reset.
   static Error current(std::uint64_t& id) {
     unsigned long long context = 0;
     Error error = cuCtxGetId(nullptr, &context);
@@ -78,8 +80,9 @@ struct Driver {
   }
 
  private:
-  // Of the first device that the process already uses, so that one which works on device 3 alone
-  // takes no memory on device 0. Like CUDA's runtime, it keeps the context for good.
+  // Makes current the primary context of the first device that the process already uses, so that a
+  // process that works only on device 3 takes no memory on device 0. Like CUDA's runtime, it never
+  // releases the context.
   static Error use_primary_context() {
     int count = 0, active = 0;
     CUdevice device = 0;
@@ -96,8 +99,8 @@ struct Driver {
     return error == kSuccess ? cuCtxSetCurrent(context) : error;
   }
 
-  // A reset or the last release destroys a primary context, but leaves it current. CUDA's runtime
-  // starts it again, and fails for any other context that was destroyed.
+  // A reset or the last release destroys a primary context but leaves it current. Like CUDA's
+  // runtime, this function restarts such a context, and fails for any other destroyed context.
   static bool revive_primary_context() {
     CUdevice device = 0;
     CUcontext current = nullptr, primary = nullptr;
@@ -109,8 +112,8 @@ struct Driver {
     return primary == current;
   }
 
-  // A launch may ask for 48 KiB unless its function allows more. Most files do not say what their
-  // kernels need, so the limit becomes all that the device has left.
+  // A launch can use only 48 KiB of dynamic shared memory unless the function's limit is raised.
+  // Most files do not say how much their kernels need, so this allows all that the device has left.
   static Error allow_all_shared_memory(Function function) {
     CUdevice device = 0;
     int total = 0, fixed = 0;
@@ -128,6 +131,7 @@ struct Driver {
   }
 };
 
+// internal/loader.h documents the members of these two types.
 using Loaded = internal::Loaded<Driver>;
 using Loader = internal::Loader<Driver>;
 

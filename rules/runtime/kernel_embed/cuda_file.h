@@ -1,4 +1,5 @@
-// Reads a blob into device memory: through cuFile where that works, and else by a copy. Linux only.
+// Reads a blob into device memory, directly through cuFile where possible, and otherwise by copying
+// it through the host. Linux only.
 #ifndef KERNEL_EMBED_CUDA_FILE_H_
 #define KERNEL_EMBED_CUDA_FILE_H_
 
@@ -41,8 +42,9 @@ constexpr bool (*kDirectRead)(const FileRange&, void*) = nullptr;
 
 using Read = internal::Read<Driver>;
 
-// The direct path needs data in a side-car, a 4096-aligned destination, room for padded_size,
-// and cuFile's allow_compat_mode set to false.
+// Reads the blob into `destination`, a device buffer of `capacity` bytes. The read is direct only
+// if the blob is plain data in a side-car, the buffer is 4096-byte aligned and has room for
+// FileRange::padded_size bytes, and cuFile's allow_compat_mode is set to false.
 inline Read read_to_device(const Blob& blob, CUdeviceptr destination, std::size_t capacity) {
   return internal::read_to_device<Driver>(blob, reinterpret_cast<void*>(destination), capacity,
                                           kDirectRead);

@@ -1,5 +1,5 @@
-// Name in, launchable function out, for the current HIP device. Needs HIP's headers and
-// libamdhip64.
+// Loads a kernel by name and returns a function that you can launch on the current HIP device. It
+// needs HIP's headers and libamdhip64.
 //
 //   static kernel_embed::hip::Loader loader(mine::kernels());
 //   if (auto gemm = loader.get("gemm")) hipModuleLaunchKernel(gemm.function, ...);
@@ -45,15 +45,16 @@ struct Driver {
 
   static Error load(Module& module, const char* image) { return hipModuleLoadData(&module, image); }
 
-  // load(), with what older versions of HIP need around it.
+  // Calls load(), with the workarounds that older versions of HIP need.
   static void open(internal::OpenModule<Driver>& module, const Kernel& kernel) {
     int number = 0;
-    if (!module.check(hipRuntimeGetVersion(&number), "asking HIP's version")) return;
+    if (!module.check(hipRuntimeGetVersion(&number), "querying the HIP version")) return;
     const internal::HipVersion version(number);
     const std::string_view image = kernel.blob().bytes();
     Error error =
         version.may_crash_on(image) ? hipErrorNotSupported : load(module.handle, image.data());
-    // What HIP says when the path leads nowhere, or to an empty file. No file is behind a copy.
+    // HIP returns these errors when the path that it reopens is missing or is an empty file. A copy
+    // in memory has no file behind it, so HIP can load that.
     if (version.reopens_files() &&
         (error == hipErrorFileNotFound || error == hipErrorInvalidValue)) {
       module.copy.assign(image.begin(), image.end());
@@ -76,6 +77,7 @@ struct Driver {
   static const char* describe(Error error) { return hipGetErrorString(error); }
 };
 
+// internal/loader.h documents the members of these two types.
 using Loaded = internal::Loaded<Driver>;
 using Loader = internal::Loader<Driver>;
 

@@ -1,5 +1,5 @@
-// Reads a blob into device memory: through hipFile where that works, and else by a copy. Linux
-// only.
+// Reads a blob into device memory, directly through hipFile where possible, and otherwise by
+// copying it through the host. Linux only.
 #ifndef KERNEL_EMBED_HIP_FILE_H_
 #define KERNEL_EMBED_HIP_FILE_H_
 
@@ -31,7 +31,8 @@ struct FileApi {
   static constexpr const char* kDeregister = "hipFileHandleDeregister";
   static constexpr const char* kRead = "hipFileRead";
 
-  // On AMD, hipFile has this one switch, and its calls that would report it are not implemented.
+  // On AMD, this environment variable is hipFile's only switch for the fallback, and the calls that
+  // would report the setting are not implemented.
   static bool fallback_is_off(void*) {
 #ifdef __HIP_PLATFORM_AMD__
     const char* allowed = std::getenv("HIPFILE_ALLOW_COMPAT_MODE");
@@ -48,8 +49,10 @@ constexpr bool (*kDirectRead)(const FileRange&, void*) = nullptr;
 
 using Read = internal::Read<Driver>;
 
-// The direct path needs data in a side-car, a 4096-aligned destination, room for padded_size,
-// and HIPFILE_ALLOW_COMPAT_MODE=false in the environment that the program starts with.
+// Reads the blob into `destination`, a device buffer of `capacity` bytes. The read is direct only
+// if the blob is plain data in a side-car, the buffer is 4096-byte aligned and has room for
+// FileRange::padded_size bytes, and the program started with HIPFILE_ALLOW_COMPAT_MODE=false in its
+// environment.
 inline Read read_to_device(const Blob& blob, void* destination, std::size_t capacity) {
   return internal::read_to_device<Driver>(blob, destination, capacity, kDirectRead);
 }

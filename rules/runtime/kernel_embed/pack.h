@@ -1,4 +1,5 @@
-// Opens a pack that was not linked in: a side-car, or the .pack that kernel-embed writes.
+// Opens a pack at run time instead of linking it in. The pack can be a side-car, or a .pack file
+// that kernel-embed wrote.
 #ifndef KERNEL_EMBED_PACK_H_
 #define KERNEL_EMBED_PACK_H_
 
@@ -16,7 +17,8 @@ namespace internal {
 
 struct OpenPack : State {
   const char* shard = nullptr;
-  // From malloc: the members' maps, and the index if it had to be converted.
+  // Allocated with malloc: the array of the deps' maps, and the index if it had to be converted
+  // from an older format.
   const Map** members = nullptr;
   void* converted = nullptr;
 };
@@ -25,18 +27,21 @@ struct OpenPack : State {
 
 class Pack {
  public:
-  // Trusts none of the bytes. They must be 8-aligned and outlive the Pack, which in turn must
-  // outlive whatever its map gives. A blob that lies misaligned is copied on first use.
-  // A map with deps needs their packs, and those of their deps, which must outlive it too.
+  // Opens the pack in `data`. The bytes are validated, so they need not be trusted. They must be
+  // 8-byte aligned and must outlive the Pack, and the Pack must outlive everything that its map
+  // returns. A blob that is not at its required alignment is copied on first use.
+  //
+  // If the map has deps, pass the packs of all its transitive deps in `deps`. Those packs must
+  // outlive this one too.
   Pack(const void* data, std::size_t size, std::initializer_list<const Pack*> deps = {}) noexcept
       : Pack(data, size, deps.begin(), deps.size()) {}
   KERNEL_EMBED_API Pack(const void* data, std::size_t size, const Pack* const* deps,
                         std::size_t count) noexcept;
   KERNEL_EMBED_API ~Pack();
 
-  // Why the pack was refused, or null.
+  // The reason that the pack could not be opened, or null if it was opened.
   const char* error() const noexcept { return error_; }
-  // Empty if the pack was refused.
+  // The pack's contents. The map is empty if the pack could not be opened.
   const Map& map() const noexcept { return map_; }
 
  private:

@@ -1,4 +1,5 @@
-// For maps with storage = "sidecar". docs/storage.md says where their files are looked for.
+// Functions for maps with storage = "sidecar". docs/storage.md lists the places where the runtime
+// looks for side-car files.
 #ifndef KERNEL_EMBED_SIDECAR_H_
 #define KERNEL_EMBED_SIDECAR_H_
 
@@ -11,9 +12,9 @@
 
 KERNEL_EMBED_BEGIN
 
-// Names the only folders to look in, in order, for this map and its deps. Side-cars that are open
-// stay in use. No path, or only empty ones, brings back the default search. False if memory is
-// short.
+// Replaces the default search for the side-cars of this map and its deps: the runtime then looks
+// only in these directories, in order. Side-cars that are already open stay in use. Passing no
+// paths, or only empty ones, restores the default search. Returns false if memory runs out.
 KERNEL_EMBED_API bool set_sidecar_directories(const Map& map, const std::string_view* directories,
                                               std::size_t count) noexcept;
 
@@ -26,16 +27,17 @@ inline bool set_sidecar_directory(const Map& map, std::string_view directory) no
   return set_sidecar_directories(map, &directory, 1);
 }
 
-// Where a data entry lies. Both numbers are multiples of 4096, as O_DIRECT and hipFile need, and
-// the bytes from size() to padded_size are zero.
+// The location of a data blob in its side-car file. `offset` and `padded_size` are multiples of
+// 4096, as O_DIRECT and hipFile require. The bytes from the blob's size() up to `padded_size` are
+// zero.
 struct FileRange {
   const char* path;
   std::uint64_t offset;
   std::uint64_t padded_size;
 };
 
-// Nothing unless the blob is data in a side-car that can be opened. Checks that the file belongs to
-// this build, but reads none of the blob, and so does not check its bytes.
+// Returns the blob's location, or nullopt unless the blob is plain data in a side-car that can be
+// opened. It checks that the file belongs to this build, but does not read or verify the blob.
 KERNEL_EMBED_API std::optional<FileRange> file_range(const Blob& blob) noexcept;
 
 KERNEL_EMBED_END

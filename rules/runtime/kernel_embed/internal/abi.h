@@ -22,9 +22,10 @@
   }                               \
   KERNEL_EMBED_END
 
-// A shared library exports what is API or OWN, unless the whole build defines KERNEL_EMBED_HIDDEN.
-// Its own calls to what is OWN never reach another library's function of that name.
-// Inline variables are LOCAL, or GCC would make them unique symbols, which stop dlclose.
+// A shared library exports the symbols marked API or OWN, unless the whole build defines
+// KERNEL_EMBED_HIDDEN. A library's calls to an OWN function always reach its own copy, never
+// another library's. Inline variables are marked LOCAL, because GCC would otherwise make them
+// unique symbols, which prevent dlclose from unloading the library.
 #if defined(__GNUC__) && !defined(_WIN32) && !defined(__CYGWIN__)
 #define KERNEL_EMBED_LOCAL __attribute__((visibility("hidden")))
 #ifdef KERNEL_EMBED_HIDDEN
@@ -43,14 +44,16 @@
 #define KERNEL_EMBED_OWN KERNEL_EMBED_API
 #endif
 
-// For code that runs seldom. Each file that uses it then compiles it once, and with less effort.
+// Marks code that rarely runs. Each file that uses such a function compiles it once instead of
+// inlining it, and optimises it less.
 #ifdef __GNUC__
 #define KERNEL_EMBED_COLD __attribute__((cold, noinline))
 #else
 #define KERNEL_EMBED_COLD
 #endif
 
-// The priority puts it after the library's global destructors, which may still use kernels.
+// This priority runs the function after the library's global destructors, which may still use
+// kernels.
 #ifdef __ELF__
 #define KERNEL_EMBED_AT_UNLOAD __attribute__((destructor(101)))
 #else

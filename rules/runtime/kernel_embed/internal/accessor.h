@@ -1,7 +1,8 @@
-// What a map's generated accessor defines and calls. Not for direct use.
+// The types and functions that a map's generated accessor uses. Not for direct use.
 //
-// Each map that is not written as an object compiles this, so it includes next to nothing.
-// tools/kernel_embed/emit/accessor_object.py relies on the same layouts and signatures.
+// Every map that the generator does not write as an object file compiles this header, so it
+// includes very little. tools/kernel_embed/emit/accessor_object.py relies on the same layouts and
+// signatures.
 #ifndef KERNEL_EMBED_INTERNAL_ACCESSOR_H_
 #define KERNEL_EMBED_INTERNAL_ACCESSOR_H_
 
@@ -12,7 +13,7 @@
 
 KERNEL_EMBED_BEGIN
 
-// It consists of a Source alone, so the address of one serves as the address of the other.
+// A Map's only member is a Source, so a pointer to one can be used as a pointer to the other.
 class Map;
 
 namespace internal {
@@ -22,22 +23,24 @@ struct Index;
 struct Inflation;
 struct State;
 
-// Linked bytes are as trustworthy as the program. Others have a `name`, and are checked.
+// A shard that is linked in is as trustworthy as the program, and its `name` is null. Any other
+// shard has a `name`, and its bytes are checked.
 struct Shard {
   const char* bytes;
   const char* name;
 };
 
-// A map's index, and the ways to its bytes. All of it is known at link time, so no constructor
-// runs. A function that takes an Error returns null on failure, and says why unless that is null.
+// A map's index, and the functions that reach its bytes. Every member is known at link time, so no
+// constructor runs. A function that takes an Error* returns null on failure, and stores the reason
+// in the Error if one is given.
 struct Source {
   const void* pack;
   std::size_t index_offset;
   Shard (*shard)(const Source&, std::uint32_t number, Error*);
   const Map* (*member)(const Source&, std::uint32_t number);
-  // Null where blobs are used in place.
+  // Null if the map's blobs are used in place, with no loading step.
   const char* (*load)(const Source&, std::uint32_t entry, Error*);
-  // Returns null, or the reason that it failed.
+  // Returns null on success, and otherwise the reason for the failure.
   const char* (*decompress)(Inflation&);
   State* state;
 
@@ -51,7 +54,7 @@ inline const Source& source_of(const Map& map) noexcept {
   return *static_cast<const Source*>(static_cast<const void*>(&map));
 }
 
-// The source files of these functions are linked only where an accessor names them.
+// The source file of each of these functions is linked only if an accessor refers to the function.
 KERNEL_EMBED_API const char* load_once(const Source&, std::uint32_t entry, Error*);
 KERNEL_EMBED_API void release_if_unloading(const Source&);
 KERNEL_EMBED_API Shard sidecar_shard(const Source&, std::uint32_t number, Error*);

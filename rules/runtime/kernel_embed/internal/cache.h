@@ -1,4 +1,4 @@
-// What a map keeps of the bytes that it has loaded. Not for direct use.
+// A map's cache of the blobs and side-cars that it has loaded. Not for direct use.
 //
 // Nothing here takes a lock, so a forked child can always load. Threads that race do the same work,
 // and the first to finish publishes its result.
@@ -17,7 +17,7 @@ KERNEL_EMBED_BEGIN_INTERNAL
 #pragma GCC visibility push(hidden)
 #endif
 
-// Sets an empty slot, and returns false if another thread was first.
+// Stores the value in an empty slot. Returns false if another thread filled the slot first.
 template <typename T>
 bool publish(std::atomic<T*>& slot, T* value) noexcept {
   T* empty = nullptr;
@@ -39,8 +39,8 @@ struct OpenSidecar {
   ~OpenSidecar() { unmap(bytes, size); }
 };
 
-// Where the program says the side-cars are: paths that each end in a NUL, and then an empty one.
-// A list that was replaced stays, since another thread may be reading it.
+// The side-car directories that the program has set, as NUL-terminated paths followed by an empty
+// one. A replaced list is kept, because another thread may still be reading it.
 struct Folders {
   Memory paths;
   Folders* replaced;
@@ -51,13 +51,14 @@ struct Folders {
 #endif
 
 struct KERNEL_EMBED_LOCAL Cache {
-  // One for each entry. An index with filtered SPIR-V has as many again, for the filtered forms.
+  // One slot for each entry. An index with filtered SPIR-V has a second set of slots for the
+  // filtered forms.
   std::unique_ptr<BlobSlot[]> blobs;
   std::unique_ptr<std::atomic<OpenSidecar*>[]> sidecars;
   std::atomic<Folders*> folders{nullptr};
 };
 
-// Made on first use. Null if memory is short.
+// Returns the map's cache, which is created on first use. Returns null if memory runs out.
 KERNEL_EMBED_LOCAL inline Cache* cache_of(const Source& source, Error* error) {
   if (Cache* cache = source.state->cache.load(std::memory_order_acquire)) return cache;
   const Index& index = source.index();

@@ -1,4 +1,4 @@
-// What hip_file.h and cuda_file.h share. Not for direct use.
+// Code that hip_file.h and cuda_file.h share. Not for direct use.
 #ifndef KERNEL_EMBED_INTERNAL_DIRECT_READ_H_
 #define KERNEL_EMBED_INTERNAL_DIRECT_READ_H_
 
@@ -13,13 +13,15 @@ KERNEL_EMBED_BEGIN_INTERNAL
 
 template <typename Driver>
 struct Read : Outcome<Driver> {
-  // Whether the bytes went from the file to the device with no copy on the host, and so unchecked.
+  // Whether the bytes went straight from the file to the device, with no copy on the host. The
+  // blob's checksum is not verified in that case.
   bool direct = false;
 };
 
-// hipFile and cuFile have calls of one shape. They are loaded on demand, so that a program still
-// starts on a machine without them. Each has a fallback that copies through the host, and does not
-// tell when it did. So they read only while that is off: our own copy checks the bytes.
+// hipFile and cuFile have matching APIs. The library is loaded on demand, so that a program still
+// starts on a machine without it. Each library has a fallback that copies through the host, and
+// does not report when it was used. So the library is used only while its fallback is off, because
+// the runtime's own copy through the host also verifies the bytes.
 template <typename Api>
 KERNEL_EMBED_LOCAL bool read_direct(const FileRange& range, void* destination) {
   static void* const library = dlopen(Api::kLibrary, RTLD_NOW | RTLD_LOCAL);
@@ -50,17 +52,18 @@ KERNEL_EMBED_LOCAL bool read_direct(const FileRange& range, void* destination) {
   return done == range.padded_size;
 }
 
-// `direct` is null where the library's header was not found.
+// `direct` is null if the library's header was not found.
 template <typename Driver>
 Read<Driver> read_to_device(const Blob& blob, void* destination, std::size_t capacity,
                             bool (*direct)(const FileRange&, void*)) {
   Read<Driver> result;
   const std::string key(blob.key());
   if (capacity < blob.size()) {
-    result.refuse(Driver::kBadArgument, key + " needs " + decimal(blob.size()) + " bytes");
+    result.refuse(Driver::kBadArgument,
+                  key + " needs a buffer of " + decimal(blob.size()) + " bytes");
     return result;
   }
-  std::uint64_t device = 0;  // Asking gives a new thread its context.
+  std::uint64_t device = 0;  // Driver::current() also gives a new thread a context.
   if (!result.check(Driver::current(device), "finding the current device")) return result;
   const std::optional<FileRange> range = direct ? file_range(blob) : std::nullopt;
   result.direct = range && range->padded_size <= capacity &&

@@ -1,4 +1,4 @@
-// Records the folders in which a program says that a map's side-cars are. Not for direct use.
+// Records the side-car directories that a program sets for a map. Not for direct use.
 #ifndef KERNEL_EMBED_INTERNAL_FOLDERS_H_
 #define KERNEL_EMBED_INTERNAL_FOLDERS_H_
 
@@ -11,8 +11,8 @@ KERNEL_EMBED_LOCAL inline bool has_sidecars(const Source& source) noexcept {
   return index.count<ShardRow>() && !index[index.rows<ShardRow>()->file].empty();
 }
 
-// For a map and its deps. Empty paths are passed over, and with no other the default search is
-// back.
+// Sets the directories for a map and its deps. Empty paths are skipped. If no path is left, the
+// default search applies again.
 template <typename Path>
 KERNEL_EMBED_LOCAL bool set_folders(const Map& map, const Path* paths, std::size_t count) noexcept {
   u64 size = 0;

@@ -13,8 +13,8 @@
 
 KERNEL_EMBED_BEGIN_INTERNAL
 
-// A hash set whose readers write nothing, so that they never contend. Nothing that a reader may be
-// looking at is freed before the set is. An Item has a `key`, with hash() and ==.
+// A hash set whose readers write nothing, so they never contend. Memory that a reader may be using
+// is not freed until the set is destroyed. An Item must have a `key` that supports hash() and ==.
 template <typename Item>
 class GrowOnlySet {
  public:
@@ -28,7 +28,7 @@ class GrowOnlySet {
     }
   }
 
-  // The key must be new.
+  // The item's key must not be in the set yet.
   Item& insert(std::unique_ptr<Item> item) {
     const std::lock_guard<std::mutex> lock(mutex_);
     if (!newest_ || items_.size() > newest_->mask / 2) grow();
@@ -38,7 +38,7 @@ class GrowOnlySet {
   }
 
  private:
-  // A cache line apart from what writers and the set's neighbours change.
+  // Aligned so that it shares no cache line with data that writers or neighbouring objects change.
   struct alignas(64) Table {
     explicit Table(std::size_t size) : mask(size - 1), slots(new std::atomic<Item*>[size]()) {}
 

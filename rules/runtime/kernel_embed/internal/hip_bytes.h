@@ -1,10 +1,11 @@
-// The bytes of AITER's map, with a way round a fault of HIP 6.0 to 6.3. Not for direct use.
+// Provides the bytes for AITER's map, working around a bug in HIP 6.0 to 6.3. Not for direct use.
 //
-// Given a pointer into a mapped file, those versions open the file again, by its path in
-// /proc/self/maps cut at the first space, and refuse the kernel if that fails. A copy loads.
+// Given a pointer into a memory-mapped file, those versions reopen the file by its path in
+// /proc/self/maps, cut off at the first space. They reject the kernel if that fails, but they can
+// load a copy of the bytes.
 //
-// Each of AITER's files compiles this. GCC's atomic built-ins, in place of <atomic>, save a
-// twentieth of that time in the benchmark.
+// Each of AITER's source files compiles this header. Using GCC's atomic built-ins instead of
+// <atomic> saves about 5% of that compile time in the benchmark.
 #ifndef KERNEL_EMBED_INTERNAL_HIP_BYTES_H_
 #define KERNEL_EMBED_INTERNAL_HIP_BYTES_H_
 
@@ -20,13 +21,14 @@
 
 KERNEL_EMBED_BEGIN_INTERNAL
 
-// Null unless HIP is linked in. Under a name of ours, since HIP's header may declare it too.
+// This function's address is null unless HIP is linked in. It has its own name because HIP's header
+// may also declare hipRuntimeGetVersion.
 static int linked_hip_version(int*) __attribute__((weakref("hipRuntimeGetVersion"), unused));
 
 template <typename Entries>
 class KERNEL_EMBED_LOCAL HipBytes {
  public:
-  // What to give HIP for the entry at `position`, whose own bytes are `data`.
+  // Returns the bytes to give HIP for the entry at `position`: either `data` or a copy of it.
   static const char* at(std::size_t position, const char* data, std::size_t size) noexcept {
     return &linked_hip_version ? settle(position, data, size) : data;
   }
@@ -39,14 +41,14 @@ class KERNEL_EMBED_LOCAL HipBytes {
     return __atomic_load_n(&shared, __ATOMIC_ACQUIRE);
   }
 
-  // Sets `shared` if it holds `expected`. Otherwise `expected` gets what it does hold.
+  // Sets `shared` to `value` if it equals `expected`. Otherwise copies it into `expected`.
   template <typename T>
   static bool replace(T& shared, T& expected, T value) noexcept {
     return __atomic_compare_exchange_n(&shared, &expected, value, false, __ATOMIC_ACQ_REL,
                                        __ATOMIC_ACQUIRE);
   }
 
-  // An entry is judged on first use, and keeps its address from then on.
+  // Decides on first use whether an entry needs a copy. Its address never changes after that.
   KERNEL_EMBED_COLD static const char* settle(std::size_t position, const char* data,
                                               std::size_t size) noexcept {
     Slot* const table = slots();
@@ -60,7 +62,8 @@ class KERNEL_EMBED_LOCAL HipBytes {
     return settled;
   }
 
-  // Those seen so far form a list, so that a walk over a map reads /proc once for each file.
+  // The mapped files seen so far form a list, so that iterating over a map reads /proc only once
+  // for each file.
   struct MappedFile {
     unsigned long long start, end;
     char cut_path[4096];
@@ -77,7 +80,7 @@ class KERNEL_EMBED_LOCAL HipBytes {
     return table;
   }
 
-  // The version comes last, since asking for it starts HIP.
+  // The version is checked last, because querying it initialises HIP.
   static bool would_be_refused(const char* image) noexcept {
     const MappedFile* const file = file_behind(reinterpret_cast<std::uintptr_t>(image));
     if (!file) return false;
@@ -113,7 +116,7 @@ class KERNEL_EMBED_LOCAL HipBytes {
     return kept;
   }
 
-  // With a NUL after it, as the original has. Never freed, since AITER keeps the pointer.
+  // The copy ends in a NUL, like the original. It is never freed, since AITER keeps the pointer.
   static char* aligned_copy(const char* data, std::size_t size) noexcept {
     void* copy = nullptr;
     if (::posix_memalign(&copy, kPage, size + 1) != 0) return nullptr;

@@ -1,4 +1,4 @@
-// What the HIP loader must know of the version that it runs on. Not for direct use.
+// The differences between HIP versions that the HIP loader must handle. Not for direct use.
 #ifndef KERNEL_EMBED_INTERNAL_HIP_VERSION_H_
 #define KERNEL_EMBED_INTERNAL_HIP_VERSION_H_
 
@@ -12,18 +12,20 @@ KERNEL_EMBED_BEGIN_INTERNAL
 
 class HipVersion {
  public:
-  // As hipRuntimeGetVersion gives it.
+  // `number` is the version as hipRuntimeGetVersion reports it.
   explicit HipVersion(int number) noexcept : release_(number / 100000) {}
 
-  // Before 6.2, HIP takes a compressed bundle for ELF, and reads out of bounds.
+  // Before 6.2, HIP mistakes a compressed bundle for an ELF file and reads out of bounds.
   bool may_crash_on(std::string_view image) const noexcept {
     return release_ < 602 && image.substr(0, 4) == "CCOB";
   }
 
-  // 6.0 to 6.3 open the file behind an image again, by a path that they cut at the first space.
+  // HIP 6.0 to 6.3 reopen the file that an image is mapped from, by a path that they cut off at the
+  // first space.
   bool reopens_files() const noexcept { return release_ >= 600 && release_ < 604; }
 
-  // A line for the message of a load that failed. If this version is too old, it gives the way out.
+  // A line for the error message of a failed load. If this version of HIP is too old for the file,
+  // the line also says how to fix that.
   std::string line_for(const Need& need) const {
     int major = 0, minor = 0;
     std::sscanf(need.version.data(), "%4d.%2d", &major, &minor);

@@ -1,6 +1,6 @@
 // A file's images: its code for each target, and what that code needs. Not for direct use.
 //
-// They lie in optional tables, which a pack from before we recorded them lacks.
+// Images are stored in optional tables, which packs from older releases do not have.
 #ifndef KERNEL_EMBED_INTERNAL_IMAGES_H_
 #define KERNEL_EMBED_INTERNAL_IMAGES_H_
 
@@ -34,7 +34,7 @@ class OptionalTable {
   Table<Row> place_ = {};
 };
 
-// The image that holds a kernel. Null if the index has no images.
+// The image that holds a kernel, or null if the index records no images.
 inline const ImageRow* image_of(const Index& index, const KernelRow& kernel) noexcept {
   const u32 kind = index[kernel.entry].kind.row;
   for (const ImageRow& image : OptionalTable<ImageRow>(index)) {
@@ -45,7 +45,7 @@ inline const ImageRow* image_of(const Index& index, const KernelRow& kernel) noe
   return nullptr;
 }
 
-// The score of the one image that a driver takes from a file. It passes over LTO-IR.
+// The score of the one image that a driver takes from a file. LTO-IR is skipped.
 inline int taken_score(const Index& index, const EntryRow& entry, const Target& device) noexcept {
   const Run<TextRow> archs = index[entry.kind].archs;
   int best = 0;
@@ -68,7 +68,8 @@ inline Rank rank_kernel(const Index& index, const KernelRow& kernel, const Targe
   }
   const ImageRow* const image = image_of(index, kernel);
   if (image && !index[image->fault].empty()) {
-    // The driver compiles PTX for the device itself, whose limit may be above the target's.
+    // The driver compiles PTX for the actual device, which may allow more shared memory than the
+    // PTX's target does.
     const u32 excess = image->excess_shared_bytes;
     if (!excess || (limits && excess > limits->static_shared_bytes)) {
       return {0, "does not load: ", index[image->fault]};

@@ -60,7 +60,7 @@ struct Index {
   const Row& operator[](Ref<Row> ref) const noexcept {
     return rows<Row>()[ref.row];
   }
-  // Before the text lies its length, in one byte or else in four.
+  // A string's length is stored just before its text: in one byte, or in four if that byte is 0.
   std::string_view operator[](String string) const noexcept {
     const char* text = rows<char>() + string.place + sizeof(u32);
     u32 size = static_cast<unsigned char>(text[-1]);
@@ -68,7 +68,7 @@ struct Index {
     return {text, size};
   }
 
-  // The comparison starts from the length that the caller has, and so need not wait for ours.
+  // memcmp is given the caller's length, so that it need not wait for the stored length to load.
   bool equals(String string, std::string_view other) const noexcept {
     const char* text = rows<char>() + string.place + sizeof(u32);
     const u32 size = static_cast<unsigned char>(text[-1]);

@@ -3,14 +3,15 @@
 #define KERNEL_EMBED_INTERNAL_ITERATOR_H_
 
 #include <cstddef>
-// For the iterator tags. <iterator> would bring in streams, and double the time to compile.
+// <string> provides the iterator tags. <iterator> would bring in streams and double the compile
+// time.
 #include <string>
 
 #include "kernel_embed/internal/abi.h"
 
 KERNEL_EMBED_BEGIN_INTERNAL
 
-// Walks a small value that has operator[], and gives items by value.
+// Iterates over a small Sequence that has operator[], and returns its items by value.
 template <typename Sequence, typename T>
 class Iterator {
   struct Arrow {

@@ -1,5 +1,5 @@
-// Loads the blobs that are not used in place: compressed, side-car or over-aligned ones.
-// It is inline so that the header of `kernel-embed aiter` can hold it. Not for direct use.
+// Loads the blobs that cannot be used in place: compressed, side-car and over-aligned ones. The
+// code is inline so that `kernel-embed aiter` can paste it into its header. Not for direct use.
 #ifndef KERNEL_EMBED_INTERNAL_LAZY_H_
 #define KERNEL_EMBED_INTERNAL_LAZY_H_
 
@@ -9,10 +9,10 @@
 
 KERNEL_EMBED_BEGIN_INTERNAL
 
-// An entry, its bases, and theirs.
+// An entry and, recursively, its bases, which are the blobs that it was compressed against.
 class KERNEL_EMBED_LOCAL Chain {
  public:
-  // Passes over the bases of an entry that `is_loaded`.
+  // Skips the bases of any entry for which `is_loaded` returns true.
   template <typename IsLoaded>
   Chain(const Index& index, u32 entry, IsLoaded is_loaded) noexcept : rows_{entry} {
     for (u32 next = 0; next < size_; ++next) {
@@ -25,7 +25,8 @@ class KERNEL_EMBED_LOCAL Chain {
         rows_[size_++] = base;
       }
     }
-    // A base lies before what is made from it. <algorithm> does not compile as HIP without ROCm.
+    // Sort by offset, since a base is stored before the blobs that use it. This avoids <algorithm>,
+    // which does not compile as HIP without ROCm.
     const auto offset = [&](u32 at) { return index.offset_of(index.entry(rows_[at])); };
     for (u32 sorted = 1; sorted < size_; ++sorted) {
       for (u32 at = sorted; at && offset(at) < offset(at - 1); --at)
@@ -34,7 +35,7 @@ class KERNEL_EMBED_LOCAL Chain {
     is_whole_ = true;
   }
 
-  // False if it is longer than a pack may have.
+  // False if the chain is longer than the pack format allows.
   bool is_whole() const noexcept { return is_whole_; }
   u32 size() const noexcept { return size_; }
   u32 operator[](u32 position) const noexcept { return rows_[position]; }
@@ -50,8 +51,9 @@ class KERNEL_EMBED_LOCAL Chain {
   bool is_whole_ = false;
 };
 
-// One first use. A base is dropped afterwards, unless it keeps being needed.
-// A chain of filtered SPIR-V is decompressed in its filtered form, and only its last blob restored.
+// Loads one blob on its first use. Its bases are freed afterwards, unless they are needed often. A
+// chain of filtered SPIR-V is decompressed in its filtered form, and the filter is undone only for
+// the last blob.
 class KERNEL_EMBED_LOCAL BlobLoad {
  public:
   BlobLoad(const Source& source, Cache& cache, u32 entry, Error* error) noexcept
@@ -78,7 +80,8 @@ class KERNEL_EMBED_LOCAL BlobLoad {
       const bool keep = row == entry_ ? !is_filtered_ : ++slots_[row].uses_as_base >= kUsesToKeep;
       plain_[i] = kind(row).codec == kRaw ? take_raw(row) : inflate(row, keep, dropped_[i]);
       if (!plain_[i]) return nullptr;
-      // At once, since fresh pages cost more than decompressing into them.
+      // Free each base right after its last use, because faulting in fresh pages costs more than
+      // decompressing into them.
       for_each_base(i, [&](u32 base) {
         if (last_user_[base] == i) dropped_[base].reset();
       });
@@ -88,11 +91,12 @@ class KERNEL_EMBED_LOCAL BlobLoad {
   }
 
  private:
-  // A program that loads one kernel then keeps no base, and no blob is decompressed very often.
+  // A base stays in memory once it has been needed this many times. So a program that loads a
+  // single kernel keeps no base, and no blob is decompressed very often.
   static constexpr u32 kUsesToKeep = 3;
 
   const KindRow& kind(u32 row) const noexcept { return index_[index_.entry(row).kind]; }
-  // Of the form in which the chain has it.
+  // The size of the entry as the chain holds it, which for filtered SPIR-V is the filtered size.
   std::size_t size(u32 row) const noexcept {
     if (!is_filtered_) return static_cast<std::size_t>(index_.size_of(index_.entry(row)));
     u32 filtered_size;
@@ -103,7 +107,8 @@ class KERNEL_EMBED_LOCAL BlobLoad {
     return shard_.bytes + index_.offset_of(index_.entry(row));
   }
 
-  // By position in the chain. It lacks the bases of what was loaded already.
+  // Calls `visit` with the chain position of each base. The chain omits the bases of blobs that
+  // were already loaded.
   template <typename Visit>
   void for_each_base(u32 position, Visit visit) const {
     const Run<BaseRow> run = index_.bases_of(chain_[position]);
@@ -126,7 +131,8 @@ class KERNEL_EMBED_LOCAL BlobLoad {
     return keep(slots_[row], out, std::move(memory));
   }
 
-  // Only what is kept has its result checked: a wrong base either spoils that, or does no harm.
+  // Only a blob that is kept has its output checksummed. A corrupt base either corrupts that blob
+  // too, or does no harm.
   const char* inflate(u32 row, bool is_kept, Memory& memory) {
     const FrameRow& frame = index_.rows<FrameRow>()[row];
     if (checksum(stored(row), frame.size) != frame.crc) return refuse(row, "fails its checksum");
@@ -162,7 +168,7 @@ class KERNEL_EMBED_LOCAL BlobLoad {
     return keep(restored_, out, std::move(memory));
   }
 
-  // Its data is null if memory is short.
+  // Concatenates the bases into one dictionary. The result's data() is null if memory runs out.
   std::string_view join_bases(u32 position) noexcept {
     std::string_view last = "";
     u64 total = 0;
@@ -181,7 +187,7 @@ class KERNEL_EMBED_LOCAL BlobLoad {
     return {joined_.get(), static_cast<std::size_t>(total)};
   }
 
-  // How far the next address with the entry's alignment is.
+  // The number of bytes from `address` to the next address that has the entry's alignment.
   std::size_t align(const char* address, u32 row) const noexcept {
     return (0 - reinterpret_cast<std::uintptr_t>(address)) & (kind(row).alignment - 1);
   }
@@ -210,7 +216,7 @@ class KERNEL_EMBED_LOCAL BlobLoad {
   const Chain chain_;
   Shard shard_ = {};
   Inflation job_;
-  // By position in the chain.
+  // These arrays are indexed by position in the chain.
   const char* plain_[kMaxChain] = {};
   Memory dropped_[kMaxChain];
   u32 last_user_[kMaxChain] = {};

@@ -1,4 +1,4 @@
-// What the HIP and CUDA loaders share. Not for direct use.
+// Code that the HIP and CUDA loaders share. Not for direct use.
 #ifndef KERNEL_EMBED_INTERNAL_LOADER_H_
 #define KERNEL_EMBED_INTERNAL_LOADER_H_
 
@@ -26,12 +26,12 @@ inline std::string decimal(unsigned long long number) {
   return digits;
 }
 
-// As `Need` in tools/kernel_embed/model.py. A NUL follows each text.
+// Mirrors `Need` in tools/kernel_embed/model.py. Each string is followed by a NUL.
 struct Need {
   std::string_view runtime, version, cause, fix;
 };
 
-// What the image that holds the kernel needs of a runtime.
+// The runtime requirements of the image that holds the kernel.
 inline std::vector<Need> needs_of(const Kernel& kernel) {
   const Index& index = Access::source(kernel).index();
   const ImageRow* const image = image_of(index, index.rows<KernelRow>()[Access::row(kernel)]);
@@ -43,13 +43,14 @@ inline std::vector<Need> needs_of(const Kernel& kernel) {
   return needs;
 }
 
-// A line for the message of a load that failed. `runtime` is what its maker calls it.
+// A line for the error message of a failed load. `runtime` is the vendor's name for the runtime.
 inline std::string line_for(const Need& need, const char* runtime) {
   return std::string("\n  the file needs ") + runtime + " " + need.version.data() +
          " or later, for " + need.cause.data();
 }
 
-// An error as a value: the driver's code, and words for people. X11 has taken the name Status.
+// The result of an operation: the driver's error code and a readable message. It converts to true
+// on success. It is not called Status because X11 defines that name.
 template <typename Driver>
 struct Outcome {
   typename Driver::Error error = Driver::kSuccess;
@@ -70,20 +71,22 @@ struct Outcome {
   }
 };
 
+// The result of Loader::get().
 template <typename Driver>
 struct Loaded : Outcome<Driver> {
   typename Driver::Function function = nullptr;
-  // Its arguments and launch limits. Set whenever the name resolved.
+  // The kernel's arguments and launch limits. It is set whenever the name resolved, even if loading
+  // then failed.
   std::optional<Kernel> kernel;
   // The module that holds the function, for its globals and constants. The loader owns it.
   typename Driver::Module module = nullptr;
 };
 
-// One file on one device.
+// One file, loaded as a module on one device.
 template <typename Driver>
 struct OpenModule : Outcome<Driver> {
   typename Driver::Module handle = nullptr;
-  // What the driver was given, if not the blob's own bytes.
+  // The copy of the blob that the driver was given. Empty if it was given the blob's own bytes.
   std::vector<char> copy;
 };
 
@@ -92,9 +95,9 @@ class Loader {
  public:
   explicit Loader(const Map& map) noexcept : map_(map) {}
 
-  // The function of this name for the calling thread's device. Its module is loaded on first use,
-  // once per device; after that a call takes no lock and writes to no shared memory. Failures are
-  // not remembered.
+  // Returns the function of this name for the calling thread's device. Its module is loaded on
+  // first use, once per device. After that, a call takes no lock and writes to no memory that
+  // threads share. Failures are not cached, so a later call tries again.
   Loaded<Driver> get(std::string_view name, std::string_view key_prefix = {}) {
     Loaded<Driver> result;
     Request request = {0, name, key_prefix};
@@ -103,8 +106,8 @@ class Loader {
     return result;
   }
 
-  // Unloads the current device's modules, which ends its functions. The destructor does not, since
-  // a global loader may outlive the driver.
+  // Unloads the current device's modules, which invalidates their functions. The destructor does
+  // not unload anything, because a global loader may outlive the driver.
   Outcome<Driver> unload() {
     Outcome<Driver> status;
     std::uint64_t id = 0;
@@ -136,7 +139,8 @@ class Loader {
     }
   };
 
-  // It outlasts unload(), with a null function, and the next load fills it again.
+  // The cached result of a request. unload() only clears its function, and the next load sets it
+  // again.
   struct alignas(64) Answer {
     Answer(const Request& request, const Kernel& resolved)
         : name(request.name),
@@ -151,7 +155,7 @@ class Loader {
     std::atomic<typename Driver::Function> function{nullptr};
   };
 
-  // Each has its own lock, so that devices load side by side.
+  // Each device has its own lock, so that devices can load modules in parallel.
   struct Device {
     std::mutex mutex;
     std::string arch;
@@ -186,7 +190,7 @@ class Loader {
     const std::lock_guard<std::mutex> lock(device.mutex);
     if (recall(request, result)) return;
     if (device.arch.empty() &&
-        !result.check(Driver::arch(device.arch), "asking the device's arch")) {
+        !result.check(Driver::arch(device.arch), "querying the device's arch")) {
       return;
     }
     result.kernel = map_.resolve(request.name, device.arch, request.key_prefix);

@@ -1,5 +1,5 @@
 // Finds a map's entries by key and by position. Not for direct use.
-// It is inline so that a plain map has no runtime to compile.
+// The code is inline so that a plain map has no runtime to compile.
 #ifndef KERNEL_EMBED_INTERNAL_LOOKUP_H_
 #define KERNEL_EMBED_INTERNAL_LOOKUP_H_
 
@@ -34,7 +34,8 @@ inline u32 key_hash(std::string_view key) noexcept {
   return static_cast<u32>((state ^ state >> 32) * kMultiplier >> 32);
 }
 
-// Null if the member is a shared library that was replaced by another build of it.
+// Returns the map itself for member 0, and otherwise one of its deps. Returns null if that dep is
+// in a shared library that was replaced by another build.
 inline const Source* member_source(const Source& source, u32 member) noexcept {
   if (member == 0) return &source;
   const Source& other = source_of(*source.member(source, member - 1));
@@ -51,8 +52,8 @@ inline const char* load_stale(const Source&, u32, Error* error) {
   return nullptr;
 }
 
-// It offers nothing. Its tables lie in the zeros of its header, so its one slot is empty, and its
-// first entry has no key and no size.
+// The index of an empty map. Its tables point at the zeros in its header, so its only hash slot is
+// empty, and its first entry has no key and no size.
 KERNEL_EMBED_LOCAL inline constexpr Index kBlankIndex = [] {
   Index index = {};
   index.tables.slots.count = 1;
@@ -72,21 +73,21 @@ inline std::size_t position_after(const Source& source, std::string_view key) no
   return 0;
 }
 
-// A row of one of a map's tables. The map is either the one that was asked, or one of its deps.
+// A row of one of a map's tables. The map is either the one that was queried, or one of its deps.
 struct OwnedRow {
   const Source* source;
   u32 row;
 };
 
 inline OwnedRow entry_at(const Source& source, std::size_t position) noexcept {
-  // With no deps the entries are the order, which saves a lookup one cache miss.
+  // With no deps, the entries are already in key order, which saves each lookup a cache miss.
   if (source.index().count<MemberRow>() == 0) return {&source, static_cast<u32>(position)};
   const OrderRow& row = source.index().rows<OrderRow>()[position];
   const Source* owner = member_source(source, row.member);
   return owner ? OwnedRow{owner, row.entry} : OwnedRow{&kBlankSource, 0};
 }
 
-// An entry's bytes, or null where they cannot be had.
+// An entry's bytes, or null if they cannot be loaded.
 inline const char* bytes_of(const Source& source, u32 row, Error* error) {
   if (source.load) return source.load(source, row, error);
   const Index& index = source.index();

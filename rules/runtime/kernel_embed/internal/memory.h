@@ -14,7 +14,7 @@ KERNEL_EMBED_BEGIN_INTERNAL
 #pragma GCC visibility push(hidden)
 #endif
 
-// Joins the pieces into *error, unless that is null.
+// Joins the pieces into *error, unless `error` is null.
 inline std::nullptr_t fail(Error* error, std::initializer_list<std::string_view> pieces) {
   if (error) {
     error->text.clear();

@@ -1,4 +1,5 @@
-// Checks a foreign index once, whole, so that lookups can stay as unchecked as in a linked one.
+// Validates the whole of an untrusted index once, so that lookups in it need no more checks than
+// lookups in a linked index.
 #ifndef KERNEL_EMBED_INTERNAL_PACK_CHECKER_H_
 #define KERNEL_EMBED_INTERNAL_PACK_CHECKER_H_
 
@@ -13,7 +14,7 @@ class KERNEL_EMBED_LOCAL PackChecker {
  public:
   PackChecker(const Index& index, const PartRow& shard) : index_(index), shard_(shard) {}
 
-  // Tables that follow those we know are skipped.
+  // Unknown tables, which come after the known ones, are skipped.
   bool tables_fit() const {
     return index_.head.tables >= sizeof(Directory) / sizeof(PlaceRow) &&
            offsetof(Index, tables) + u64{index_.head.tables} * sizeof(PlaceRow) <=
@@ -25,7 +26,7 @@ class KERNEL_EMBED_LOCAL PackChecker {
            });
   }
 
-  // Every reference first, since the rules of single tables follow them.
+  // All references are checked first, because the checks of the individual tables follow them.
   bool rows_fit(const Map* const* members) {
     members_ = members;
     const auto each = [this](auto test) {
@@ -84,7 +85,7 @@ class KERNEL_EMBED_LOCAL PackChecker {
   bool counts_agree() const {
     const u32 slots = count<SlotRow>();
     const bool joined = count<MemberRow>() > 0;
-    // With an empty slot, every probe ends.
+    // The hash table must have an empty slot, so that every probe terminates.
     const bool is_full =
         all_rows(index_.table<SlotRow>(), [](SlotRow slot, u32) { return slot.position; });
     return count<ShardRow>() == 1 && !is_full && (slots & (slots - 1)) == 0 &&

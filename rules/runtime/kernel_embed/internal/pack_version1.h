@@ -1,5 +1,6 @@
-// Converts an index of format version 1, whose layout never changes, to the current one.
-// It checks only what it follows itself. PackChecker then judges the result like any other.
+// Converts an index of format version 1, whose layout never changes, to the current format. The
+// converter checks only the references that it follows itself. PackChecker then validates the
+// result like any other index.
 #ifndef KERNEL_EMBED_INTERNAL_PACK_VERSION1_H_
 #define KERNEL_EMBED_INTERNAL_PACK_VERSION1_H_
 
@@ -42,7 +43,7 @@ struct Table {
   u32 offset, count;
 };
 
-// Six tables have the rows that they have today.
+// The rows of these six tables are the same in version 1 as in the current format.
 static_assert(sizeof(TextRow) == 4 && sizeof(ShardRow) == 24 && sizeof(ArgRow) == 28 &&
               sizeof(MemberRow) == 8 && sizeof(OrderRow) == 8 && sizeof(SlotRow) == 8);
 
@@ -66,7 +67,8 @@ class KERNEL_EMBED_LOCAL Converter {
  public:
   explicit Converter(const Index& old) noexcept : old_(old) {}
 
-  // The new index, from malloc. Null if the old one is corrupt, or memory is short.
+  // Returns the new index, allocated with malloc, or null if the old one is corrupt or memory runs
+  // out.
   void* run() noexcept {
     const Index& o = old_;
     if (!fit(o.strings, o.lists, o.shards, o.extents, o.entries, o.kernels, o.args, o.members,

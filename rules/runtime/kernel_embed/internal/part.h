@@ -8,16 +8,17 @@
 
 KERNEL_EMBED_BEGIN_INTERNAL
 
-// Null if `bytes` start with a whole part of this kind, or else what is wrong.
+// Returns null if `bytes` starts with a complete part of this kind, and otherwise what is wrong.
 KERNEL_EMBED_LOCAL inline const char* check_part(const char* bytes, u64 size,
                                                  PartKind kind) noexcept {
   PartRow header;
   if (size < sizeof header) return "is truncated";
   std::memcpy(&header, bytes, sizeof header);
-  // Half the magic: with all of it in our code, tools would take that spot for a pack.
-  if (std::memcmp(bytes, "\x89KEPACK\n", 8) != 0) return "is no kernel pack";
+  // Compare only half of the magic number. If all of it appeared in the runtime's code, tools that
+  // scan a binary would mistake that spot for a pack.
+  if (std::memcmp(bytes, "\x89KEPACK\n", 8) != 0) return "is not a kernel pack";
   if (header.version > kNewestVersion)
-    return "is of a newer format version than this program reads";
+    return "has a newer format version than this program can read";
   if (header.header_crc != checksum(bytes, offsetof(PartRow, header_crc)) || !header.version ||
       header.kind != kind || header.size < sizeof header || header.size % sizeof header != 0) {
     return "is corrupt: a header fails its checksum";

@@ -35,7 +35,8 @@ class Search {
     }
   }
 
-  // The one best kernel. Its source is null if there is none.
+  // The single best kernel. Its `source` is null if no kernel runs on the device, or if several
+  // tie.
   OwnedRow chosen() const noexcept { return best_ && !is_tied_ ? kernel_of(*best_) : OwnedRow{}; }
 
   std::string explain() const {
@@ -62,7 +63,8 @@ class Search {
   }
 
  private:
-  // Sets the range of rows that have the name. It is empty if a map that holds one is stale.
+  // Finds the range of rows that have the name. The range is empty if any of those rows belongs to
+  // a dep that was replaced by another build.
   void find_name() noexcept {
     const Index& index = source_.index();
     const NameRow* const last = index.rows<NameRow>() + index.count<NameRow>();
@@ -81,7 +83,8 @@ class Search {
     if (is_stale_) end_ = begin_;
   }
 
-  // The name that shares most bytes with ours at its start and end. It must share at least half.
+  // The kernel name that shares the most bytes with the requested name at its start and end. The
+  // shared bytes must make up at least half of the longer name.
   std::string_view nearest() const noexcept {
     const Index& index = source_.index();
     std::string_view best;

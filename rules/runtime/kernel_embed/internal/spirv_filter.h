@@ -6,14 +6,14 @@
 
 KERNEL_EMBED_BEGIN_INTERNAL
 
-// It trusts nothing in the filtered bytes.
+// The filtered bytes are treated as untrusted input.
 class KERNEL_EMBED_LOCAL SpirvUnfilter {
  public:
   // `out` and `scratch` each have room for `size` bytes.
   SpirvUnfilter(std::string_view filtered, char* out, char* scratch, std::size_t size) noexcept
       : rest_(filtered), out_(out), seen_(scratch), size_(size) {}
 
-  // Whether the filtered bytes make a module of exactly that size.
+  // Restores the module, and returns whether the filtered bytes made exactly `size` bytes.
   bool run() noexcept {
     u64 opcode = 0, length = 0, number = 0;
     for (int header_word = 0; header_word < 5; ++header_word) {
@@ -56,7 +56,7 @@ class KERNEL_EMBED_LOCAL SpirvUnfilter {
     if (tag == kNew) {
       last_new_ += static_cast<u32>(value & 1 ? ~(value >> 1) : value >> 1);
       if (!put(last_new_)) return false;
-      // There are fewer ids than words, so this has room too.
+      // There are fewer ids than words, so the scratch buffer cannot overflow.
       std::memcpy(seen_ + sizeof last_new_ * seen_count_++, &last_new_, sizeof last_new_);
       return true;
     }

@@ -1,5 +1,5 @@
-// All of a map that changes. Not for direct use.
-// It has a file of its own, since <atomic> is slow to compile and lookups have no need of it.
+// The mutable state of a map. Not for direct use.
+// It is in a separate file because <atomic> is slow to compile and lookups do not need it.
 #ifndef KERNEL_EMBED_INTERNAL_STATE_H_
 #define KERNEL_EMBED_INTERNAL_STATE_H_
 
@@ -11,7 +11,7 @@ KERNEL_EMBED_BEGIN_INTERNAL
 
 struct Cache;
 
-// It is zero at start-up.
+// The state is all zeros at start-up, so it needs no constructor to run.
 struct State {
   std::atomic<Cache*> cache{nullptr};
 };

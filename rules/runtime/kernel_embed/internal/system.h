@@ -1,4 +1,4 @@
-// What side-cars need of the operating system. Paths are UTF-8.
+// The operating system functions that side-cars need. Paths are UTF-8.
 #ifndef KERNEL_EMBED_INTERNAL_SYSTEM_H_
 #define KERNEL_EMBED_INTERNAL_SYSTEM_H_
 
@@ -37,19 +37,21 @@ KERNEL_EMBED_BEGIN_INTERNAL
 
 constexpr std::size_t kMaxPath = 4096;
 
-// On the stack, so that finding a file needs no allocation and cannot throw.
+// A path in a fixed buffer, so that finding a file needs no allocation and cannot throw.
 struct Path {
   char text[kMaxPath] = {};
 };
 
-// `bytes` is null for a missing or unreadable file, and `failure` null for a missing one.
+// A memory-mapped file. `bytes` is null if the file is missing or unreadable. `failure` says why a
+// file is unreadable, and is null for a missing file.
 struct Mapping {
   const char* bytes;
   std::uint64_t size;
   const char* failure;
 };
 
-// The program's path before links are followed. Bazel puts a link's runfiles beside the link.
+// The program's path before symlinks are resolved. Bazel puts a symlink's runfiles next to the
+// symlink.
 KERNEL_EMBED_LOCAL inline std::string_view invoked_path() {
 #ifdef __linux__
   if (const auto path = getauxval(AT_EXECFN)) return reinterpret_cast<const char*>(path);
@@ -80,8 +82,8 @@ KERNEL_EMBED_LOCAL inline Mapping map_file(const char* path) {
 
 KERNEL_EMBED_LOCAL inline void unmap(const char* bytes, std::uint64_t) { UnmapViewOfFile(bytes); }
 
-// `size` is what the call that filled `wide` returned: 0 if it failed, or too much if it had no
-// room.
+// `size` is the result of the call that filled `wide`. It is 0 if the call failed, and at least
+// kMaxPath if the buffer was too small.
 KERNEL_EMBED_LOCAL inline Path from_wide(const wchar_t* wide, DWORD size) {
   Path path;
   if (size && size < kMaxPath) {
@@ -96,7 +98,7 @@ KERNEL_EMBED_LOCAL inline Path module_file_name(HMODULE module) {
   return from_wide(wide, GetModuleFileNameW(module, wide, kMaxPath));
 }
 
-// getenv would give it in the system's code page.
+// Reads an environment variable as UTF-8. getenv would return it in the system's code page.
 KERNEL_EMBED_LOCAL inline Path path_variable(const char* name) {
   wchar_t wide_name[64], wide[kMaxPath];
   if (!MultiByteToWideChar(CP_UTF8, 0, name, -1, wide_name, 64)) return {};
@@ -122,7 +124,7 @@ KERNEL_EMBED_LOCAL inline Mapping map_file(const char* path) {
   if (file < 0)
     return {nullptr, 0, errno == ENOENT || errno == ENOTDIR ? nullptr : "cannot be opened"};
   struct stat status = {};
-  Mapping mapping = {nullptr, 0, "is no regular file"};
+  Mapping mapping = {nullptr, 0, "is not a regular file"};
   if (fstat(file, &status) == 0 && S_ISREG(status.st_mode)) {
     const auto size = static_cast<std::size_t>(status.st_size);
     void* bytes = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
@@ -163,12 +165,14 @@ KERNEL_EMBED_LOCAL inline Path executable_path() {
   return path;
 }
 
-// For the program itself glibc gives argv[0], which need not be a path.
+// The path of the library that contains `address`. For the main program, glibc reports argv[0],
+// which may not be a path.
 KERNEL_EMBED_LOCAL inline Path library_path(const void* address) {
   Path path;
   Dl_info info;
 #ifdef __GLIBC__
-  // The name is as dlopen got it, perhaps relative. The origin was made absolute at that time.
+  // l_name is the path that dlopen was given, which may be relative. The origin was made absolute
+  // when the library was loaded.
   void* library = nullptr;
   if (dladdr1(address, &info, &library, RTLD_DL_LINKMAP)) {
     const char* name = static_cast<link_map*>(library)->l_name;

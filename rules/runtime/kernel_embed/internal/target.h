@@ -1,5 +1,5 @@
-// Which devices run which code. tools/kernel_embed/arch has the same rules, and
-// tests/data/matching.txt holds both to them. Not for direct use.
+// Decides which devices can run which code. tools/kernel_embed/arch implements the same rules, and
+// both are tested against tests/data/matching.txt. Not for direct use.
 #ifndef KERNEL_EMBED_INTERNAL_TARGET_H_
 #define KERNEL_EMBED_INTERNAL_TARGET_H_
 
@@ -11,7 +11,8 @@ KERNEL_EMBED_BEGIN_INTERNAL
 
 #include "kernel_embed/internal/arch_table.inc"
 
-// Higher is better. 0 means that the code does not run, and `reason` says why.
+// How well some code suits a device. A higher score is better. A score of 0 means that the code
+// does not run on the device, and `reason` says why.
 struct Rank {
   int score;
   const char* reason;
@@ -38,13 +39,13 @@ struct Target {
 
   std::string_view processor;
   char sramecc = 0, xnack = 0;  // '+', '-', or 0 where unstated.
-  int sm = 0;                   // 0 unless it is NVIDIA's.
+  int sm = 0;                   // 0 unless this is an NVIDIA target.
   char suffix = 0;
   bool ptx = false;
 
  private:
   void parse_nvidia() noexcept {
-    // LTO-IR and Tile IR suit the same devices as PTX of their number.
+    // LTO-IR and Tile IR suit the same devices as PTX with the same version number.
     ptx = processor.rfind("compute_", 0) == 0 || processor.rfind("lto_", 0) == 0 ||
           processor.rfind("tile_", 0) == 0;
     if (!ptx && processor.rfind("sm_", 0) != 0) return;
@@ -78,7 +79,7 @@ inline bool in_generic_family(std::string_view generic, std::string_view process
   return false;
 }
 
-// Null for a processor that we do not know, which has no limits.
+// Returns null for an unknown processor, to which no limits are applied.
 inline const Limits* limits_of(const Target& device) noexcept {
   for (const Limits& row : kLimits) {
     if (device.sm ? device.sm == row.sm : !row.sm && device.processor == row.processor) return &row;

@@ -1,13 +1,13 @@
 // Tells whether a destructor runs because of dlclose, or because the process exits.
 // Not for direct use.
 //
-// dlclose should free a map's decompressed bytes. But at exit they must stay, since other threads,
-// and the destructors of other libraries, may still use them. glibc runs the same destructors in
-// both cases, and has no function that says which it is.
+// dlclose should free a map's decompressed bytes. At exit they must stay, because other threads and
+// the destructors of other libraries may still use them. glibc runs the same destructors in both
+// cases, and has no function that tells the two cases apart.
 //
-// A flag that an atexit handler sets does not tell either. A handler that is registered before main
-// starts, by a global constructor that uses a kernel, runs only after the destructors. So this
-// looks for dlclose on the stack. Where it cannot tell, it says no, and the bytes stay.
+// A flag set by an atexit handler does not work either: if a global constructor uses a kernel, the
+// handler is registered before main starts, and then runs only after the destructors. So this code
+// looks for dlclose on the stack. If it cannot tell, it returns false and the bytes stay.
 #ifndef KERNEL_EMBED_INTERNAL_UNLOADING_H_
 #define KERNEL_EMBED_INTERNAL_UNLOADING_H_
 
@@ -18,7 +18,7 @@
 #if defined(__ELF__) && defined(__GLIBC__)
 #include <dlfcn.h>
 #include <unwind.h>
-// Before glibc 2.34 it is in libdl. A program that lacks that cannot unload us.
+// Before glibc 2.34, dladdr is in libdl. A program without libdl cannot unload a library anyway.
 #pragma weak dladdr
 #endif
 

@@ -9,12 +9,13 @@
 KERNEL_EMBED_BEGIN_INTERNAL
 
 KERNEL_EMBED_LOCAL inline const char* unzstd(Inflation& job) {
-  // Making a context runs CPUID, which in a virtual machine takes longer than a frame does.
+  // The context is reused because creating one runs CPUID, which in a virtual machine takes longer
+  // than decompressing a frame.
   if (!job.context) job.context = ZSTD_createDCtx();
   if (!job.context) return "out of memory";
   job.free_context = [](void* context) { ZSTD_freeDCtx(static_cast<ZSTD_DCtx*>(context)); };
   auto* const context = static_cast<ZSTD_DCtx*>(job.context);
-  // As a prefix it is raw content, whatever it starts with.
+  // zstd treats a prefix as raw content, even if it starts with the magic number of a dictionary.
   std::size_t result = ZSTD_DCtx_refPrefix(context, job.dictionary.data(), job.dictionary.size());
   if (!ZSTD_isError(result)) {
     result = ZSTD_decompressDCtx(context, job.out, job.size, job.frame.data(), job.frame.size());
