@@ -33,7 +33,7 @@ refusal_test = analysistest.make(_refusal_impl, expect_failure = True, attrs = {
 
 def _typo_impl(ctx):
     env = analysistest.begin(ctx)
-    asserts.expect_failure(env, "'gfx924' is no known architecture; the nearest is 'gfx942'")
+    asserts.expect_failure(env, "'gfx924' is not a known architecture; the nearest is 'gfx942'")
     return analysistest.end(env)
 
 typo_test = analysistest.make(_typo_impl, expect_failure = True)

@@ -50,7 +50,9 @@ def test_the_two_libraries_with_a_gap(audit):
     for path, device in ((CUDA_GAP, "sm_103 (B300)"), (HIP_GAP, "gfx950 (MI355X)")):
         text = kernel_embed("audit", path).stdout
         assert len(text.splitlines()) < 20 and max(map(len, text.splitlines()[1:])) <= 100
-        assert re.search(rf"partial  {re.escape(device)}.*served by 1 of 2.*\n +shift\n", text)
+        assert re.search(
+            rf"partial  {re.escape(device)}.*runs 1 of 2 source files or kernels.*\n +shift\n", text
+        )
 
 
 def test_it_is_a_gate(audit):
@@ -144,7 +146,7 @@ def test_what_cannot_be_judged_is_said(audit, tmp_path):
         "hip_rdc.o": "needs a device link",
         "data.o": "1 fatbin(s) among its data",
         "kpack.so": "kpack archives",
-        "lib.debug": "not its bytes",
+        "lib.debug": "section with no contents",
         "thin.a": "thin archive",
     }
     found = audit(list(expected))
@@ -168,7 +170,10 @@ def test_a_bundle_that_cannot_be_decompressed_is_unknown_and_fails():
     code = f"{hide_zstd}; import runpy; runpy.run_module('kernel_embed', run_name='__main__')"
     command = ["python", "-c", code, "audit", HIP_GAP, "--devices=gfx942"]
     text = run(*command, env={"PYTHONPATH": DATA.parents[1] / "tools"}, status=1).stdout
-    assert "unknown  gfx942 (MI300X): served by 1 of 2; some of its code could not be read" in text
+    assert (
+        "unknown  gfx942 (MI300X): runs 1 of 2 source files or kernels; some of its code could not be read"
+        in text
+    )
 
 
 def test_a_map_beside_compiled_code_must_serve_the_device_too(audit, tmp_path):

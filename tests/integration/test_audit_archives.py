@@ -57,17 +57,17 @@ def refusal(tmp_path, data):
 def test_each_kind_of_archive_whole_and_cut(tmp_path, compression):
     data = zipped(PACKAGE) if compression == "zip" else tarred(PACKAGE, compression)
     assert paths_in(tmp_path, data) == ["pkg/libops.so", "pkg/hip/libhip.so"]
-    assert "cut or damaged archive" in refusal(tmp_path, data[: len(data) // 2])
+    assert "truncated or damaged archive" in refusal(tmp_path, data[: len(data) // 2])
 
 
 def test_a_tar_that_is_cut_between_two_members(tmp_path):
     data = tarred(PACKAGE)
-    assert "cut or damaged" in refusal(tmp_path, data[: data.index(b"./pkg/hip")])
+    assert "truncated or damaged" in refusal(tmp_path, data[: data.index(b"./pkg/hip")])
 
 
 def test_a_damaged_member_is_named(tmp_path):
     error = refusal(tmp_path, zipped({"pkg/libops.so": CUDA_GAP[:15000]}))
-    assert "package: pkg/libops.so: truncated" in error
+    assert "package: pkg/libops.so: is truncated" in error
 
 
 def test_archives_within_archives_up_to_the_limit(tmp_path):
@@ -76,13 +76,20 @@ def test_archives_within_archives_up_to_the_limit(tmp_path):
     )
     assert paths_in(tmp_path, data) == ["w.whl/lib.so.gz/lib.so", "package"]
     assert paths_in(tmp_path, zipped({"a.tar": data}))
-    assert "past the limit" in refusal(tmp_path, zipped({"b.zip": zipped({"a.tar": data})}))
+    assert "exceeds the limit" in refusal(tmp_path, zipped({"b.zip": zipped({"a.tar": data})}))
 
 
 def test_a_member_past_the_limit_is_refused_before_it_is_read(tmp_path):
     info = tarfile.TarInfo("huge.so")
     info.size = unpack.MAX_MEMBER + 1
     assert "over 8 GiB" in refusal(tmp_path, info.tobuf(tarfile.GNU_FORMAT) + CUDA_GAP)
+
+
+def test_compressed_files_count_towards_the_total(tmp_path, monkeypatch):
+    monkeypatch.setattr(unpack, "MAX_UNPACKED", len(CUDA_GAP) + 1)
+    write_files(tmp_path, dict.fromkeys(["a.so.gz", "b.so.gz"], gzip.compress(CUDA_GAP)))
+    with pytest.raises(InputError, match="in total"):
+        list(unpack.Unpacker(lambda name, head: True).files_at(str(tmp_path)))
 
 
 def test_nothing_is_written_but_in_a_temporary_folder_that_then_goes(tmp_path):
@@ -143,7 +150,7 @@ def test_a_large_file_with_no_device_code_is_not_read(tmp_path, start):
 def test_a_section_or_a_container_out_of_range(tmp_path):
     at = CUDA_GAP.index(b"\x50\xed\x55\xba")
     too_long = CUDA_GAP[: at + 8] + (1 << 30).to_bytes(8, "little") + CUDA_GAP[at + 16 :]
-    assert "at byte 0 of .nv_fatbin: truncated" in refusal(tmp_path, too_long)
+    assert "at byte 0 of .nv_fatbin: is truncated" in refusal(tmp_path, too_long)
     assert "no fatbin or bundle" in refusal(tmp_path, CUDA_GAP[:at] + b"junk" + CUDA_GAP[at + 4 :])
     coff = libraries.hip(
         libraries.kernel("k"), "gfx942", flags=("--target=x86_64-pc-windows-msvc",)

@@ -49,7 +49,7 @@ probe("k", namespace = "all", header = "all.h")
     workspace.package(package, build, files)
     log = workspace.path / "spawns.json"
     output = workspace.build(f"//{package}:k_probe", flag, f"--execution_log_json_file={log}")
-    assert "also serves gfx950, but builds for those leave out gfx942/" in output
+    assert "also serves gfx950, but builds for those archs leave out the folder gfx942/" in output
     ours = [s for s in workspace.read_spawns(log) if s["mnemonic"].startswith("Kernel")]
     assert len(ours) == 4 and all(spawn["runner"].endswith(runner) for spawn in ours)
     assert_holds(workspace.probe(f"{package}:k", flag), files)

@@ -89,7 +89,7 @@ def test_the_flag(workspace, flag, kept, folders, selected):
 
 def test_a_typo_is_refused_with_the_nearest_name(workspace):
     output = workspace.build("//archs:by_folder", ARCHS + "gfx942,gfx905x", status=1)
-    assert "'gfx905x' is no known architecture; the nearest is 'gfx950'" in output
+    assert "'gfx905x' is not a known architecture; the nearest is 'gfx950'" in output
 
 
 def test_two_releases_in_one_build(workspace):
@@ -114,8 +114,8 @@ def test_newer_processors_and_shared_folders_get_a_warning(workspace):
         files,
     )
     output = workspace.build("//newer:newer_probe")
-    assert "gfx1300 is newer than our table" in output
-    assert "also serves gfx950, but builds for those leave out gfx942/" in output
+    assert "gfx1300 is newer than this release" in output
+    assert "also serves gfx950, but builds for those archs leave out the folder gfx942/" in output
     assert [found.arch for found in workspace.probe("newer:newer").values()] == [
         "gfx1300",
         "gfx9-4-generic",

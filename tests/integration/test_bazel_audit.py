@@ -41,7 +41,7 @@ def test_what_is_shipped(workspace):
 
     assert "native   gfx942 (MI300X), gfx950 (MI355X)" in log("program", "waived", "prebuilt")
     failed = log("library", "tar", "idle", status=3)
-    assert "partial  gfx950 (MI355X): served by 2 of 3" in failed and "fill" in failed
+    assert "partial  gfx950 (MI355X): runs 2 of 3" in failed and "fill" in failed
     assert "kpack is missing" in failed and "nothing to check" in failed
     assert "gfx950: not checked" in log("library", flags=[ARCHS + "MI300X"])
 

@@ -120,7 +120,7 @@ def test_only_builds_that_compile_need_a_compiler(workspace):
 
 def test_another_vendors_arch_fails_in_analysis(workspace):
     output = workspace.fails("--nobuild", "//compiling:foreign")
-    assert "//compiling:foreign: `archs` has sm_90, which is not AMD's" in output
+    assert "//compiling:foreign: `archs` has sm_90, which is not an AMD architecture" in output
 
 
 def test_the_local_compiler_is_not_sent_to_another_kind_of_machine(workspace):

@@ -90,7 +90,7 @@ kernel_map_test(name = "no_map", map = ":plain", devices = ["gfx942"])
 """
     workspace.package("bad_gate", LOAD + build, {"k.co": ADD_942})
     output = workspace.build("--keep_going", "//bad_gate:typo", "//bad_gate:no_map", status=1)
-    assert "//bad_gate:typo: devices: 'gfx924' is no known architecture" in output
+    assert "//bad_gate:typo: devices: 'gfx924' is not a known architecture" in output
     assert "`map` is //bad_gate:plain, which has no kernel map" in output
 
 

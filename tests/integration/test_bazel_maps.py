@@ -101,8 +101,9 @@ probe("formats")
         ("metallib", [], 1, 64),
         ("data", [], 0, 64),
     ]
-    assert "formats/b: is compressed with zstd, so it is found by key only" in workspace.build(
-        "//formats:unread"
+    assert (
+        "formats/b: is compressed with zstd, so it can be found only by its key"
+        in workspace.build("//formats:unread")
     )
 
 

@@ -110,7 +110,10 @@ def test_a_name_that_libc_has_taken_is_refused_in_every_form(workspace):
     workspace.package("taken/compiled", build % ["-mcmodel=large"], {"k.co": ADD_942})
     output = workspace.fails("//taken/...")
     for name in names:
-        assert f"//taken:{name}: error: the namespace '{name}' has a name that libc has" in output
+        assert (
+            f"//taken:{name}: error: the namespace '{name}' has a name that libc already uses"
+            in output
+        )
         assert re.search(rf"namespace {name} .* the map another `namespace`", output), output
 
 

@@ -92,4 +92,4 @@ def test_mistakes_fail_analysis(workspace, target, flags, said):
 
 
 def test_a_side_car_is_not_left_out_on_the_word_of_a_folder_alone(workspace):
-    assert "so it lies in generic.any.kpack" in workspace.fails("//ship/wrong:misplaced")
+    assert "so it is stored in generic.any.kpack" in workspace.fails("//ship/wrong:misplaced")

@@ -82,7 +82,7 @@ def test_the_archive_links_with_no_cpp_runtime(workspace, tmp_path):
 
 def test_refused(workspace):
     output = workspace.fails("//switching:clash", "//switching:compressed")
-    assert "gfx950/add.co: its name 'add' is also that of switching/gfx942/add.co" in output
+    assert "gfx950/add.co: its name 'add' is already used by switching/gfx942/add.co" in output
     assert "use `accessors`" in output
     workspace.build("//switching:clash", ARCHS + "gfx950")
 

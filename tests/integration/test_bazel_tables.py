@@ -77,6 +77,7 @@ aiter_configs(name = "lenient", srcs = TABLES, map = ":k", module = "ops")
 kernel_table(name = "waived", srcs = TABLES, map = ":k", waivers = ["ad.co", "old.co"], variants = ["MI300"],
              columns = {"tile": "string"}, namespace = "a::b", header = "x/y.h")
 kernel_table(name = "no_map", srcs = [], map = ":plain")
+aiter_configs(name = "two_lines", srcs = TABLES, map = ":k", module = "ops\\nstrict=1")
 """
     files = {
         "gfx942/ops/add.co": ADD_942,
@@ -88,6 +89,7 @@ kernel_table(name = "no_map", srcs = [], map = ":plain")
     output = workspace.fails("//bad_tables:broken", "//bad_tables:strict")
     for name in ("broken", "strict"):
         assert f"//bad_tables:{name}: error: {message}" in output
+    assert "contains a line break" in workspace.fails("//bad_tables:two_lines")
     output = workspace.build("//bad_tables:lenient", "//bad_tables:waived")
     assert f"//bad_tables:lenient: warning: {message}" in output
     assert "//bad_tables:waived: warning: the waiver 'old.co' is not needed" in output

@@ -206,9 +206,9 @@ int main() {{
     ("call", "message"),
     [
         ("kernel_embed_library(k a.co)", "put SRCS before a.co"),
-        ("kernel_embed_library(k DEPS later)", "later is no map"),
-        ("kernel_embed_table(t SRCS a.csv)", "give MAP"),
-        ("add_library(l INTERFACE)\nkernel_embed_install(TARGETS l)", "l is no map or table"),
+        ("kernel_embed_library(k DEPS later)", "later is not a map"),
+        ("kernel_embed_table(t SRCS a.csv)", "expected MAP"),
+        ("add_library(l INTERFACE)\nkernel_embed_install(TARGETS l)", "l is not a map or table"),
     ],
 )
 def test_wrong_calls(environment, tmp_path, call, message):

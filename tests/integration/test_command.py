@@ -62,14 +62,14 @@ def test_inspect_a_stripped_program(binary):
 
 def test_inspect_a_kernel_file():
     assert "shared_bytes=2560" in kernel_embed("inspect", DATA / "dsl/wave/dots.vmfb").stdout
-    assert "holds no pack" in kernel_embed("inspect", shutil.which("ls"), status=1).stderr
+    assert "does not contain a pack" in kernel_embed("inspect", shutil.which("ls"), status=1).stderr
     assert "absent: No such file" in kernel_embed("inspect", "absent", status=1).stderr
 
 
 def test_inspect_a_folder():
     result = kernel_embed("inspect", HSA.parent, "--device=gfx950")
     assert "add -> hsa/gfx950/add.co" in result.stdout and "left out BUILD.bazel" in result.stderr
-    assert "is a folder" in kernel_embed("verify", HSA, status=1).stderr
+    assert "is a directory" in kernel_embed("verify", HSA, status=1).stderr
 
 
 def test_inspect_counts_only_the_arguments_that_a_caller_passes(tmp_path):
@@ -102,7 +102,7 @@ def test_extract_never_writes_outside_its_folder(tmp_path, prefix):
     (tmp_path / "out/link").symlink_to(tmp_path)
     before = set(os.listdir(tmp_path))
     assert (
-        "within the output folder"
+        "within the output directory"
         in kernel_embed("extract", pack, "-o", tmp_path / "out", status=1).stderr
     )
     assert set(os.listdir(tmp_path)) == before

@@ -138,21 +138,21 @@ def test_what_the_script_skips_is_a_warning_or_with_strict_an_error(folder):
     result = generate(folder, *subdirs)
     for output, level in ((strict, "error"), (result.stderr, "warning")):
         assert f"{level}: hsa/gfx942/fmha_v3_bwd/empty.co: is empty" in output
-        assert f"{level}: hsa/absent: is no folder" in output
+        assert f"{level}: hsa/absent: is not a directory" in output
     assert "1 code objects" in result.stdout
 
 
 def test_with_no_file_it_warns_and_writes_nothing(folder):
     assert "found no .co file" in generate(folder, "--subdirs", "absent").stderr
     assert not (folder / HEADER).exists()
-    assert "is no folder" in generate(folder, "--hsa-dir", "absent", status=1).stderr
+    assert "is not a directory" in generate(folder, "--hsa-dir", "absent", status=1).stderr
 
 
 def test_a_corrupt_kernel_is_an_error_that_leaves_the_old_outputs(folder):
     generate(folder)
     before = read_files((folder / HEADER).parent)
     write_files(folder, {"hsa/gfx942/fmha_v3_bwd/cut.co": ADD_942.read_bytes()[:999]})
-    assert "cut.co: truncated" in generate(folder, status=1).stderr
+    assert "cut.co: is truncated" in generate(folder, status=1).stderr
     assert read_files((folder / HEADER).parent) == before
 
 
@@ -163,7 +163,7 @@ def keys_in(folder, *libraries):
 
 
 def test_nested_files_are_a_warning_or_with_recursive_are_taken(folder):
-    nested = "hsa/gfx942/fmha_v3_bwd: has 1 .co file(s) in subfolders, such as gfx942/fmha_v3_bwd/deeper/c.co"
+    nested = "hsa/gfx942/fmha_v3_bwd: has 1 .co file(s) in subdirectories, such as gfx942/fmha_v3_bwd/deeper/c.co"
     assert f"warning: {nested}" in generate(folder).stderr
     assert f"error: {nested}" in generate(folder, "--strict", status=1).stderr
     both = ["--subdirs", "gfx942/fmha_v3_bwd", "gfx942/fmha_v3_bwd/deeper", "--strict"]
@@ -198,7 +198,7 @@ def test_the_header_notices_a_pack_that_is_not_its_own(folder, other):
     generate(folder)
     write_files(folder, {HEADER: header, **({} if other else {f"{HEADER}.pack": b""})})
     result = keys_in(folder)
-    assert (result.stdout, result.stderr.count("aiter.h.pack: was not the pack of its header")) == (
+    assert (result.stdout, result.stderr.count("aiter.h.pack: did not match its header")) == (
         "",
         1,
     )
@@ -217,4 +217,7 @@ def test_two_maps_in_one_file_are_an_error(folder):
 def test_an_arch_list_that_leaves_nothing_gets_a_warning(tmp_path):
     write_files(tmp_path, {"hsa/gfx942/a.co": ADD_942})
     flags = ["--hsa-dir=hsa", "--subdirs=gfx942", "--output=a.h", "--archs=gfx90a"]
-    assert "no code object suits --archs" in kernel_embed("aiter", *flags, cwd=tmp_path).stderr
+    assert (
+        "no code object can run on the devices in --archs"
+        in kernel_embed("aiter", *flags, cwd=tmp_path).stderr
+    )

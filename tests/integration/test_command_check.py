@@ -107,12 +107,12 @@ def test_bad_input(check, tmp_path):
     assert "nothing to check" in check(files=GAPPY, status=2)
     for flags, message in {
         "--baseline=new": "new: is a baseline of version 3",
-        "--baseline=conflict": "conflict: is no valid baseline",
+        "--baseline=conflict": "conflict: is not a valid baseline",
         "--baseline=mistyped": "must be a string, but is 1",
         "--devices=gfx924": "the nearest is",
-        "--devices=gfx942 --waive=add@gfx924": "is for none of the devices",
-        "--baseline=new --update --name=add": "give the devices",
-        "--baseline=new --update --max-stored-bytes=lots": "is no size",
+        "--devices=gfx942 --waive=add@gfx924": "does not match any of the devices",
+        "--baseline=new --update --name=add": "no devices were given",
+        "--baseline=new --update --max-stored-bytes=lots": "is not a valid size",
         "--baseline=new --update --archs=gfx942": "no --archs",
         "--baseline=k.o --update": "name another file",
         "--update": "name it with --baseline",
@@ -120,4 +120,7 @@ def test_bad_input(check, tmp_path):
         error = check(*flags.split(), status=2)
         assert message in error and "fix: " in error
     assert {name: (tmp_path / name).read_text() for name in bad} == bad
-    assert "holds no pack" in kernel_embed("check", "/bin/sh", "--devices=sm_90", status=2).stderr
+    assert (
+        "does not contain a pack"
+        in kernel_embed("check", "/bin/sh", "--devices=sm_90", status=2).stderr
+    )

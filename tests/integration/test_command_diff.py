@@ -103,7 +103,7 @@ def test_every_kind_of_side_gives_the_same(tmp_path):
     for side in ("m.json", "bom.json", "wide", "hsa"):
         result = kernel_embed("diff", "k.o", side, "--prefix=hsa/", cwd=tmp_path)
         assert result.stdout == NO_CHANGE
-    assert "left out b.csv and 1 like it" in result.stderr
+    assert "left out b.csv and 1 more like it" in result.stderr
     assert kernel_embed("inspect", "m.json", "--json", cwd=tmp_path).stdout == text.replace(
         "\r", ""
     )
@@ -115,9 +115,9 @@ def test_every_kind_of_side_gives_the_same(tmp_path):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"side/a.co": ADD_942, "side/b": ADD_942.read_bytes()[:999]}, "side/b: truncated"),
+        ({"side/a.co": ADD_942, "side/b": ADD_942.read_bytes()[:999]}, "side/b: is truncated"),
         ({"side/a.co": ADD_942, "side/b.co": LFS_POINTER}, "git lfs pull"),
-        ({"side/table.csv": "a,b"}, "no kernel file in it"),
+        ({"side/table.csv": "a,b"}, "no kernel files in it"),
         ({"side": "a,b"}, "name a kernel file"),
         ({"side": '{"manifest_version": 7}'}, "manifest of version 7"),
         ({"side": '{"manifest_version": 1, "maps": ["k"]}'}, "lacks the field 'entries'"),
@@ -125,8 +125,8 @@ def test_every_kind_of_side_gives_the_same(tmp_path):
             {"side": '{"manifest_version": 1, "maps": ["k"], "entries": [3]}'},
             "must be a JSON object, but is 3",
         ),
-        ({"side": '{"baseline_version": 1}'}, "is JSON, but no manifest"),
-        ({"side": '{"a": ' * 100000}, "no valid manifest"),
+        ({"side": '{"baseline_version": 1}'}, "is JSON, but is not a manifest"),
+        ({"side": '{"a": ' * 100000}, "not a valid manifest"),
     ],
 )
 def test_a_bad_side(tmp_path, files, message):

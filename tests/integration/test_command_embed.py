@@ -149,18 +149,18 @@ def test_outputs_do_not_depend_on_user_locale_or_order(tmp_path_factory):
         *(([f"--namespace={n}"], "libc") for n in ("select", "ffs", "uint", "strtok", "a::EINVAL")),
         (["--namespace=a::class"], "keyword"),
         (["--c-function=strlen"], "libc"),
-        (["--c-function=k"], "is the namespace too"),
-        (["--compression=zstd", "--compression-level=23"], "give 1 to 22"),
+        (["--c-function=k"], "has the same name as the namespace"),
+        (["--compression=zstd", "--compression-level=23"], "give a level from 1 to 22"),
         (["--sidecar-per-arch"], "the map is embedded"),
-        (["--format=*.co=elf"], "which is no format"),
+        (["--format=*.co=elf"], "which is not a supported format"),
         (["--format=*.co=metal"], "is hsa, not metal"),
         (["--alignment=3"], "power of two"),
         (["--archs=gfx924"], "nearest is 'gfx942'"),
         (["--c-function=getppid"], "libc"),
         (["--strip-prefix=x"], "strip_prefix"),
         (["--root=elsewhere"], "outside the root"),
-        (["--root=.", "--root=in", "in/k.co"], "and so has in/k.co"),
-        (["--dep=k.co"], "is no index"),
+        (["--root=.", "--root=in", "in/k.co"], "and so does in/k.co"),
+        (["--dep=k.co"], "is not an index"),
         (["absent.co"], "absent.co: No such file"),
         (["--data=huge"], 'storage = "sidecar"'),
     ],
@@ -187,9 +187,9 @@ def test_what_a_folder_gives(tmp_path):
             "a.co",
             "a.kernels.json",
         ]
-    assert "no kernel beside it is named 'ad'" in embed(".").stderr
+    assert "no kernel in its directory is named 'ad'" in embed(".").stderr
     os.mkfifo(tmp_path / "pipe")
-    assert "pipe: is a broken link, or no regular file" in embed(".", status=1).stderr
+    assert "pipe: is a broken link, or is not a regular file" in embed(".", status=1).stderr
 
 
 def test_labels_keep_maps_of_one_name_apart_and_deps_must_agree(tmp_path):
@@ -212,7 +212,7 @@ def test_labels_keep_maps_of_one_name_apart_and_deps_must_agree(tmp_path):
     both = kernel_embed(
         "embed", "--name=j", "--dep=one/k.index", "--dep=two/k.index", cwd=tmp_path, status=1
     )
-    assert "one and two say different things of 'a.co'" in both.stderr
+    assert "one and two have different function information for 'a.co'" in both.stderr
 
 
 def test_shards_that_together_are_too_large_to_link():

@@ -122,13 +122,13 @@ def test_one_run_lists_every_error(tmp_path):
     expected = {
         f"{OLD}:3": "there is no file 'ad.co'; the nearest is 'add.co'",
         f"{OLD}:4": "hsa/gfx942/ops/add.co has no kernel 'adf'; the nearest is 'add'",
-        f"{OLD}:5": "is short",
+        f"{OLD}:5": "is too short",
         f"{OLD}:7": "'add' in hsa/gfx950/ops/add.co is built for gfx950, but the row is for gfx942",
         f"{OLD}:8": "'lone.co' is in MI300/, but not in MI308/",
         f"{OLD}:9": "hsa/gfx942/ops/MI308/mixed.co has no kernel 'scale'",
         f"{OLD}:10": "has 'l' in 'n', a column of ints",
-        f"{OLD}:11": "names no kernel",
-        "hsa/elsewhere/t.csv:2": "there is no file 'add.co', and none at all in the table's folder; the nearest is",
+        f"{OLD}:11": "does not name a kernel",
+        "hsa/elsewhere/t.csv:2": "there is no file 'add.co', and there are no kernel files at all in the table's directory; the nearest is",
         f"{NEW}:1": "has no column 'co_name'; the nearest is 'co_nam'",
     }
     assert sorted(places(output)) == sorted(expected)
@@ -148,7 +148,7 @@ def test_waivers_and_unused_files(tmp_path):
     waivers = ["--waive=ops/gone.co", "--waive=add.co", "--waive=one.co"]
     result = table(tmp_path, files, *waivers, "--list-unused")
     assert re.findall("waiver '(.*)' is not needed: (.*)", result.stderr) == [
-        ("add.co", "its rows are sound"),
+        ("add.co", "the rows that it matches are valid"),
         ("one.co", "no row names such a file"),
     ]
     unused = [(str(path.stat().st_size), key) for key, path in list(KERNELS.items())[1:]]
@@ -194,7 +194,7 @@ def test_a_table_with_no_file_column_is_checked_by_name(tmp_path):
 
 def test_a_huge_file_is_refused(tmp_path):
     os.truncate(write_files(tmp_path, {"huge": ""}) / "huge", 3 << 30)
-    assert "huge: is over 32 MiB" in table(tmp_path, {OLD: HEAD}, "huge", status=1).stderr
+    assert "huge: is larger than 32 MiB" in table(tmp_path, {OLD: HEAD}, "huge", status=1).stderr
 
 
 def test_a_table_with_no_rows_compiles(tmp_path):
@@ -223,9 +223,9 @@ def test_other_columns_keys_aliases_and_bundles(tmp_path):
     ("flag", "message"),
     [
         ("--column=n=long", "int, float, string"),
-        ("--namespace=a-b", "no C++ name"),
-        ("--name=k", "names of the map's"),
-        ("--map=k.h", "k.h: is no index"),
+        ("--namespace=a-b", "not a C++ name"),
+        ("--name=k", "same names as the map's"),
+        ("--map=k.h", "k.h: is not an index"),
         ("absent.csv", "absent.csv: No such file"),
     ],
 )
@@ -304,13 +304,13 @@ def test_aiter_configs_warns_of_broken_rows_and_fails_under_strict(tmp_path):
     ("files", "flags", "message"),
     [
         ({OLD: "knl_name,co_name,n\nadd,add.co,2147483648\n"}, [], "t.csv:2: has '2147483648'"),
-        ({OLD: "knl_name,co_name,n\nadd,add.co\n"}, [], "t.csv:2: is short"),
+        ({OLD: "knl_name,co_name,n\nadd,add.co\n"}, [], "t.csv:2: is too short"),
         ({OLD: "knl_name,co_name,n\nadd,add.co,1\nb,add.co,x\n"}, [], "t.csv:3: has 'x'"),
-        ({"hsa/gfx942/ops/a-b.csv": HEAD}, [], "cfg_a-b is no C++ name"),
+        ({"hsa/gfx942/ops/a-b.csv": HEAD}, [], "cfg_a-b is not a valid C++ identifier"),
         ({}, ["--strict"], "has no table"),
         ({OLD: HEAD}, ["--strict", "--waive=add.co"], "is not needed"),
-        ({}, ["-m", "../x"], "no C++ name"),
-        ({}, ["--hsa-dir=absent"], "is no folder"),
+        ({}, ["-m", "../x"], "not a valid C++ identifier"),
+        ({}, ["--hsa-dir=absent"], "is not a directory"),
     ],
 )
 def test_aiter_configs_refuses(tmp_path, files, flags, message):

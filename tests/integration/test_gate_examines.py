@@ -51,7 +51,7 @@ def test_no_waiver_excuses_a_pattern_that_matches_nothing(embed, check):
     said = check("--devices=gfx942", "--archs=gfx942", "--name=fp4_*", "--waive=fp4_mm@gfx942")
     assert said.startswith("note    gfx942: not checked")
     check("--devices=gfx942", "--key-prefix=typo/", "--name=a", "--waive=a*", status=1)
-    assert "no file lies in a folder MI3O8" in check("--devices=gfx942", "--variant=MI3O8")
+    assert "no file is in a directory called MI3O8" in check("--devices=gfx942", "--variant=MI3O8")
     embed({}, "--allow-empty")
     check("--devices=gfx942", "--waive=unrelated", status=1)
     check("--devices=gfx942", "--archs=gfx942", "--waive=unrelated", status=1)
@@ -68,7 +68,7 @@ def test_a_bundle_that_could_not_be_read(embed, check):
     check("--devices=gfx942", "--name=add")
     check("--devices=gfx942", "--waive=b.co")
     check("--baseline=b.json", "--update")
-    assert "could not be read whole" in check("--baseline=b.json")
+    assert "could not be read in full" in check("--baseline=b.json")
     build("gfx942")
     assert "b.co:\n  has changed" in check("--baseline=b.json", status=1)
     build()
@@ -134,7 +134,7 @@ def test_an_empty_value_is_a_usage_error(check, flag):
         ("cuda>=12", "not a runtime with a version"),
         ("rocn=6", "the nearest is 'rocm'"),
         ("cuda=550.54", "nvidia-smi"),
-        ("cuda=12,cuda=13", "two versions"),
+        ("cuda=12,cuda=13", "two different versions"),
     ],
 )
 def test_bad_runtimes(check, value, words):

@@ -166,4 +166,4 @@ def test_generated_code_of_another_release_is_refused(tmp_path):
     data = (packs / "inner.pack").read_bytes()
     (tmp_path / "old.index").write_bytes(data[data.rindex(data[:16]) :])
     error = kernel_embed("embed", "--name=j", "--dep=old.index", cwd=tmp_path, status=1).stderr
-    assert "old.index: is from an older kernel-embed" in error
+    assert "old.index: was written by an older kernel-embed" in error

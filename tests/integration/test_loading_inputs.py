@@ -122,7 +122,7 @@ def test_cpp_c_and_python_choose_alike(tmp_path):
     write_files(tmp_path, {**files, "info.json": json.dumps({"kernels": [stated]})})
     flags = ["--name=k", "--c-function=k_kernels", "--root=in", "--info=info.json"]
     warned = kernel_embed("embed", *flags, "in", cwd=tmp_path).stderr
-    assert "a needs 102,400 bytes of shared memory, and compute_75 allows 65,536" in warned
+    assert "a needs 102,400 bytes of shared memory, but compute_75 allows 65,536" in warned
     programs = [
         link(tmp_path, PROGRAMS / "resolve.cc", "k.cc", "k.o"),
         link_c(tmp_path, PROGRAMS / "resolve.c", "k.cc", "k.o"),

@@ -33,7 +33,7 @@ def limited(what, size):
         (["--data=.", "--manifest=i.json", "--output-dir=out"], "i.json: is an input"),
         (["--data=.", "--depfile=i.json", "--output-dir=out"], "i.json: is an input"),
         (["a.co", "--depfile=pipe/fifo", "--form=source"], "fifo: is a device or a pipe"),
-        (["a.co", "--output-dir=new/er", "--manifest=."], "is a folder"),
+        (["a.co", "--output-dir=new/er", "--manifest=."], "is a directory"),
     ],
 )
 def test_no_output_replaces_an_input_or_another_output(tmp_path, flags, message):
@@ -52,8 +52,8 @@ def test_no_output_replaces_an_input_or_another_output(tmp_path, flags, message)
     [
         (["export", "k.o", "-o", "k.kpack"], "k.kpack: is an input"),
         (["extract", "k.o", "--key=k.kpack", "-o", "."], "k.kpack: is an input"),
-        (["check", "k.o", "--update", "--baseline=k.kpack"], "k.kpack: is no baseline"),
-        (["check", "in", "--update", "--baseline=in/k.kpack"], "k.kpack: is no baseline"),
+        (["check", "k.o", "--update", "--baseline=k.kpack"], "k.kpack: is not a baseline"),
+        (["check", "in", "--update", "--baseline=in/k.kpack"], "k.kpack: is not a baseline"),
     ],
 )
 def test_no_other_subcommand_replaces_what_it_reads(tmp_path, command, message):

@@ -26,7 +26,7 @@ def test_a_file_in_another_archs_folder_fails_everywhere(tmp_path, name, command
     rows = ROWS.replace("add.co", name)
     write_files(tmp_path, {f"hsa/gfx942/ops/{name}": ADD_950, "hsa/gfx942/ops/t.csv": rows})
     error = kernel_embed(*command, cwd=tmp_path, status=status).stderr
-    assert f"{name}: is built for gfx950, but lies in the folder gfx942/" in error
+    assert f"{name}: is built for gfx950, but is in the folder gfx942/" in error
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def test_a_loop_of_links_is_refused(tmp_path, command):
     write_files(tmp_path, {"hsa/gfx942/ops/add.co": ADD_942, "hsa/gfx942/ops/t.csv": ROWS})
     (tmp_path / "hsa/gfx942/ops/up").symlink_to("..")
     error = kernel_embed(*command, cwd=tmp_path, status=1).stderr
-    assert "hsa/gfx942/ops/up: is a link to a folder that holds it" in error
+    assert "hsa/gfx942/ops/up: is a link to a directory that contains it" in error
 
 
 def test_a_table_learns_from_the_index_how_the_keys_of_a_map_and_its_deps_were_made(tmp_path):

@@ -99,6 +99,6 @@ def test_a_bad_chain_is_refused_when_the_pack_is_opened(open_packs, chained, tmp
     pack = packs.with_tables(chained[0], lambda t: t.update({schema.BASES.tag: (199, bases)}))
     pack = packs.with_rows(pack, schema.FRAMES, lambda number, row: row.update(bases_end=number))
     (tmp_path / "pack").write_bytes(pack)
-    assert "too long, or a cycle" in run(open_packs, tmp_path / "pack", status=1).stderr
+    assert "too long or has a cycle" in run(open_packs, tmp_path / "pack", status=1).stderr
     with pytest.raises(InputError, match="corrupt"):
         packs.open_whole(tmp_path / "pack")

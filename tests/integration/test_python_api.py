@@ -153,7 +153,9 @@ def test_choosing_among_maps(tmp_path):
     assert kernels.resolve("add", "gfx942").blob.key == "x"
     for name, size in {"//a:outer": 3, "outer": 3, "k": 3, "loose": 1}.items():
         assert len(api.open(tmp_path / "one", name)) == size
-    with pytest.raises(api.InputError, match=r"has no map other\n.*loose, strict, //a:outer"):
+    with pytest.raises(
+        api.InputError, match=r"has no map called other\n.*loose, strict, //a:outer"
+    ):
         api.open(tmp_path / "one", "other")
     with pytest.raises(api.InputError, match=r"several maps\n.*loose, strict"):
         api.open(joined(tmp_path / "two", loose, strict))
@@ -168,9 +170,9 @@ def test_what_is_no_pack(tmp_path):
     assert len(api.open(DATA / "v1.pack")) == 5
     described = kernel_embed("inspect", HSA, "--json").stdout
     blob = api.open(write_files(tmp_path, {"m.json": described}) / "m.json")["gfx942/add.co"]
-    with pytest.raises(api.InputError, match="manifest, which holds no bytes"):
+    with pytest.raises(api.InputError, match="manifest, which does not contain"):
         blob.data  # noqa: B018
-    with pytest.raises(api.InputError, match="holds no pack"):
+    with pytest.raises(api.InputError, match="does not contain a pack"):
         api.open(shutil.which("ls"))
     with pytest.raises(FileNotFoundError):
         api.open(tmp_path / "absent")

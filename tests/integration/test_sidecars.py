@@ -83,8 +83,8 @@ def test_a_wrong_side_car_is_an_error_value_that_names_it(built, tmp_path):
         (b"", "is truncated"),
         (data[: len(data) // 2], "is truncated"),
         (data[:-1], "is truncated"),
-        (b"x" * len(data), "is no kernel pack"),
-        (data[:16] + b"\4" + data[17:], "is of a newer format version"),
+        (b"x" * len(data), "is not a kernel pack"),
+        (data[:16] + b"\4" + data[17:], "has a newer format version"),
         (data[:30] + b"\xff" + data[31:], "is corrupt"),
         (data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :], "is corrupt: k.co fails its checksum"),
         (other_build, "is from another build"),
@@ -124,7 +124,7 @@ def test_data_that_ends_in_its_own_crc_is_told_from_its_like(tmp_path):
     both = ["embed", "--name=both", "--dep=old/k.index", "--dep=new/k.index"]
     assert "different files under" in kernel_embed(*both, cwd=tmp_path, status=1).stderr
     mixed = kernel_embed("verify", "new/k.o", "--sidecar-dir=old", cwd=tmp_path, status=1)
-    assert "another build's" in mixed.stderr
+    assert "side-car from another build" in mixed.stderr
 
 
 def test_the_command_finds_them_behind_a_link_and_names_a_corrupt_one(tmp_path):

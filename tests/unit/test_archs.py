@@ -39,11 +39,11 @@ def test_device_lists_as_people_paste_them(pasted, devices):
         ("gfx924", "nearest is 'gfx942'"),
         ("gxf950", "nearest is 'gfx950'"),
         ("gfx1300", "new:gfx1300"),
-        ("new:banana", "no known architecture"),
+        ("new:banana", "not a known architecture"),
         ("gfx942:xnak-", "xnack-"),
         ("gfx942:xnack-:xnack+", "twice"),
         ("gfx1100:xnack-", "write 'gfx1100'"),
-        (":", "no known architecture"),
+        (":", "not a known architecture"),
     ],
 )
 def test_typos_are_refused(typo, message):

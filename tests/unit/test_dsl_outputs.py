@@ -168,5 +168,5 @@ def test_an_offload_binary_gives_its_images():
     codes = formats.read(compilers.offload_binary(*images, bitcode))
     assert [(c.archs, c.data) for c in codes] == list(zip([("gfx942",), ("sm_80",)], images))
     assert codes[0].notes == ["its 1 image(s) of LLVM bitcode are left out"]
-    with pytest.raises(InputError, match="LLVM offload binary of bitcode"):
+    with pytest.raises(InputError, match="LLVM offload binary with only bitcode"):
         formats.read(compilers.offload_binary(bitcode))

@@ -47,7 +47,7 @@ def test_every_name_in_the_table_is_taken_on_this_machine():
 
 @pytest.mark.parametrize("namespace", ["index", "random", "uint", "FILE", "a::EINVAL", "stdin"])
 def test_a_namespace_that_glibc_has_taken_is_refused_for_linux_only(namespace):
-    with pytest.raises(InputError, match="libc has taken"):
+    with pytest.raises(InputError, match="libc already uses"):
         names.check(namespace, is_linux=True)
     names.check(namespace)
 
@@ -59,5 +59,5 @@ def test_a_namespace_that_the_header_leaves_free_is_accepted(namespace):
 
 @pytest.mark.parametrize("function", ["getppid", "atexit", "log", "_exit", "environ"])
 def test_a_c_function_never_replaces_a_symbol_of_libc(function):
-    with pytest.raises(InputError, match="libc has taken"):
+    with pytest.raises(InputError, match="libc already uses"):
         names.check("k", function)

@@ -107,6 +107,12 @@ def test_a_zstd_bundle_with_no_codec_says_how_to_have_it_read():
         (lambda: b"\xef\xbb\xbf" + LFS_POINTER.replace(b"\n", b"\r\n"), "git lfs pull"),
         (lambda: b"name,size\n", "a text file"),
         (lambda: b"\x7fELF", "truncated"),
+        (
+            lambda: compilers.output_of(
+                "x86_64-w64-mingw32-gcc", "-Wa,-mbig-obj", "-xc", "-c", "/dev/null"
+            ),
+            "a Windows object file",
+        ),
         (lambda: compilers.output_of("gcc", "-xc", "-c", "/dev/null"), "a host x86-64 ELF"),
         (lambda: compilers.code_object("gfx942")[:-1], "truncated"),
         (

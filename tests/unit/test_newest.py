@@ -5,7 +5,7 @@ import pytest
 from kernel_embed import arch, formats, needs
 from kernel_embed.codec import PackageZstd
 from kernel_embed.formats.amd import hsa
-from tests.support import DATA, compilers
+from tests.support import DATA, compilers, kernel_embed
 
 NEWEST = DATA / "newest"
 
@@ -59,8 +59,16 @@ def test_tile_ir_has_the_kernels_and_arguments_of_its_cubin(name, format, archs)
     assert needs.highest(code.images) == {"cuda": "13.4"}
 
 
+@pytest.mark.parametrize("name", ["tile.tilebc", "tile_ir_only.fatbin"])
+@pytest.mark.parametrize("command", ["check", "audit"])
+def test_the_gate_holds_tile_ir_to_the_oldest_cuda(command, name):
+    failed = kernel_embed(command, NEWEST / name, "--runtimes=cuda=13.0", status=1).stdout
+    assert "needs CUDA 13.4" in failed
+    assert "1 of 1 files" in kernel_embed(command, NEWEST / name, "--runtimes=cuda=13.4").stdout
+
+
 def test_tile_ir_with_a_hint_that_we_do_not_know_is_not_taken_as_read():
     data = (NEWEST / "tile.tilebc").read_bytes()
     at = data.index(b"\x0b\x01")
     (code,) = formats.read(data[:at] + b"\x7f" + data[at + 1 :])
-    assert code.images[0].is_unread and "a hint that we do not know" in code.notes[0]
+    assert code.images[0].is_unread and "an unknown hint" in code.notes[0]

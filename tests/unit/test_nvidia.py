@@ -145,7 +145,7 @@ def test_a_stack_takes_in_the_callees_as_nvlink_reports(tmp_path):
     (code,) = formats.read_file(str(tmp_path / "k"))
     assert {kernel.name: kernel.private_bytes for kernel in code.kernels} == stacks
     assert stacks["caller"] >= 160
-    assert code.notes == ["endless recurses, so its private_bytes is its own frame only"]
+    assert code.notes == ["endless uses recursion, so its private_bytes covers only its own frame"]
 
 
 @pytest.mark.parametrize(

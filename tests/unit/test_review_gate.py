@@ -108,8 +108,8 @@ def test_a_waiver_is_a_pattern_and_covers_a_processor_with_any_features(waiver):
     [
         ({}, "nothing to check"),
         ({"waivers": ["add"], "max_stored_bytes": "1"}, "apply to devices"),
-        ({"devices": ["gfx942"], "waivers": ["add@gfx950"]}, "none of the devices"),
-        *[({"max_stored_bytes": text}, "no size") for text in ("-1", "MB", "1TB", "1e3")],
+        ({"devices": ["gfx942"], "waivers": ["add@gfx950"]}, "does not match any of the devices"),
+        *[({"max_stored_bytes": text}, "not a valid size") for text in ("-1", "MB", "1TB", "1e3")],
     ],
 )
 def test_a_gate_that_makes_no_sense_is_an_error(spec, message):

@@ -297,7 +297,7 @@ def test_metal_of_includes_and_macros_is_known_by_its_suffix_or_a_statement(tmp_
         (tmp_path / name).write_text(source)
         (code,) = formats.read_file(str(tmp_path / name), stated=stated)
         assert (code.format, code.kernels, code.includes) == ("metal", [], ("reduce.h",))
-        assert "shows no kernel" in code.notes[0]
+        assert "has no visible kernel" in code.notes[0]
     with pytest.raises(InputError, match="--format GLOB=metal"):
         formats.read_file(str(tmp_path / "k.h"))
 

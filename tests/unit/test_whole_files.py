@@ -94,7 +94,7 @@ def test_zero_padding_is_ordinary(format):
 def test_anything_else_after_the_end_is_told_of(format):
     data = BINARY[format]() + bytes(8) + b"more"
     if format == "tvm":  # Only its end tells its layouts apart.
-        with pytest.raises(InputError, match="no layout that we know"):
+        with pytest.raises(InputError, match="an unknown layout"):
             read(data)
     else:
         assert read(data)[0].notes == ["has 12 bytes after its end, which are not read"]

@@ -55,8 +55,8 @@ def test_a_failed_request_does_not_affect_the_next(worker, tmp_path):
     first = read_files(tmp_path / "out")
     write_files(tmp_path, {"half.co": ADD_942.read_bytes()[:2000], "gfx942/k.co": ADD_950})
     for keys, more, command, message in (
-        (["add.co", "half.co"], [], "pack", "//:k: error: half.co: truncated"),
-        (["gfx942/k.co"], [], "pack", "lies in the folder gfx942/"),
+        (["add.co", "half.co"], [], "pack", "//:k: error: half.co: is truncated"),
+        (["gfx942/k.co"], [], "pack", "is in the folder gfx942/"),
         (good, ["compress=1", "zstd=/bin/false"], "pack", "//:k: error: "),
         (good, [], "absent", "Traceback"),
     ):

@@ -57,13 +57,13 @@ class Unreadable(InputError):
 
 def truncated(what: str, end: int, size: int) -> Truncated:
     return Truncated(
-        f"truncated: {what} ends at byte {end}, but there are only {size} bytes",
+        f"is truncated: {what} ends at byte {end}, but there are only {size} bytes",
         "copy or build the file again",
     )
 
 
 def malformed(cause: str) -> InputError:
-    return InputError(f"malformed: {cause}", "copy or build the file again")
+    return InputError(f"is malformed: {cause}", "copy or build the file again")
 
 
 def printable(text: str) -> str:

@@ -132,8 +132,8 @@ def problem(word):
     processor, settings = _split(word)
     target = _target(processor)
     if not (_is_known(target) or (mark and _is_processor(target))):
-        as_new = ", or write '%s' for a processor newer than our table" % (_NEW + processor)
-        return ("'%s' is no known architecture; the nearest is '%s'\n  fix: correct it%s" %
+        as_new = ", or write '%s' for a processor that is newer than this release" % (_NEW + processor)
+        return ("'%s' is not a known architecture; the nearest is '%s'\n  fix: correct it%s" %
                 (word, _nearest(processor), as_new if _is_processor(target) else ""))
     supported = ("sramecc", "xnack") if processor.startswith("gfx") else ()
     if processor in AMD:
@@ -141,7 +141,7 @@ def problem(word):
     valid = [feature + sign for feature in supported for sign in ("+", "-")]
     if [s for s in settings if s not in valid] or len({s[:-1]: None for s in settings}) < len(settings):
         fix = "use each at most once: " + ", ".join(valid) if valid else "write '%s'" % (mark + processor)
-        return "'%s' has a feature that %s lacks, or has one twice\n  fix: %s" % (word, processor, fix)
+        return "'%s' has a feature that %s lacks, or names a feature twice\n  fix: %s" % (word, processor, fix)
     return ""
 
 def canonical(word, context):

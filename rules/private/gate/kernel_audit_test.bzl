@@ -3,7 +3,7 @@
 load("//rules/private/arch:archs.bzl", "parse_devices")
 load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
 load("//rules/private/toolchains:generator.bzl", "GENERATOR", "ZSTD_ATTR", "ZSTD_HELPER", "display_label", "run_generator")
-load(":verdict.bzl", "SCRIPT_ATTR", "VERDICT_TEST", "declare_script", "refuse_line_breaks")
+load(":verdict.bzl", "SCRIPT_ATTR", "VERDICT_TEST", "declare_script")
 
 visibility("//rules/...")
 
@@ -13,7 +13,6 @@ def _sidecars_in_runfiles(targets):
 
 def _kernel_audit_test_impl(ctx):
     attrs, label = ctx.attr, display_label(ctx.label)
-    refuse_line_breaks(label, attrs.runtimes + attrs.waivers + attrs.include + attrs.sidecar_dirs)
     script, outputs, info = declare_script(ctx, ["full", "brief"])
     sidecars = _sidecars_in_runfiles(attrs.srcs + attrs.against)
     run_generator(

@@ -5,7 +5,7 @@ load("//rules/private:providers.bzl", "KernelMapInfo")
 load("//rules/private/arch:archs.bzl", "parse_devices")
 load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
 load("//rules/private/toolchains:generator.bzl", "GENERATOR", "display_label", "run_generator")
-load(":verdict.bzl", "SCRIPT_ATTR", "SCRIPT_GROUP", "VERDICT_TEST", "declare_script", "refuse_line_breaks")
+load(":verdict.bzl", "SCRIPT_ATTR", "SCRIPT_GROUP", "VERDICT_TEST", "declare_script")
 
 visibility("private")
 
@@ -39,7 +39,6 @@ def _script(ctx, command, params, inputs, texts, **kwargs):
 def _coverage(ctx):
     """The generator's parameters that say which names must resolve on which devices. A baseline records those that do not."""
     attrs, label = ctx.attr, display_label(ctx.label)
-    refuse_line_breaks(label, attrs.names + attrs.waivers + attrs.variants + [attrs.key_prefix])
     return {
         "by_key": attrs.by_key,
         "device": parse_devices(attrs.devices, "%s: devices" % label),
@@ -51,7 +50,6 @@ def _coverage(ctx):
 
 def _kernel_gate_test_impl(ctx):
     attrs, label = ctx.attr, display_label(ctx.label)
-    refuse_line_breaks(label, attrs.runtimes + [attrs.max_stored_bytes])
     params = _coverage(ctx) | {
         "arch": listed_devices(ctx),
         "baseline": ctx.file.baseline,

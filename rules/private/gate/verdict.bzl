@@ -4,7 +4,6 @@ In a cross build, nothing that is built for the target platform can run, not eve
 build action runs the checks on the execution platform, and writes a script that only reports the result.
 """
 
-load("//rules/private/toolchains:generator.bzl", "has_line_break")
 
 visibility("private")
 
@@ -53,8 +52,3 @@ def declare_script(ctx, texts):
     script = ctx.actions.declare_file(name)
     beside = [ctx.actions.declare_file("%s.%s" % (name, text)) for text in texts]
     return script, [script] + beside, DefaultInfo(executable = script, runfiles = ctx.runfiles(beside))
-
-def refuse_line_breaks(label, texts):
-    for text in texts:
-        if has_line_break(text):
-            fail("%s: %r contains a line break. Remove the line break." % (label, text))

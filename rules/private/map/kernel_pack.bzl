@@ -1,4 +1,4 @@
-"""The rule behind both kinds of map. It makes all that their cc_library compiles and links."""
+"""The rule behind kernel_map and embedded_hsa_library. It makes the files that their cc_library compiles and links."""
 
 load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
@@ -6,7 +6,7 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//rules/private:aspect.bzl", "kernel_map_aspect")
 load("//rules/private:providers.bzl", "KernelMapInfo", "MapInfo")
 load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
-load("//rules/private/toolchains:generator.bzl", "GENERATOR", "ZSTD_ATTR", "display_label", "has_line_break")
+load("//rules/private/toolchains:generator.bzl", "GENERATOR", "ZSTD_ATTR", "display_label")
 load(":actions.bzl", "UNSET", "link", "take_sidecar", "write_manifest")
 load(":emit.bzl", "EMIT_ATTRS", "assemble", "emit_accessor", "emit_header", "print_as_source")
 load(":form.bzl", "FORM_ATTRS", "choose_form")
@@ -18,7 +18,7 @@ load(":sidecars.bzl", "ANY", "group_names", "groups_by_folder")
 visibility("//rules/...")
 
 def _check_attributes(ctx, label, namespace, members):
-    """Fails once, with all that analysis must know. The generator checks the rest, for the command too."""
+    """Reports in one error every problem that would stop analysis. The generator checks the other attributes."""
     attrs, problems = ctx.attr, []
     for what, fix, name, parts in (
         ("namespace", "`namespace` (--namespace)", namespace, namespace.split("::")),
@@ -28,19 +28,16 @@ def _check_attributes(ctx, label, namespace, members):
             problems.append(("the %s '%s' %s" % (what, name, name_fault(parts)), "choose another with " + fix))
     if attrs.sidecar_per_arch and attrs.storage != "sidecar":
         problems.append(("`sidecar_per_arch` is set, but the map is embedded", 'set storage = "sidecar"'))
-    texts = [attrs.prefix, attrs.strip_prefix, attrs.function, attrs.symbols, attrs.length_symbols, attrs.length_type, attrs.accessors]
-    texts += attrs.include + attrs.formats.keys() + attrs.formats.values()
-    problems += [("%r has a line break" % text, "take it out") for text in texts if has_line_break(text)]
     problems += [
         (
-            "`deps` has %s, which is no kernel map" % display_label(dep.label),
+            "`deps` has %s, which is not a kernel map" % display_label(dep.label),
             "list only kernel_map and embedded_hsa_library targets; files go in srcs",
         )
         for dep in attrs.deps
         if KernelMapInfo not in dep or not dep[KernelMapInfo].maps
     ]
     problems += [
-        ("`deps` has two builds of %s" % display_label(a.label), "use one with_archs, with all the archs")
+        ("`deps` has two builds of %s" % display_label(a.label), "use a single with_archs target that lists all the archs")
         for a, b in zip(members, members[1:])
         if a.label == b.label
     ]
@@ -112,7 +109,7 @@ def _kernel_pack_impl(ctx):
         OutputGroupInfo(
             manifest = depset([write_manifest(ctx, map, members)]),
             parts = depset(parts),
-            # So that building the map writes its header, though nothing of the map's own includes that.
+            # This makes a build of the map write its header, which none of the map's own sources includes.
             _validation = depset([map.header]),
         ),
     ]
@@ -151,7 +148,7 @@ kernel_pack = rule(
         "strict": attr.bool(),
         "strip_prefix": attr.string(),
         "symbols": attr.string(),
-        # For --noincompatible_enable_cc_toolchain_resolution.
+        # This is needed with --noincompatible_enable_cc_toolchain_resolution.
         "_cc_toolchain": attr.label(default = "@rules_cc//cc:current_cc_toolchain"),
     } | ARCHS_ATTR | EMIT_ATTRS | FORM_ATTRS | ZSTD_ATTR,
     fragments = ["cpp"],

@@ -37,7 +37,7 @@ def name_fault(parts):
         if not part or identifier(part) != part:
             return "is not a C++ name"
         if part in KEYWORDS:
-            return "holds '%s', a C++ keyword or common macro" % part
+            return "contains '%s', which is a C++ keyword or a common macro" % part
     if parts[0] in GLOBAL_NAMES:
-        return "starts with '%s', a name that C++ or the runtime has taken" % parts[0]
+        return "starts with '%s', a name that C++ or the runtime already uses" % parts[0]
     return None

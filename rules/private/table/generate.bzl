@@ -4,7 +4,7 @@ load("//rules/private:aspect.bzl", "kernel_map_aspect")
 load("//rules/private:providers.bzl", "KernelMapInfo")
 load("//rules/private/arch:archs.bzl", "is_folder_wanted")
 load("//rules/private/arch:flags.bzl", "ARCHS_ATTR", "listed_devices")
-load("//rules/private/toolchains:generator.bzl", "GENERATOR", "display_label", "has_line_break", "run_generator")
+load("//rules/private/toolchains:generator.bzl", "GENERATOR", "display_label", "run_generator")
 
 visibility("private")
 
@@ -27,7 +27,7 @@ def _package_of(file):
 def _label(ctx):
     return ctx.label.same_package_label(ctx.attr.table_name)
 
-def _maps(ctx, texts):
+def _maps(ctx):
     """Checks the attributes, and returns the map followed by the maps of its transitive deps."""
     target = ctx.attr.map
     offered = target[KernelMapInfo].maps.to_list() if KernelMapInfo in target else []
@@ -37,8 +37,6 @@ def _maps(ctx, texts):
         problems.append("`map` is %s. Set it to a kernel_map or an embedded_hsa_library." % display_label(target.label))
     if not ctx.files.srcs:
         problems.append("`srcs` is empty. Check the glob.")
-    if [text for text in texts + ctx.attr.variants + ctx.attr.waivers if has_line_break(text)]:
-        problems.append("An attribute contains a line break. Remove the line break.")
     if problems:
         fail("%s: %s" % (display_label(_label(ctx)), " ".join(problems)))
     return own + [map for map in offered if map.label != target.label]
@@ -77,7 +75,7 @@ def _generate(ctx, command, tables, maps, params, outputs):
 def _table_sources_impl(ctx):
     attrs, devices = ctx.attr, listed_devices(ctx)
     columns = ["%s=%s" % column for column in attrs.columns.items()]
-    maps = _maps(ctx, columns + [attrs.name_column, attrs.file_column, attrs.namespace])
+    maps = _maps(ctx)
     tables = [
         file
         for file in depset(ctx.files.srcs).to_list()
@@ -99,7 +97,7 @@ def _table_sources_impl(ctx):
 
 def _aiter_header_impl(ctx):
     params = {"module": ctx.attr.module, "strict": ctx.attr.strict}
-    return _generate(ctx, "aiter_configs", depset(ctx.files.srcs).to_list(), _maps(ctx, []), params, [])
+    return _generate(ctx, "aiter_configs", depset(ctx.files.srcs).to_list(), _maps(ctx), params, [])
 
 _ATTRS = {
     "header": attr.output(),

@@ -14,9 +14,11 @@ def display_label(label):
     """Formats a label as the user would write it."""
     return "//%s:%s" % (label.package, label.name) if not label.workspace_name else str(label)
 
-def has_line_break(text):
-    """Whether the text has a line break. The rules reject such text, because each parameter is one line of a file."""
-    return "\n" in text or "\r" in text
+def _refuse_line_breaks(label, values):
+    """Each parameter is one line of a file, so a line break would turn the user's text into another parameter."""
+    for value in values:
+        if type(value) == "string" and ("\n" in value or "\r" in value):
+            fail("%s: error: %r contains a line break\n  fix: remove it" % (display_label(label), value))
 
 def run_generator(ctx, command, label, params, inputs, outputs, tools = [], zstd = False, worker = True, path_mapping = True, **kwargs):
     """Registers one action of the generator.
@@ -54,6 +56,8 @@ def run_generator(ctx, command, label, params, inputs, outputs, tools = [], zstd
         values, map_each = value if type(value) == "tuple" else (value, None)
         if values != False and values != None:
             values = values if type(values) == "list" else [values]
+            if not map_each:
+                _refuse_line_breaks(label, values)
             args.add_all(values, map_each = map_each, format_each = name + "=%s", expand_directories = False)
     ctx.actions.run(
         executable = generator.executable,

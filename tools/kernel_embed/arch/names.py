@@ -7,7 +7,7 @@ from .products import BRAND_WORDS, LONGEST_NAME, MODEL_WORDS, PROCESSOR_OF
 from .table import AMD, AMD_SPIRV, APIS, NVIDIA
 from .target import FEATURES, UNREAD, Target, is_number
 
-# Marks a processor in the arch list as newer than our table, so that it is not taken for a typo.
+# Marks a processor in the arch list as unknown to this release, so that it is not taken for a typo.
 NEW = "new:"
 
 
@@ -60,7 +60,7 @@ def canonical(word: str) -> str:
     processor = processor_of_product(processor) or _nvidia_spelling(processor)
     target = Target(processor)
     if processor == UNREAD or not (target.is_known or (mark and target.is_processor)):
-        as_new = f", or write '{NEW}{processor}' for a processor newer than our table"
+        as_new = f", or write '{NEW}{processor}' for a processor that is newer than this release"
         raise InputError(
             f"'{word}' is not a known architecture; the nearest is '{_nearest(processor)}'",
             "correct it" + (as_new if target.is_processor else ""),
@@ -69,7 +69,7 @@ def canonical(word: str) -> str:
     valid = [feature + sign for feature in supported for sign in "+-"]
     if any(s not in valid for s in settings) or len({s[:-1] for s in settings}) < len(settings):
         raise InputError(
-            f"'{word}' has a feature that {processor} lacks, or has one twice",
+            f"'{word}' has a feature that {processor} lacks, or names a feature twice",
             f"use each at most once: {', '.join(valid)}" if valid else f"write '{mark}{processor}'",
         )
     return ":".join([processor, *sorted(settings)])

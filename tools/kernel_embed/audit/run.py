@@ -138,7 +138,8 @@ def _check_unjudged(
             findings += [Finding(cause, binary.path, f"{binary.path} {each}") for each in reasons]
     if findings:
         fix = "provide that code in a form the audit can read, waive the file, or use --include to skip it"
-        audit.report.add("unexamined", f"{len(findings)} file(s) may hold code", findings, fix)
+        count = len({finding.subject for finding in findings})
+        audit.report.add("unexamined", f"{count} file(s) may hold code", findings, fix)
 
 
 def _is_waived(waivers: list[Waiver], names: Sequence[str], device: str) -> bool:
@@ -175,4 +176,6 @@ def _check_changes(audit: Audit, waivers: list[Waiver], stated: Collection[str])
                 text = f"{change.binary}: {cause} ({', '.join(open_devices)})"
                 findings.append(Finding(cause, change.binary, text))
     fix = "if the change is intended, list only the devices and runtimes that you still support"
-    audit.report.add("older release", f"{len(findings)} change(s) break it", findings, fix)
+    audit.report.add(
+        "older release", f"{len(findings)} change(s) would break its users", findings, fix
+    )

@@ -113,6 +113,7 @@ class Unpacker:
             stream.seek(0)
             if not is_tar:
                 yield posixpath.splitext(posixpath.basename(file.name))[0], stream
+                self._count(stream.tell())  # Such a file does not declare its size beforehand.
                 return
             with tarfile.open(fileobj=stream, mode="r:", tarinfo=_StrictTarInfo) as tar:
                 for member in tar:

@@ -104,7 +104,8 @@ def main() -> int:
 def start() -> int:
     """Runs `main`, and then lets the process exit without freeing its objects.
 
-    That saves a tenth of the benchmark's time. Our exit handler is registered first, so it runs
+    The benchmark shows that freeing them is a noticeable part of a short run.
+    Our exit handler is registered first, so it runs
     after all the others.
     """
     status: int | None = None

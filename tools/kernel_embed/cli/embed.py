@@ -194,7 +194,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--stamp-only",
         metavar="PATH",
-        help="embed nothing; only write this stamp file, which changes whenever an input does",
+        help="embed nothing; only write this stamp file, which changes whenever a kernel, data or info file does",
     )
     add("--manifest", metavar="PATH", help="also write a JSON description of the map to this file")
 

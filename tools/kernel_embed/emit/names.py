@@ -69,9 +69,9 @@ def _fault(parts: list[str], is_linux: bool) -> str:
         if not (part.isascii() and part.isidentifier()):
             return "is not a C++ name"
         if part in KEYWORDS:
-            return f"holds '{part}', a C++ keyword or common macro"
+            return f"contains '{part}', which is a C++ keyword or a common macro"
     if parts[0] in GLOBAL_NAMES:
-        return f"starts with '{parts[0]}', a name that C++ or the runtime has taken"
+        return f"starts with '{parts[0]}', a name that C++ or the runtime already uses"
     if is_linux and (parts[0] in libc_names.DECLARED or set(parts) & set(libc_names.MACROS)):
         return _TAKEN_BY_LIBC
     return ""

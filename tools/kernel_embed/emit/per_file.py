@@ -140,7 +140,7 @@ def check(naming: Naming, is_plain: bool) -> None:
         fix = f"choose from: {', '.join(LENGTH_TYPES)}"
         raise InputError(f"`length_type` is '{naming.length_type}', which is not supported", fix)
     for template in filter(None, (naming.symbols, naming.length_symbols, naming.accessors)):
-        has_scope = "::" in template and template == naming.accessors != naming.symbols
+        has_scope = "::" in template and template == naming.accessors
         if has_scope or not re.fullmatch(
             r"(?:\w+::)*(?:\w|\{(?:stem|name|key)\})+", template, re.A
         ):

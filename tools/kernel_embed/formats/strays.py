@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..errors import HostBinary, InputError, Truncated
+from .host.sections import COFF_MAGICS
 from .text import UTF16_BOMS, is_text
 
 _REMOVE = "take it out of the sources; plain data goes in kernel_map's data_srcs (--data)"
@@ -13,7 +14,7 @@ _HOST_MACHINES = {3: "x86", 21: "PowerPC", 40: "Arm", 62: "x86-64", 183: "AArch6
 _HOST_FILES = (
     ((b"!<arch>\n", b"!<thin>\n"), "an ar archive"),
     ((b"MZ",), "a Windows executable"),
-    ((b"\x64\x86", b"\x64\xaa"), "a Windows object file"),
+    (COFF_MAGICS, "a Windows object file"),
     ((b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe"), "a Mach-O file"),
 )
 _OTHERS = (
@@ -42,7 +43,9 @@ def refusal(data: bytes) -> InputError:
     if not data:
         return InputError("is empty", "build it again, or take it out of the sources")
     if any(header.startswith(data[: len(header)]) for header in _CUT_HEADERS) and len(data) < 24:
-        return Truncated(f"truncated: only {len(data)} bytes long", "copy or build the file again")
+        return Truncated(
+            f"is truncated: only {len(data)} bytes long", "copy or build the file again"
+        )
     kind, what, fix = _describe(data)
     return kind(f"is {what}, not a GPU kernel", fix)
 

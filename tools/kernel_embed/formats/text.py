@@ -46,7 +46,7 @@ def without_comments(data: Bytes) -> str:
 
 def cut_short(what: str) -> Truncated:
     return Truncated(
-        f"truncated: it ends in the middle of {what}", "copy or generate the file again"
+        f"is truncated: it ends in the middle of {what}", "copy or generate the file again"
     )
 
 

@@ -185,7 +185,7 @@ def _judge(places: tuple[str, ...], held: tuple[str, ...], devices: list[arch.Ta
     new_places = [t for t in map(arch.Target, places) if t.is_amd and not t.is_known]
     archs = tuple(_named(name, new_places[0]) if new_places else name for name in held)
     warnings = [
-        f"{name} is newer than our table of processors; it is accepted anyway"
+        f"{name} is newer than this release of kernel-embed; it is accepted anyway"
         for name in archs
         if not arch.Target(name).is_known
     ]

@@ -13,7 +13,7 @@ from ..resolver import taken_image
 from .report import Finding, Report
 
 _FORMATS = {
-    "cuda": ("cubin", "ptx", "fatbin"),
+    "cuda": ("cubin", "ptx", "fatbin", "tileir"),
     "rocm": ("hsa", "bundle"),
     "vulkan": ("spirv",),
     **dict.fromkeys(needs.APPLE_SYSTEMS, ("metallib",)),

@@ -63,7 +63,9 @@ def _end_of_zip(data: Bytes) -> int:
     start = max(end - _BLOCK - (1 << 16) - 22, 0)
     at = bytes(data[start:end]).rfind(b"PK\x05\x06")
     if at < 0:
-        raise Truncated("truncated: its ZIP directory is missing", "copy or build the file again")
+        raise Truncated(
+            "is truncated: its ZIP directory is missing", "copy or build the file again"
+        )
     return start + at + 22 + unpack("<20xH", data, start + at, "the ZIP directory")[0]
 
 

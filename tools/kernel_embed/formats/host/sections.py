@@ -13,7 +13,8 @@ ELF_MAGIC = b"\x7fELF"
 # A COFF object starts with its machine type: x86-64 or Arm64. A /bigobj object has a different
 # header.
 _COFF_MACHINES, _BIG_COFF = (b"\x64\x86", b"\x64\xaa"), b"\0\0\xff\xff\2\0"
-MAGICS = (ELF_MAGIC, b"MZ", *_COFF_MACHINES, _BIG_COFF)
+COFF_MAGICS = (*_COFF_MACHINES, _BIG_COFF)
+MAGICS = (ELF_MAGIC, b"MZ", *COFF_MAGICS)
 
 # A linked PE file cuts each section name to eight characters, so these are prefixes.
 DEVICE_CODE = (".nv_fatb", ".hip_fat")

@@ -101,7 +101,7 @@ class Module:
             or not functions <= self.parameters.keys()
         ):
             raise Truncated(
-                "truncated: a SPIR-V function is missing or incomplete",
+                "is truncated: a SPIR-V function is missing or incomplete",
                 "copy or build the file again",
             )
 
