@@ -1,4 +1,4 @@
-"""Rules that embed GPU kernels in C++ libraries. docs/reference.md describes each rule."""
+"""Rules that embed GPU kernels in C++ libraries. docs/reference/rules.md describes each rule."""
 
 load("//rules/private/arch:conditions.bzl", _arch_condition = "arch_condition")
 load("//rules/private/arch:select_archs.bzl", _select_archs = "select_archs")

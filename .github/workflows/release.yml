@@ -1,4 +1,4 @@
-# docs/development.md says what each job needs.
+# docs/internals/development.md says what each job needs.
 name: Release
 
 on:

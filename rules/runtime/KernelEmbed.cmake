@@ -8,7 +8,7 @@
 #                               [COMPONENT <component>])
 #
 # The first two functions add a static library <name> with the header <name>.h. This module needs
-# CMake 3.20, or 3.21 with a multi-config generator. docs/cmake.md is the manual.
+# CMake 3.20, or 3.21 with a multi-config generator. docs/guides/cmake.md is the manual.
 include_guard(GLOBAL)
 
 # The functions keep these policies, whichever version the project that calls them asks for.

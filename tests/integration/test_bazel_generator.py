@@ -1,14 +1,14 @@
-"""The generator's toolchain: ours, and those that docs/setup.md has a user declare."""
+"""The generator's toolchain: ours, and those that docs/guides/setup.md has a user declare."""
 
 import ast
 import shutil
 from pathlib import Path
 
 from tests.support import ADD_942, ROOT, run, write_files
+from tests.support.manual import files_on
 from tests.support.probe import assert_holds
-from tests.support.snippets import snippets
 
-PAGE = snippets("docs/setup.md")
+PAGE = files_on("docs/guides/setup.md")
 MAPS = """
 kernel_map(name = "plain", srcs = ["k.co"])
 kernel_map(name = "small", srcs = ["k.co"], compression = "zstd")
@@ -69,7 +69,7 @@ def test_the_refusal_of_a_python_from_path_names_a_way_out_that_works(workspace)
     refusal = workspace.fails("//from_path:plain", FROM_PATH)
     assert "takes its interpreter from PATH" in refusal
     advice = refusal.rpartition("in a BUILD file:")[2].partition("Then give")[0]
-    assert advice.split() == PAGE["interpreter/BUILD.bazel"].split()
+    assert advice.split() == PAGE["interpreter/BUILD.bazel"].partition("\n")[2].split()
     write_files(workspace.path, {"interpreter/BUILD.bazel": advice})
     flags = [FROM_PATH, "--extra_toolchains=//interpreter:toolchain"]
     assert workspace.keys("from_path:plain", *flags) == ["k.co"]
@@ -93,7 +93,9 @@ def test_an_actions_inputs_hold_all_of_python_that_the_generator_imports(workspa
                 modules.update(alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 modules.add(node.module)
-    modules = sorted(m for m in modules if not m.startswith(("kernel_embed", "zstandard")))
+    # Only the command uses zstandard, or starts other processes.
+    unused = ("kernel_embed", "zstandard", "multiprocessing")
+    modules = sorted(m for m in modules if not m.startswith(unused))
     program = f"import {', '.join(modules)}; 'a'.encode('utf-8-sig'); print(sys.prefix)"
     prefix = run(tmp_path / spawn["commandArgs"][0], "-I", "-S", "-c", program).stdout
     assert prefix.startswith(str(tmp_path))

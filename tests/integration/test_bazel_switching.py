@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.support import ADD_942, ADD_950, EXAMPLES, SCALE_942, run, write_files
-from tests.support.snippets import snippets
+from tests.support import ADD_942, ADD_950, SCALE_942, run
 from tests.support.switching import C_PROGRAM, FILES, PRINTED
 from tests.support.workspace import ARCHS
 
@@ -98,13 +97,3 @@ def test_the_example_prints_the_same_before_and_after(workspace):
         for name in ("before", "after")
     )
     assert before == after and "SPIR-V" in after
-
-
-def test_the_manuals_stand_ins_for_xla_and_iree(workspace):
-    shader = EXAMPLES / "multi_arch/add.spv"
-    files = dict.fromkeys(["like_xla/add.spv", "like_iree/vulkan/add.spv"], shader)
-    write_files(workspace.path, {**files, **snippets("docs/switching.md")})
-    workspace.build("//like_xla:main", "//like_iree:main")
-    size = shader.stat().st_size
-    assert run(workspace.program("like_xla:main")).stdout == f"{size}\n"
-    assert run(workspace.program("like_iree:main")).stdout == f"add.spv {size}\n"

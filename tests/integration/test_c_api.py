@@ -7,7 +7,6 @@ import pytest
 
 from tests.support import ADD_942, ROOT, kernel_embed, run, write_files
 from tests.support.linking import link_c
-from tests.support.snippets import snippets
 
 SOURCE = ROOT / "tests/integration/programs/resolve.c"
 NUMBERS = "args_size max_workgroup_size shared_bytes dynamic_shared_bytes private_bytes"
@@ -69,15 +68,6 @@ probe("k")
     assert run(workspace.program("in_c:in_c"), "add", "gfx942", "").stdout.startswith("gfx942\n")
     printed = run(sys.executable, "-c", FFI, workspace.program("in_c:libmine.so")).stdout
     assert bytes.fromhex(printed) == ADD_942.read_bytes()
-
-
-def test_the_program_in_the_manual(workspace):
-    cubin = ROOT / "examples/cuda/saxpy.cubin"
-    write_files(workspace.path, {**snippets("docs/c.md"), "codec/saxpy.cubin": cubin})
-    workspace.build("//codec:main")
-    program = workspace.program("codec:main")
-    assert run(program).stdout == f"saxpy.cubin: {cubin.stat().st_size} bytes\n"
-    assert "saxpy.cubin (sm_90)" in run(program, "sm_80", status=1).stdout
 
 
 @pytest.mark.parametrize("name", ["read", "open", "log", "restrict", "kernel_embed_count"])

@@ -17,7 +17,7 @@ from tests.support import (
     write_files,
 )
 from tests.support.cmake import ADD, HEAD, LIST, MAKE, NINJA, PROGRAM, SCALE, Project
-from tests.support.snippets import snippets
+from tests.support.manual import files_on
 
 MAPS = {
     **{f"hsa/{name}": data for name, data in read_files(HSA).items()},
@@ -27,7 +27,7 @@ MAPS = {
 
 
 def test_the_manuals_wheel(environment, from_wheel, tmp_path):
-    page = snippets("docs/shipping.md")
+    page = files_on("docs/guides/shipping.md")
     files = {name: page[name] for name in ("CMakeLists.txt", "pyproject.toml")}
     write_files(tmp_path / "source", {**MAPS, **files})
     write_files(tmp_path / "source", {"ops.cc": shipping.SOURCE.format(header="own.h")})

@@ -156,7 +156,7 @@ def test_pythons_own_zstd_and_the_package_read_each_other(tmp_path):
 
 
 def test_a_higher_level_is_smaller(tmp_path):
-    write_files(tmp_path, {"in/text": (ROOT / "docs/reference.md").read_bytes()})
+    write_files(tmp_path, {"in/text": (ROOT / "docs/reference/rules.md").read_bytes()})
 
     def stored(level):
         embed(tmp_path, {}, f"--compression-level={level}", "--manifest=m.json")

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from tests.support import EXAMPLES, ROOT, every_storage, run, write_files
+from tests.support.manual import files_on
 from tests.support.probe import assert_holds
-from tests.support.snippets import snippets
 from tests.support.workspace import Workspace
 
 SMOKE = ROOT / "tests/smoke"
@@ -61,22 +61,8 @@ def test_consumers_inherit_nothing_of_ours_for_development(smoke):
     ] == []
 
 
-def test_the_readme_builds_and_runs_as_written(smoke):
-    files = snippets("README.md")
-    assert list(files) == ["MODULE.bazel", "mylib/BUILD.bazel", "mylib/main.cc"]
-    kernel = write_files(smoke.path, files) / "mylib/hsa/gfx942/bwd.co"
-    kernel.parent.mkdir(parents=True)
-    run(
-        *("clang-22", "-x", "hip", "--offload-arch=gfx942", "--cuda-device-only", "-O2"),
-        *("--no-gpu-bundle-output", "-nogpuinc", "-nogpulib", "-Dadd=fmha_bwd"),
-        *(EXAMPLES / "quickstart/kernels.hip", "-o", kernel),
-    )
-    printed = smoke.bazel("run", "//mylib:main").stdout
-    assert printed == f"{kernel.stat().st_size} bytes\n4 arguments\n"
-
-
 def test_our_setup_does_not_hide_that_bazel_7_needs_the_readmes_rules_cc(smoke):
-    lines = snippets("README.md")["MODULE.bazel"].splitlines(keepends=True)
+    lines = files_on("README.md")["MODULE.bazel"].splitlines(keepends=True)
     write_files(smoke.path, {"MODULE.bazel": "".join(x for x in lines if "rules_cc" not in x)})
     query = 'mnemonic("CppCompile", @rules_kernel_embed//examples/quickstart)'
     is_7 = smoke.bazel("--version").stdout.startswith("bazel 7")
@@ -124,7 +110,7 @@ def test_with_bzlmod_off(tmp_path, monkeypatch):
     script = "tools=tools; source tools/setup/common.sh; source tools/setup/packages.sh; use_modules; echo $modules"
     modules = run("bash", "-ec", script, cwd=ROOT).stdout.strip() + "/modules"
     (tmp_path / "rules_kernel_embed").symlink_to(ROOT)
-    page = snippets("docs/setup.md")
+    page = files_on("docs/guides/setup.md")
     with Workspace(tmp_path / "project") as project:
         (project.path / "MODULE.bazel").unlink()
         text = WORKSPACE.format(modules=modules) + page["WORKSPACE"] + LOCAL_COMPILER

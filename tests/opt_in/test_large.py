@@ -24,7 +24,7 @@ def test_three_gigabytes_run_as_side_cars_and_are_refused_embedded(workspace):
         assert {key: (blob.size, blob.crc) for key, blob in found.items()} == expected
         assert workspace.program("large:beside_probe").stat().st_size < 1 << 20
         output = workspace.fails("//large:within_probe")
-        assert 'set storage = "sidecar" (docs/storage.md)' in output
+        assert 'set storage = "sidecar" (docs/guides/shipping.md)' in output
         assert "relocation" not in output
     finally:
         for name in expected:

@@ -1,4 +1,4 @@
-"""The planner of delta chains keeps to the bounds in docs/storage.md and docs/pack.md."""
+"""The planner of delta chains keeps to the bounds in docs/guides/compression.md and docs/internals/pack.md."""
 
 import random
 

@@ -1,4 +1,4 @@
-"""The gate's verdicts on devices, the baseline and the budget, as docs/releasing.md has them."""
+"""The gate's verdicts on devices, the baseline and the budget, as docs/guides/gate.md has them."""
 
 import json
 import random

@@ -1,4 +1,4 @@
-"""A row leads to the kernel of a bundle that its device would choose, by docs/archs.md."""
+"""A row leads to the kernel of a bundle that its device would choose, by docs/reference/compatibility.md."""
 
 from itertools import permutations
 

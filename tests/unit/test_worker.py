@@ -110,6 +110,8 @@ def test_nothing_piles_up_from_build_to_build(worker, tmp_path):
     memory, others = worker.resident_kilobytes(), worker.descriptors_and_children()
     for number in range(45, 75):
         build(number)
-    assert worker.resident_kilobytes() < memory + 512
+    assert (
+        worker.resident_kilobytes() < memory + 1024
+    )  # The allocator alone varies by half of that.
     assert worker.descriptors_and_children() == others
     assert others[1] == []

@@ -1,4 +1,4 @@
-"""The checked-in files that are made from others. Bazel runs reference.py, for docs/reference.md."""
+"""The checked-in files that are made from others. Bazel runs reference.py, for docs/reference/rules.md."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from . import rows, tables
 
 def files() -> dict[str, str]:
     """Each one's text, by its path from the repository root."""
-    pack_page = (Path(__file__).parents[2] / "docs/pack.md").read_text(encoding="utf-8")
+    pack_page = (Path(__file__).parents[2] / "docs/internals/pack.md").read_text(encoding="utf-8")
     return {
-        "docs/pack.md": rows.markdown(pack_page),
+        "docs/internals/pack.md": rows.markdown(pack_page),
         "rules/private/arch/tables.bzl": tables.starlark(),
         "rules/runtime/kernel_embed/internal/abi_version.inc": tables.abi_version(),
         "rules/runtime/kernel_embed/internal/arch_table.inc": tables.cpp(),

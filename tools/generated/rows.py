@@ -1,4 +1,4 @@
-"""The pack's schema, as C++ structs and as the tables of docs/pack.md."""
+"""The pack's schema, as C++ structs and as the tables of docs/internals/pack.md."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 """Reads and checks GPU kernels, packs them, and emits what a C++ build needs to embed the pack.
 
-As a library, this package looks up kernels just as the C++ runtime does. See docs/python.md.
+As a library, this package looks up kernels just as the C++ runtime does. See docs/reference/python.md.
 
     kernels = kernel_embed.open("libmine.so")
     code = kernels.resolve("gemm", "gfx942:sramecc+:xnack-").blob.data

@@ -1,6 +1,6 @@
 """The single table of the oldest driver, runtime or operating system that can load a file.
 
-Each function turns a fact that a reader found into a Need. docs/requirements.md has the same table.
+Each function turns a fact that a reader found into a Need. docs/reference/compatibility.md has the same table.
 For a version that is newer than the table, we extend the table's pattern to later releases.
 """
 

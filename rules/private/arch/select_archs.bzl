@@ -17,9 +17,7 @@ def _condition(arch):
 def select_archs(by_arch):
     """Selects the items of every arch that the arch flag wants, without duplicates and in the order written.
 
-    ```starlark
-    srcs = select_archs({"sm_90": ["gemm.cubin"], ("gfx942", "gfx950"): ["gemm.hsaco"]})
-    ```
+    docs/guides/architectures.md has an example.
 
     Args:
       by_arch: A dict whose values are lists of items. Each key is an arch, the label of an `arch_condition`,

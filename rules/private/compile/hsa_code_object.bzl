@@ -20,7 +20,7 @@ def _compiler(ctx, arch):
         fail("%s: `archs` has %s, which is not an AMD architecture. Build it with generated_kernels." % (label, arch))
     if not ctx.toolchains[_COMPILER]:
         fail(("%s: found no compiler for AMD GPUs that runs on the execution platform. Install ROCm or clang 17 " +
-              "or later, and register @local_amdgpu//:all or an amdgpu_toolchain. See docs/compiling.md.") % label)
+              "or later, and register @local_amdgpu//:all or an amdgpu_toolchain. See docs/guides/compiling.md.") % label)
     return ctx.toolchains[_COMPILER].amdgpu
 
 def _flags_of(headers):
@@ -73,7 +73,7 @@ hsa_code_object = rule(
     doc = """Compiles kernels into one AMD code object for each arch that the arch flag wants.
 
 List this target in the `srcs` of a map, where each code object gets the key `<name>/<arch>/<name>.hsaco`.
-docs/compiling.md explains how to register the compiler.""",
+docs/guides/compiling.md explains how to register the compiler.""",
     implementation = _hsa_code_object_impl,
     attrs = {
         "archs": attr.string_list(

@@ -59,7 +59,7 @@ _kernel_audit_test = rule(
 def kernel_audit_test(name, srcs, devices = [], runtimes = [], waivers = [], include = [], sidecar_dirs = [], against = [], **kwargs):
     """Tests that the files you ship have GPU code for your devices, whether that code is in maps or was compiled in by nvcc or hipcc.
 
-    The test needs no GPU, and it never loads or runs the files that it reads. See docs/audit.md.
+    The test needs no GPU, and it never loads or runs the files that it reads. See docs/guides/audit.md.
 
     Args:
       name: The test's name.

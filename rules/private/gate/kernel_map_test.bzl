@@ -31,7 +31,7 @@ def kernel_map_test(
     """Tests that a map has code for your devices and runtimes, stays compatible with a baseline, and fits a size budget.
 
     The test needs no GPU, and it runs no program that was built for the target platform. If you set
-    `baseline`, `bazel run <name>.update` creates or rewrites that file. See docs/releasing.md.
+    `baseline`, `bazel run <name>.update` creates or rewrites that file. See docs/guides/gate.md.
 
     Args:
       name: The test's name.

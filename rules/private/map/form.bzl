@@ -1,4 +1,4 @@
-"""Chooses the form in which a map's bytes reach the linker. docs/support.md describes the forms."""
+"""Chooses the form in which a map's bytes reach the linker. docs/guides/setup.md describes the forms."""
 
 load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")

@@ -72,7 +72,7 @@ kernel_sidecars = rule(
     doc = """Collects the side-car files that one release package needs, directly in this target's Bazel package with no subfolders.
 
 Ship the files next to the library, for example by listing this target in the `srcs` of a `pkg_tar` or the
-`deps` of a `py_wheel`. See docs/shipping.md.""",
+`deps` of a `py_wheel`. See docs/guides/shipping.md.""",
     implementation = _kernel_sidecars_impl,
     attrs = {
         "archs": attr.string_list(

@@ -1,4 +1,4 @@
-"""embedded_hsa_library and kernel_map."""
+"""The macros kernel_map and embedded_hsa_library."""
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//rules/private:copts.bzl", "COPTS")
@@ -11,12 +11,12 @@ load(":sidecars.bzl", "map_sidecars")
 
 visibility("//rules/...")
 
-# Of Bazel's common attributes, those that the helper targets need too.
+# The helper targets also need these of Bazel's common attributes.
 _SHARED = ("compatible_with", "restricted_to", "tags", "target_compatible_with", "testonly")
 _EXECUTION = ("exec_compatible_with", "exec_properties", "features")
 
 def _may_be(value, wanted):
-    """A macro cannot see into a select(), so it provides for any outcome."""
+    """A macro cannot see into a select(), so it must allow for any value."""
     return type(value) == "select" or value == wanted
 
 def kernel_map(
@@ -48,46 +48,50 @@ def kernel_map(
         length_type = "unsigned int",
         accessors = False,
         **kwargs):
-    """A `cc_library` that holds kernels of any format, and offers those of other maps.
+    """Makes a map, which is a `cc_library` that holds kernel files of any format.
 
-    Its header declares `<namespace>::kernels()`. `<name>.manifest` is its contents as JSON, and
-    `<name>.sidecars` the side-cars that it and its deps need at run time.
+    The library's header declares `<namespace>::kernels()`, which returns the map. The target `<name>.manifest`
+    lists the map's contents as JSON, and `<name>.sidecars` has the side-cars that it needs at run time.
+    See docs/guides/maps.md.
 
     Args:
-      name: The library's name.
-      srcs: Kernel files, filegroups or directories, from any repository.
-      deps: Maps whose entries this one also offers. Their bytes are linked once.
-      data_srcs: Plain data, such as constant tables, which is embedded unread.
-      info: JSON files that state what a format does not tell. See docs/formats.md.
-      include: Globs that pick files from directories, each matched against the end of a path.
-        By default, all files.
-      strip_prefix: Leading folders to take off each file's path within its own package.
-      prefix: Text to put before what is left. The result is the file's key.
-      namespace: The C++ namespace; `a::b` is allowed. By default, the name as an identifier.
-      header: The header's name. By default, `<name>.h`.
-      alignment: Of each blob in memory: a power of two up to 2 MiB. By default, 4096 for AMD code
-        objects and bundles, and 64 for the rest.
-      allow_empty: Whether the map may be empty. A map that only the arch flag leaves empty is always allowed.
-      compression: `"none"` or `"zstd"`.
-      storage: `"embedded"`, or `"sidecar"` to keep the bytes in files beside the binary.
-      read_compressed: Builds zstd for the generator, to read kernel names in zstd-compressed
-        bundles and fatbins. `compression = "zstd"` implies it.
-      compression_level: With zstd, from 1 to 22. By default, 9.
-      sidecar_per_arch: With side-cars, makes one for each arch, and an output group of
-        `<name>.sidecars` for each. See docs/storage.md.
-      formats: Maps globs of keys to formats, for text whose content does not tell. The first that matches counts.
-      c_function: Makes the header valid C99 too, and declares an accessor of this name. See docs/c.md.
-      aiter: Whether this is AITER's embedded map. See docs/aiter.md.
-      strict: Makes each warning about the map's own files an error, such as that a file cannot load.
-      flatten: Cuts each key to `prefix` and the file's own name. Arch folders still count.
-      function: Renames `kernels()`, so that two maps can share a namespace.
-      symbols: Defines an array and a length for each file, as xxd does, by a template such as `"cubin_{stem}"`.
-        It may also have `{name}` or `{key}`, and may start with a C++ namespace. See docs/switching.md.
-      length_symbols: The template for the lengths. By default, that of `symbols` and `_len`.
-      length_type: Their type: `unsigned int`, `int`, `size_t`, `unsigned long long`, or a `uint32_t` or `uint64_t`, signed or not.
-      accessors: Declares a function for each file that returns its `Blob`. `True` names each by the file's stem,
-        and a template such as `"{key}"` in another way.
-      **kwargs: Common attributes, and others of `cc_library` such as `linkstatic`.
+      name: The name of the library.
+      srcs: The kernel files, or filegroups or directories of them, from any repository.
+      deps: Other maps, whose entries this map also offers. Their bytes are linked only once.
+      data_srcs: Files that are not kernels, such as constant tables. They are embedded without being checked.
+      info: JSON files that state facts about kernels which their format does not record. See docs/reference/formats.md.
+      include: Globs that choose among the files of the directories in `srcs`. Each is matched against the end of a
+        path. By default, every file is taken.
+      strip_prefix: Leading folders to remove from each file's path within its own package, when its key is made.
+      prefix: Text to put at the start of every key, after `strip_prefix` has been removed.
+      namespace: The C++ namespace of `kernels()`, which may be nested, as in `a::b`. The default is made from `name`.
+      header: The file name of the header. The default is `<name>.h`.
+      alignment: The alignment of each blob in memory, as a power of two up to 2 MiB. The default is 4096 for AMD code
+        objects and bundles, and 64 for other files.
+      allow_empty: Whether the map may have no files. A map is always allowed to be empty because of the arch flag.
+      compression: `"none"`, or `"zstd"` to compress the kernels. See docs/guides/compression.md.
+      storage: `"embedded"`, or `"sidecar"` to keep the kernels in files beside the binary. See docs/guides/shipping.md.
+      read_compressed: Whether to build zstd for the generator, so that it can read the kernel names in bundles and
+        fatbins that are compressed with zstd. `compression = "zstd"` implies this.
+      compression_level: The zstd level, from 1 to 22, if the map is compressed. The default is 9.
+      sidecar_per_arch: Whether a side-car map has a separate file for each arch. `<name>.sidecars` then has an output
+        group for each.
+      formats: A dict from globs of keys to formats, for text files whose content does not show their format. The first
+        glob that matches a file applies.
+      c_function: The name of a C function that returns the map. With it, the header is also valid C99.
+        See docs/reference/runtime.md.
+      aiter: Whether the map serves as AITER's embedded map. See docs/guides/aiter.md.
+      strict: Whether each warning about the map's own files, such as that a file cannot load, is an error.
+      flatten: Whether each key is only `prefix` and the file's own name. The arch folders in its path still apply.
+      function: The name of the function that returns the map. Change it to let two maps share a namespace.
+      symbols: A template such as `"cubin_{stem}"`, by which each file gets an array and a length, as with xxd. It can
+        also use `{name}` or `{key}`, and can start with a C++ namespace. See docs/guides/switching.md.
+      length_symbols: The template for the names of those lengths. The default is `symbols` followed by `_len`.
+      length_type: The type of those lengths: `unsigned int`, `int`, `size_t`, `unsigned long long`, `uint32_t`,
+        `int32_t`, `uint64_t` or `int64_t`.
+      accessors: Whether each file gets a function that returns its `Blob`. With `True`, the function is named after the
+        file's stem. A template such as `"get_{key}"` names it in another way.
+      **kwargs: Bazel's common attributes, and other attributes of `cc_library`, such as `linkstatic`.
     """
     shared = {key: kwargs[key] for key in _SHARED if key in kwargs}
     public = shared | {"visibility": kwargs.get("visibility")}
@@ -167,14 +171,14 @@ def kernel_map(
     )
 
 def embedded_hsa_library(name, srcs = [], aiter = False, **kwargs):
-    """A `kernel_map` that takes only AMD code objects and offload bundles.
+    """Makes a map as `kernel_map` does, but accepts only AMD code objects and offload bundles.
 
     Args:
-      name: The library's name.
-      srcs: Code objects and bundles, filegroups or directories, from any repository.
-      aiter: Whether this is AITER's embedded map. See docs/aiter.md.
-      **kwargs: The other attributes of `kernel_map`, but for `deps` and `data_srcs`.
+      name: The name of the library.
+      srcs: The code objects and bundles, or filegroups or directories of them, from any repository.
+      aiter: Whether the map serves as AITER's embedded map. See docs/guides/aiter.md.
+      **kwargs: Passed on to `kernel_map`, except for `deps` and `data_srcs`.
     """
     if "deps" in kwargs or "data_srcs" in kwargs:
-        fail("embedded_hsa_library %s takes no deps or data_srcs. Use kernel_map for those." % name)
+        fail("embedded_hsa_library %s does not take `deps` or `data_srcs`. Use kernel_map for those." % name)
     kernel_map(name = name, srcs = srcs, aiter = aiter, _amd_only = True, **kwargs)

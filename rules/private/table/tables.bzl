@@ -40,7 +40,7 @@ def kernel_table(
         namespace = None,
         header = None,
         **kwargs):
-    """Turns CSV files into a `cc_library` of typed C++ rows, and checks each row against a map. See docs/tables.md.
+    """Turns CSV files into a `cc_library` of typed C++ rows, and checks each row against a map. See docs/guides/tables.md.
 
     The generated header declares `<namespace>::rows()`. The target `<name>.unused` lists the map's files that
     no row refers to.

@@ -17,7 +17,7 @@ py_runtime(name = "python", interpreter_path = "/usr/bin/python3", python_versio
 kernel_embed_toolchain(name = "generator", python = ":python")
 toolchain(name = "toolchain", toolchain = ":generator", toolchain_type = "@rules_kernel_embed//rules:toolchain_type")
 
-Then give that last target to register_toolchains() or --extra_toolchains. See docs/setup.md."""
+Then give that last target to register_toolchains() or --extra_toolchains. See docs/guides/setup.md."""
 
 def _current_python_impl(ctx):
     return [ctx.toolchains[_PYTHON].py3_runtime]

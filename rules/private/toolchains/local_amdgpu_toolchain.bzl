@@ -70,7 +70,7 @@ def _amdgpu_impl(mctx):
     return mctx.extension_metadata(reproducible = True)
 
 amdgpu = module_extension(
-    doc = "A module extension that declares the repository `@local_amdgpu` with `local_amdgpu_toolchain`. docs/compiling.md shows how to register its toolchain.",
+    doc = "A module extension that declares the repository `@local_amdgpu` with `local_amdgpu_toolchain`. docs/guides/compiling.md shows how to register its toolchain.",
     implementation = _amdgpu_impl,
     tag_classes = {"local": tag_class(doc = "Configures `@local_amdgpu`. This tag is optional, and it is ignored outside the root module.", attrs = _ATTRS)},
 )

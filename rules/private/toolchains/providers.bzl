@@ -1,4 +1,4 @@
-"""The providers that the two types of toolchain return. docs/setup.md shows a rule that creates one."""
+"""The providers that the two types of toolchain return. docs/guides/setup.md shows a rule that creates one."""
 
 visibility("//rules/...")
 

@@ -1,4 +1,4 @@
-// Looks up embedded GPU kernels. docs/runtime.md is the manual.
+// Looks up embedded GPU kernels. docs/reference/runtime.md is the manual.
 //
 // Everything here is safe to call from any thread and from global constructors. Blob, Kernel, Arg
 // and List are small values that are cheap to copy. These values, and every string_view that they

@@ -1,1 +1,1 @@
-"""Reports which GPUs a program, library or package has code for. See docs/audit.md."""
+"""Reports which GPUs a program, library or package has code for. See docs/guides/audit.md."""

@@ -27,7 +27,7 @@ _FAILURES = {
 
 
 class AuditSpec(NamedTuple):
-    """The audit's settings, which docs/audit.md describes. `archs` is the arch flag's value."""
+    """The audit's settings, which docs/guides/audit.md describes. `archs` is the arch flag's value."""
 
     paths: Sequence[str]
     devices: Sequence[str] = ()

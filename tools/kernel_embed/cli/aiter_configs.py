@@ -1,6 +1,6 @@
 """Writes asm_MODULE_configs.hpp as AITER's hsa/codegen.py does, and checks each row against its file.
 
-A broken row is kept, with a warning. See docs/tables.md for details.
+A broken row is kept, with a warning. See docs/guides/aiter.md for details.
 
 example:
   AITER_GPU_ARCHS='gfx942;gfx950' kernel-embed aiter-configs --hsa-dir aiter/hsa -m fmha_v3_bwd -o build

@@ -2,7 +2,7 @@
 
 This writes NAME.h and NAME.cc, the kernels in the form that --form selects, and NAME.index, which
 another map can take as a --dep. Compile the outputs against the C++ runtime, whose directory
-`kernel-embed path runtime` prints. See docs/command.md for details.
+`kernel-embed path runtime` prints. See docs/guides/cmake.md for details.
 
 Each embedded file is looked up by its key, which by default is its path within --root.
 

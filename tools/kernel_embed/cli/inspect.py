@@ -134,7 +134,7 @@ def _show_contents(indexes: list[Index], demangle: bool) -> None:
             f"{name or '(none)':{width}} {total['files']:7} {total['size']:14,} {total['stored_size']:14,}"
         )
     if highest := needs.highest(image for entry in entries for image in entry.images):
-        show(f"\nTo load all of this code takes {needs.words(highest)}.")
+        show(f"\nLoading all of this code requires {needs.words(highest)}.")
 
 
 def _image_lines(image: Image) -> list[str]:

@@ -2,7 +2,7 @@
 
 A selector table is a CSV file in which each row names a kernel and its file. This checks each row
 against a map that `embed` wrote, and writes NAME.h and NAME.cc. Compile those and link them with
-the map. See docs/tables.md for details.
+the map. See docs/guides/tables.md for details.
 
 examples:
   kernel-embed table --name rows --map gen/fmha.index --output-dir gen hsa/*/fmha/*.csv

@@ -1,4 +1,4 @@
-"""Converts a kernel to and from JSON. Its fields match model.Kernel; see docs/formats.md."""
+"""Converts a kernel to and from JSON. Its fields match model.Kernel; see docs/reference/formats.md."""
 
 from __future__ import annotations
 

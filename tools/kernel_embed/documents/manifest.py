@@ -1,4 +1,4 @@
-"""Reads and writes a manifest, which lists a map's contents as JSON. See docs/command.md."""
+"""Reads and writes a manifest, which lists a map's contents as JSON. See docs/reference/command.md."""
 
 from __future__ import annotations
 

@@ -20,7 +20,7 @@ LENGTH_TYPES = {
 
 
 class Naming(NamedTuple):
-    """The attributes of the same names in docs/reference.md. An empty template generates nothing."""
+    """The attributes of the same names in docs/reference/rules.md. An empty template generates nothing."""
 
     symbols: str = ""
     length_symbols: str = ""

@@ -1,4 +1,4 @@
-"""The public API of `import kernel_embed`. See docs/python.md."""
+"""The public API of `import kernel_embed`. See docs/reference/python.md."""
 
 from __future__ import annotations
 

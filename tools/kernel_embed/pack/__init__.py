@@ -1,1 +1,1 @@
-"""The pack: the one container for embedded, compressed and side-car kernels. See docs/pack.md."""
+"""The pack: the one container for embedded, compressed and side-car kernels. See docs/internals/pack.md."""

@@ -1,6 +1,6 @@
 """Delta chains: each blob is compressed against a few similar ones, called its bases.
 
-docs/storage.md describes the trade-offs.
+docs/guides/compression.md describes the trade-offs.
 """
 
 from __future__ import annotations

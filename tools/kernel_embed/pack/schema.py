@@ -1,7 +1,7 @@
 """The single definition of every kind of row in a pack.
 
 Python packs and reads them through this file. tools/update_generated makes the C++ structs and the
-tables of docs/pack.md from it.
+tables of docs/internals/pack.md from it.
 
 Each field is one line with its name, type and meaning. The type is u32, u64, String, Ref[table] for
 a row's number, or Run[table] for a first row and a count.

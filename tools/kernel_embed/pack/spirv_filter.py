@@ -1,4 +1,4 @@
-"""A reversible filter that makes similar SPIR-V modules look alike to zstd. docs/pack.md defines it.
+"""A reversible filter that makes similar SPIR-V modules look alike to zstd. docs/internals/pack.md defines it.
 
 Two builds of a shader number their ids differently, and so differ in nearly every word. The filter
 writes most ids relative to the ids just before them. internal/spirv_filter.h undoes it in C++.

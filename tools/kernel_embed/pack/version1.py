@@ -1,4 +1,4 @@
-"""Reads an index of format version 1, whose layout never changes. docs/pack.md has the differences."""
+"""Reads an index of format version 1, whose layout never changes. docs/internals/pack.md has the differences."""
 
 from __future__ import annotations
 

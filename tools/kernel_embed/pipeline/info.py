@@ -1,4 +1,4 @@
-"""Reads info files, where users state kernel facts that a format lacks. See docs/formats.md."""
+"""Reads info files, where users state kernel facts that a format lacks. See docs/reference/formats.md."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ MAX_SIZE = 16 << 20
 _FIELDS = ("key", *(name for name in KERNEL_FIELDS if name != "target"))
 # A statement can add a kernel only in these formats, where the reader may have missed one.
 _OPEN_FORMATS = ("metal", "metallib")
-_FIX = "correct it; docs/formats.md lists the fields"
+_FIX = "correct it; docs/reference/formats.md lists the fields"
 
 
 class Statement:

@@ -20,7 +20,7 @@ ANY_ARCH = "any"
 
 @dataclass
 class MapSpec:
-    """docs/reference.md describes the fields that are attributes of kernel_map."""
+    """docs/reference/rules.md describes the fields that are attributes of kernel_map."""
 
     label: str
     accessor: str = ""
@@ -114,5 +114,5 @@ def too_large(size: int) -> InputError:
     return InputError(
         "would embed at least "
         f"{size >> 20} MiB, but no more than {MAX_EMBEDDED >> 20} MiB can be linked",
-        'set storage = "sidecar" (docs/storage.md), or compress the map, or build for fewer archs',
+        'set storage = "sidecar" (docs/guides/shipping.md), or compress the map, or build for fewer archs',
     )

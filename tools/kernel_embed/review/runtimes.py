@@ -84,7 +84,7 @@ def _findings(entry: Entry, runtime: str, version: str, devices: list[str]) -> I
         for need in own:
             if needs.order(need.version) > needs.order(version):
                 release = needs.release(runtime, need.version)
-                way_out = f"; or {need.fix}" if need.fix else ""
+                way_out = f". To avoid that, {need.fix}" if need.fix else ""
                 detail = f"{where} needs {release}, for {need.cause}{way_out}"
                 yield Finding(f"{need.cause} needs {release}", key, detail)
         if image.is_unread:

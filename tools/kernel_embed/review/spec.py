@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class GateSpec(NamedTuple):
-    """The requirements for a map. docs/releasing.md describes the fields that are rule attributes.
+    """The requirements for a map. docs/guides/gate.md describes the fields that are rule attributes.
 
     `archs` is the list that the map was built for, if any. `update` is the command that writes the
     baseline, and is empty for a gate without one. `baseline` is empty if the file is missing.

@@ -1,4 +1,4 @@
-// A pack's index, read in place. docs/pack.md describes it. Not for direct use.
+// A pack's index, read in place. docs/internals/pack.md describes it. Not for direct use.
 #ifndef KERNEL_EMBED_INTERNAL_INDEX_H_
 #define KERNEL_EMBED_INTERNAL_INDEX_H_
 

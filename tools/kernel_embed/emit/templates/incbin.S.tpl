@@ -21,7 +21,7 @@
   .type SYMBOL,%object
   .balign %{alignment}
 #else
-#error "This object format is unknown. Use the source form: see docs/support.md."
+#error "This object format is unknown. Use the source form: see docs/guides/setup.md."
 #endif
 
   .globl SYMBOL

@@ -1,4 +1,4 @@
-"""Reads and writes TVM's serialised device modules. docs/formats.md gives the three layouts."""
+"""Reads and writes TVM's serialised device modules. docs/reference/formats.md gives the three layouts."""
 
 from __future__ import annotations
 
