@@ -11,7 +11,7 @@ MapInfo = provider(
     doc = "Describes one map. `KernelMapInfo.maps` holds items of this type.",
     fields = {
         "label": "Label: the label of the map's `cc_library`.",
-        "index": "File: the map's index, in the format that docs/internals/pack.md describes.",
+        "index": "File: the map's index, which `kernel-embed inspect` can read.",
         "header": "File: the header that declares the map's accessor function.",
         "namespace": "str: the C++ namespace of the map's accessor function.",
         "unique": "str: the inline namespace inside `namespace`, which is unique to this map.",

@@ -124,5 +124,5 @@ def test_the_command_lists_no_side_car_that_is_missing(tmp_path):
     assert listed == f"{tmp_path}/k.gfx942.kpack\n"
     (tmp_path / "k.gfx950.kpack").unlink()
     assert "is missing" in kernel_embed("sidecars", "k.index", cwd=tmp_path, status=1).stderr
-    said = kernel_embed("verify", "k.o", "--archs=sm_90", cwd=tmp_path, status=1).stderr
+    said = kernel_embed("verify", "k.o", "--archs=gfx942,sm_90", cwd=tmp_path, status=1).stderr
     assert "has nothing for sm_90" in said

@@ -190,6 +190,19 @@ def test_a_table_with_no_file_column_is_checked_by_name(tmp_path):
     assert "the nearest is 'scale'" in said and "'scale' is built for gfx942" in said
     misspelt = table(tmp_path, {"tuned.csv": "knl_name,co_nme\nadd,gone.co\n"}, status=1).stderr
     assert "the nearest is 'co_nme'" in misspelt
+    said = table(tmp_path, {"tuned.csv": tuned}, "--file-column=path", status=1).stderr
+    assert "has no column 'path'" in said
+
+
+def test_a_table_that_is_checked_by_name_never_falls_back_from_a_variant(tmp_path):
+    files = {
+        "tuned.csv": "arch,knl_name\ngfx942,add\n",
+        "hsa/gfx942/other/MI300/add.co": ADD_942,
+    }
+    said = table(tmp_path, files, *VARIANTS, status=1).stderr
+    assert "'add' is in MI300/, but not in MI308/" in said
+    table(tmp_path, files, *VARIANTS, "--waive=add")
+    assert printed(tmp_path, 'row.kernel("MI308").has_value()') == ["0"]
 
 
 def test_a_huge_file_is_refused(tmp_path):

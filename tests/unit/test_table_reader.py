@@ -179,12 +179,13 @@ def test_the_nearest_of_many_like_names_is_the_one_that_was_mistyped():
     assert suggest.hint("a", []) == ""
 
 
+@pytest.mark.parametrize("separator", [",", ", ", "\t", ";"])
 @pytest.mark.parametrize(
-    "value", ["#SPILL!", "#CALC!", "#####", "#N/A", "#DIV/0!", "#WERT!", "#¡REF!"]
+    "value", ["#SPILL!", "#CALC!", "#####", "#N/A", "#N/D", "#Н/Д", "#DIV/0!", "#WERT!", "#¡REF!"]
 )
-def test_a_spreadsheets_error_value_is_a_cell_in_any_column(value):
+def test_a_spreadsheets_error_value_is_a_cell_in_any_column(value, separator):
     rows = [[value, "k", "f", "1"], ["1", "k", "f", value]]
-    table, errors = read("a,name,file,z\n" + "".join(",".join(row) + "\n" for row in rows))
+    table, errors = read("\n".join(map(separator.join, [["a", "name", "file", "z"], *rows])))
     assert ([list(row.cells.values()) for row in table.rows], errors) == (rows, [])
     columns.infer([table], {}, [], errors)
     assert [f"'{value}'" in error.cause for error in errors] == [True, True]
@@ -195,6 +196,36 @@ def test_cells_that_look_like_the_ends_of_a_comment_merge_no_rows():
     assert [(error.file, "quote the cell" in error.fix) for error in errors] == [("t.csv:2", True)]
     table, errors = read('name,file,glob\na,f,"lib/*"\n/* b,f,x\n*/\nc,f,"*/fp16"\n')
     assert ([row.cells["glob"] for row in table.rows], errors) == (["lib/*", "*/fp16"], [])
+
+
+@pytest.mark.parametrize("separator", [",", ", ", "\t", ";"])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["/*.co", "x", "*/fp16"],
+        ["/*.co", "x", "*/"],
+        ["lib/*", "x", "*/fp16"],
+        ["lib/**/fp16"],
+        ["/**/fp16"],
+        ["lib/*/fp16/*/a"],
+        ["#ff0000"],
+        ["//share/x"],
+    ],
+)
+def test_no_cell_becomes_a_comment_unnoticed(cells, separator):
+    rows = [["name", "file", "last"], *(["k", "f", cell] for cell in cells)]
+    table, errors = read("\n".join(map(separator.join, rows)))
+    assert errors or "is taken as a comment" in table.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "comment",
+    ["#NOTE! generated", "#NV kernels", "#WHY? x, y", "#### a ####", "### ###", "/** a, b */"],
+)
+def test_a_comment_that_starts_like_an_error_value_is_still_a_comment(comment):
+    table, errors = read(f"{comment}\nname,file\n{comment}\nk,f {comment}\n")
+    assert ([row.cells for row in table.rows], errors) == ([{"name": "k", "file": "f"}], [])
+    assert table.warnings == []
 
 
 @pytest.mark.parametrize(

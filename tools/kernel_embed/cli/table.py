@@ -73,7 +73,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--file-column",
-        default="co_name",
+        default=cpp.DEFAULT_FILE_COLUMN,
         metavar="NAME",
         help="the column that holds each row's file name (default: %(default)s)",
     )

@@ -30,9 +30,13 @@ def run(arguments: argparse.Namespace, reporter: Reporter) -> int:
     needed = contents.packs.needed_sidecars(devices)
     everything = [entry for index in contents.indexes for entry in index.entries]
     entries = [e for e in everything if e.extent.shard in needed or not e.extent.shard.file]
-    targets = list(map(arch.Target, devices))
-    if devices and not any(arch.is_wanted(entry.archs, targets) for entry in everything):
-        cause = f"has nothing for {', '.join(devices)}"
+    unserved = [
+        device
+        for device in devices
+        if not any(arch.is_wanted(entry.archs, [arch.Target(device)]) for entry in everything)
+    ]
+    if unserved:
+        cause = f"has nothing for {', '.join(unserved)}"
         raise InputError(cause, "give the devices that the package is for", arguments.file)
     compressed = [entry for entry in entries if entry.extent.codec]
     if compressed and not find_codec():

@@ -128,17 +128,22 @@ class RowChecker:
             )
             return None
         self.used.update(key for key, _, _ in fitting)
-        if not self.waivers.cover(name, not fitting) and not fitting:
-            if named:
-                targets = ", ".join(sorted({kernel.target for _, _, kernel in named}))
-                cause = f"'{name}' is built for {targets}, but the row is for {' and '.join(archs)}"
-            else:
-                hint = self._hint(name, lambda: [n for c in catalogs for n in c.names()])
-                cause = (
-                    f"the map has no kernel '{name}'{hint}" if name else "does not name a kernel"
-                )
-            self.problems.append(InputError(cause, f"correct the row, or waive '{name}'", where))
-        return CheckedRow(archs[0] if archs else "", self._links_by_name(fitting, archs))
+        present = [
+            v for v in self._variants if any(self._variant_of(k) == v for k, _, _ in fitting)
+        ]
+        absent = [variant for variant in self._variants if present and variant not in present]
+        causes = [f"'{name}' is in {present[0]}/, but not in {variant}/" for variant in absent]
+        if named and not fitting:
+            targets = ", ".join(sorted({kernel.target for _, _, kernel in named}))
+            causes = [f"'{name}' is built for {targets}, but the row is for {' and '.join(archs)}"]
+        elif not named:
+            hint = self._hint(name, lambda: [n for c in catalogs for n in c.names()])
+            causes = [f"the map has no kernel '{name}'{hint}" if name else "does not name a kernel"]
+        if not self.waivers.cover(name, bool(causes)):
+            fix = f"correct the row or the map, or waive '{name}'"
+            self.problems += [InputError(cause, fix, where) for cause in causes]
+        links = [_dead_link(variant) for variant in absent] + self._links_by_name(fitting, archs)
+        return CheckedRow(archs[0] if archs else "", links)
 
     def _links_by_name(
         self, fitting: list[tuple[str, int, Kernel]], archs: list[str]

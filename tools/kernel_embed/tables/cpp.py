@@ -126,6 +126,9 @@ Row Rows::operator[](::std::size_t position) const noexcept {
 """)
 
 
+DEFAULT_FILE_COLUMN = "co_name"
+
+
 class TableSpec(NamedTuple):
     """A table's settings. `header` and `map_header` are #include paths. `columns` are NAME=TYPE."""
 
@@ -158,6 +161,17 @@ def generate(spec: TableSpec, sources: list[TableFile], reporter: Reporter) -> G
         [spec.name_column, spec.file_column, "arch"], STRING
     )
     shared = columns.infer(tables, declared, _OWN_MEMBERS, errors)
+
+    is_file_column_stated = spec.file_column != DEFAULT_FILE_COLUMN
+    headers = [table for table in tables if table.columns]
+    if (
+        is_file_column_stated
+        and headers
+        and not any(spec.file_column in t.columns for t in headers)
+    ):
+        cause = f"has no column '{spec.file_column}', which `file_column` names"
+        fix = "correct `file_column`, or leave it out to check the rows by their kernels' names"
+        errors.append(InputError(cause, fix, headers[0].where))
 
     kept = []
     for source, table in zip(sources, tables):

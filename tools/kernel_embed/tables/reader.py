@@ -15,9 +15,12 @@ MAX_CELL = 16000
 MAX_FILE = 32 << 20
 
 _SEPARATORS = ",\t;"
-# A spreadsheet's error value in any language, such as #N/A, #SPILL! or #NOM?, and the #### of a
-# column that is too narrow. Reading these as comments would silently drop a cell or a row.
-_ERROR_VALUE = r"#(?:N/A|[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я0-9/_]+[!?]|NV\b|GETTING_DATA)"
+# A spreadsheet's error value in any language, such as #N/A, #SPILL! or #NOM?. Reading one as a
+# comment would silently drop a cell or a row.
+_CAPITAL = "[A-ZÀ-ÞА-Я]"
+_ERROR_VALUE = (
+    rf"#(?:{_CAPITAL}/{_CAPITAL}|[¡¿]?{_CAPITAL}(?:{_CAPITAL}|[0-9/_])+[!?]|NV|GETTING_DATA)"
+)
 
 
 class Row(NamedTuple):
@@ -96,9 +99,11 @@ def _marks(separator: str) -> re.Pattern[str]:
     semicolon = r"^[ \t]*;(?=[^\n;]*$)" if separator == ";" else r"(?<![^ \t\n]);"
     excel_hint = r"\Asep=(?=.$)"
     line_comment = rf"(?P<line>(?:#|{slashes}|{semicolon}|{excel_hint})[^\n]*)"
-    # A line of nothing but hashes is a divider between two parts of a table.
-    hashes = rf"#{{3,}}{blank}*(?={separator})|(?<={separator})#{{3,}}{blank}*$"
-    spreadsheet_value = rf"(?P<value>{_ERROR_VALUE}|{hashes})"
+    # A column that is too narrow shows as ####, but a line of nothing but hashes is a divider.
+    whole_cell = rf"(?:{_ERROR_VALUE}|#{{3,}}){blank}*(?={separator}|$|(?<={blank})#)"
+    spreadsheet_value = (
+        rf"(?!^{blank}*#+(?:{blank}+#[^\n]*)?{blank}*$){cell_start}(?P<value>{whole_cell})"
+    )
     line_end = r"(?P<end>\n|\Z)"
     choices = [cell_start + quoted_cell, spreadsheet_value, block_comment, line_comment, line_end]
     return re.compile("|".join(choices), re.MULTILINE | re.DOTALL)
@@ -132,26 +137,36 @@ def _records(
 
 def _doubt(mark: re.Match[str], separator: str, where: str) -> str:
     """Returns a warning if a comment may be data. Raises InputError if it may hide whole cells."""
-    text = mark.string
-    touches_start = text[mark.start() - 1 : mark.start()] not in ("", " ", "\t", "\n")
-    if mark["block"] and separator in mark["block"]:
-        looks_like_path = (
-            touches_start and not mark["block"][2].isspace() and text[mark.start() - 1] != separator
-        )
-        touches_end = text[mark.end() : mark.end() + 1] not in ("", " ", "\t", "\n", separator)
-        if looks_like_path or (touches_start and touches_end and "\n" in mark["block"]):
+    comment = mark["block"] or mark["line"]
+    if not comment:
+        return ""
+    text, edges = mark.string, ("", " ", "\t", "\n", separator)
+    touches_start = text[mark.start() - 1 : mark.start()] not in edges
+    if mark["block"]:
+        touches_end = text[mark.end() : mark.end() + 1] not in edges
+        has_no_space = not comment[2:].lstrip("*")[0].isspace()
+        hides_cells = separator in comment
+        may_be_glob = touches_start or has_no_space
+        joins_rows = may_be_glob and touches_end and "\n" in comment
+        if hides_cells and ((touches_start and has_no_space) or joins_rows):
             cause = (
                 "has a /* that may be part of a cell, but would start a comment over several cells"
             )
             raise InputError(cause, "quote the cell, or put spaces around the /* and */", where)
-    # A line such as #1,a,b may be a numbered row. Any other # line is a real comment.
-    is_like_data = mark["line"] and (touches_start or re.match(rf"#\d.*{separator}", mark["line"]))
-    if is_like_data and not re.match(r"(?:#+|//+)[ \t]", mark["line"]):
-        return (
-            f"{where}: '{mark['line'][:40]}' is taken as a comment. If it is data, quote its cell; "
-            "if not, put a space before it"
-        )
-    return ""
+        is_like_data = may_be_glob and (touches_end or hides_cells)
+    else:
+        before = text[text.rfind("\n", 0, mark.start()) + 1 : mark.start()]
+        starts_a_cell = before.rstrip(" ").endswith(separator)
+        is_numbered_row = re.match(rf"#\d.*{separator}", comment)
+        has_no_space = not re.match(r"(?:#+|//+|;)[ \t]", comment)
+        is_like_data = has_no_space and bool(touches_start or starts_a_cell or is_numbered_row)
+    if not is_like_data:
+        return ""
+    start = comment.partition("\n")[0][:40]
+    return (
+        f"{where}: '{start}' is taken as a comment. If it is data, quote its cell. "
+        "If not, put spaces around the comment's mark"
+    )
 
 
 def _cells(record: str, separator: str, where: str, count: int) -> list[str]:
