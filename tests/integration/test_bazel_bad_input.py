@@ -67,7 +67,7 @@ def output(workspace):
         ("no_srcs", "the map is empty", "allow_empty"),
         ("odd", "`alignment` is 48", "power of two"),
         ("zero", "`alignment` is 0", "power of two"),
-        ("keyword", "'class', a C++ keyword", "`namespace`"),
+        ("keyword", "'class', which is a C++ keyword", "`namespace`"),
         ("code", "is not a C++ name", "`namespace`"),
         ("clash", "//faults:ours", "prefix"),
         ("clash", "//faults/sub:theirs", "prefix"),

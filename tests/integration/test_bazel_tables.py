@@ -77,7 +77,7 @@ aiter_configs(name = "lenient", srcs = TABLES, map = ":k", module = "ops")
 kernel_table(name = "waived", srcs = TABLES, map = ":k", waivers = ["ad.co", "old.co"], variants = ["MI300"],
              columns = {"tile": "string"}, namespace = "a::b", header = "x/y.h")
 kernel_table(name = "no_map", srcs = [], map = ":plain")
-aiter_configs(name = "two_lines", srcs = TABLES, map = ":k", module = "ops\\nstrict=1")
+aiter_configs(name = "two_lines", srcs = TABLES, map = ":k", module = "ops", variants = ["a\\nstrict=1"])
 """
     files = {
         "gfx942/ops/add.co": ADD_942,

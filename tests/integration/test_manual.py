@@ -21,7 +21,7 @@ from tests.support import (
     run,
     write_files,
 )
-from tests.support.manual import Command, File, Reader
+from tests.support.manual import Command, Reader
 from tests.support.workspace import MODULE, Workspace
 
 FROM_NOTHING = {"README.md": "rules_kernel_embed", "docs/tutorial.md": "."}

@@ -63,7 +63,11 @@ def steps(page):
 
 
 def files_on(page):
-    return {step.path: step.text for step in steps(page) if isinstance(step, File)}
+    files = {}
+    for step in steps(page):
+        if isinstance(step, File):
+            files[step.path] = files.get(step.path, "") + step.text
+    return files
 
 
 class Reader:

@@ -181,7 +181,8 @@ def test_the_nearest_of_many_like_names_is_the_one_that_was_mistyped():
 
 @pytest.mark.parametrize("separator", [",", ", ", "\t", ";"])
 @pytest.mark.parametrize(
-    "value", ["#SPILL!", "#CALC!", "#####", "#N/A", "#N/D", "#Н/Д", "#DIV/0!", "#WERT!", "#¡REF!"]
+    "value",
+    ["#SPILL!", "#CALC!", "#####", "#N/A", "#N/D", "#\u041d/\u0414", "#DIV/0!", "#WERT!", "#¡REF!"],
 )
 def test_a_spreadsheets_error_value_is_a_cell_in_any_column(value, separator):
     rows = [[value, "k", "f", "1"], ["1", "k", "f", value]]
