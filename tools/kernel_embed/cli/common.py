@@ -26,13 +26,12 @@ def add_packing_arguments(parser: argparse.ArgumentParser) -> None:
     )
     levels = f"1 to {MAX_LEVEL} (default: {DEFAULT_LEVEL})"
     add("--compression-level", type=int, metavar="N", help=f"the zstd compression level, {levels}")
-    cores = min(os.cpu_count() or 1, 8)
     add(
         "--jobs",
         type=int,
-        default=cores,
+        default=os.cpu_count() or 1,
         metavar="N",
-        help="the number of CPU cores to use, which does not affect the output (default: all, up to 8)",
+        help="the number of CPU cores to use, which does not affect the output (default: all)",
     )
 
 
