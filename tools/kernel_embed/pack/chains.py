@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 import zlib
+from bisect import bisect_left
 from collections import Counter
 from typing import NamedTuple
 
@@ -86,12 +87,13 @@ class Outline(NamedTuple):
     """Everything that the planner needs to know about a blob."""
 
     size: int
-    features: frozenset[int]
+    features: list[int]
+    """The hashes of its features, each once."""
 
 
 def outline(data: bytes, level: int) -> Outline:
     features = [*_effort(level).feature.findall(data), data[:_END], data[-_END:]]
-    return Outline(len(data), frozenset(map(zlib.crc32, features)))
+    return Outline(len(data), list(set(map(zlib.crc32, features))))
 
 
 class Planner:
@@ -102,6 +104,10 @@ class Planner:
 
     def __init__(self, level: int) -> None:
         self._effort = _effort(level)
+        # Features are numbered in the order in which they first appear, so a blob cannot have one
+        # whose number is past the count of those that had been seen by then.
+        self._numbers: dict[int, int] = {}
+        self._seen_by: list[int] = []
         self._features: list[frozenset[int]] = []
         self._sizes: list[int] = []
         # For each blob, its chain (the blob and everything it depends on) and the chain's size.
@@ -111,13 +117,16 @@ class Planner:
 
     def add(self, blob: Outline) -> list[int]:
         """The numbers of the earlier blobs to compress this one against, the most similar last."""
-        bases, chain = self._choose(blob.features, self._effort.budget_for(blob.size))
+        numbers = self._numbers
+        features = frozenset([numbers.setdefault(each, len(numbers)) for each in blob.features])
+        bases, chain = self._choose(features, self._effort.budget_for(blob.size))
         number = len(self._sizes)
-        self._features.append(blob.features)
+        self._seen_by.append(len(numbers))
+        self._features.append(features)
         self._sizes.append(blob.size)
         self._chains.append(chain | {number})
         self._chain_sizes.append(self._size_of(self._chains[number]))
-        self._last_with.update(dict.fromkeys(blob.features, number))
+        self._last_with.update(dict.fromkeys(features, number))
         return bases[::-1]
 
     def _size_of(self, chain: frozenset[int]) -> int:
@@ -140,21 +149,26 @@ class Planner:
         while uncovered and len(bases) < self._effort.most_bases:
             spent, best = self._size_of(chain), None
             most_weight = self._weight(spent / budget, len(chain))
-            missing = [len(uncovered - self._features[number]) for number in candidates]
-            for count, number in sorted(zip(missing, candidates)):
-                missed = (novel + count) / len(features) + _FLOOR
-                if missed / most_weight > cost:
-                    break
+            ordered = sorted(uncovered)
+            for number in reversed(candidates):
+                # A candidate that misses more features than this cannot beat the best one so far.
+                most_missing = (cost * most_weight - _FLOOR) * len(features) - novel
+                too_new = len(ordered) - bisect_left(ordered, self._seen_by[number])
+                if too_new > most_missing:
+                    break  # The remaining candidates are older still.
+                missing = len(uncovered - self._features[number])
+                if missing > most_missing:
+                    continue
                 more = self._chains[number] - chain
                 size, length = spent + self._size_of(more), len(chain) + len(more)
-                if size <= budget and length < MAX_CHAIN:
+                if size <= budget and length < MAX_CHAIN and missing < len(uncovered):
+                    missed = (novel + missing) / len(features) + _FLOOR
                     own_cost = missed / self._weight(size / budget, length)
-                    if own_cost < cost:
+                    if own_cost <= cost:
                         cost, best = own_cost, number
             if best is None:
                 break
             bases.append(best)
-            candidates = [n for n, count in zip(candidates, missing) if count < len(uncovered)]
             chain |= self._chains[best]
             uncovered -= self._features[best]
         return bases, chain
