@@ -10,7 +10,8 @@ RUNNERS = {"x86-linux-musl": "qemu-i386", "x86_64-linux-musl": "env"}
 
 @pytest.mark.parametrize("target", zig.TARGETS)
 def test_a_program_links_and_has_its_bytes(tmp_path, target):
-    zig.zig(tmp_path, target, *zig.compile_probe(tmp_path, target), "-o", "program.exe")
+    objects = zig.compile_probe(tmp_path, target, without=("zstd.cc", "pack.cc"))
+    zig.zig(tmp_path, target, *objects, "-o", "program.exe")
     if target in RUNNERS:
         printed = run(RUNNERS[target], tmp_path / "program.exe", tmp_path).stdout
         probe.assert_holds(probe.parse(printed), read_files(HSA), alignment=4096)

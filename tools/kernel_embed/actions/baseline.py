@@ -23,9 +23,12 @@ printf 'Wrote %s\\n' "${{file#./}}"
 """
 _BATCH = """@echo off\r
 if not defined BUILD_WORKSPACE_DIRECTORY (echo Start this with bazel run.& exit /b 1)\r
-cd /d "%BUILD_WORKSPACE_DIRECTORY:/=\\%" || exit /b 1\r
-copy /b /y "%~f0.json" "{file}.new" >nul || exit /b 1\r
-move /y "{file}.new" "{file}" >nul || exit /b 1\r
+cd /d "%BUILD_WORKSPACE_DIRECTORY:/=\\%"\r
+if errorlevel 1 exit /b 1\r
+copy /b /y "%~f0.json" "{file}.new" >nul\r
+if errorlevel 1 exit /b 1\r
+move /y "{file}.new" "{file}" >nul\r
+if errorlevel 1 exit /b 1\r
 echo Wrote "{file}"\r
 """
 
