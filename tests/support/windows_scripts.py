@@ -19,4 +19,6 @@ def build(workspace):
     """Only the scripts are for that machine. With no remote execution, the generator still runs here."""
     workspace.package("batch", _BUILD, {"add.co": ADD_942, "base line.json": ""})
     targets = [f"//batch:{name}" for name in ("passes", "fails", "based.update", "audit")]
-    workspace.build(*targets, "--extra_execution_platforms=//batch:windows")
+    # From Bazel 8 on, any cc_library asks for a C++ toolchain for a Windows execution platform.
+    toolchain = "--extra_toolchains=@rules_kernel_embed//examples/cross:windows_x86_64_toolchain"
+    workspace.build(*targets, "--extra_execution_platforms=//batch:windows", toolchain)
