@@ -3,7 +3,7 @@
 import math
 from html import escape
 
-_LABELS, _ONE, _PER_DECADE, _ROW, _WIDTH = 340, 410, 150, 28, 820
+_LABELS, _ONE, _PER_DECADE, _ROW, _WIDTH = 400, 510, 150, 28, 900
 
 
 def svg(rows):
@@ -11,7 +11,7 @@ def svg(rows):
     height = 70 + _ROW * len(rows)
     shapes = [
         f'<rect width="{_WIDTH}" height="{height}" fill="white"/>',
-        '<text x="10" y="22" font-weight="bold">Times better than the reference in the table</text>',
+        '<text x="10" y="22" font-weight="bold">How many times better than the alternative. Below 1, the alternative is better.</text>',
     ]
     for tick in (1, 10, 100):
         x = _ONE + _PER_DECADE * math.log10(tick)

@@ -38,7 +38,7 @@ def _first_use(name, blocks, work):
         blocks.first_use_ms(),
     )
     yield Row(
-        f"{name}First use, nothing yet decompressed",
+        f"{name}First use of a compressed kernel",
         f"LZMA blocks: {theirs:.1f} ms",
         f"{ours['median_ms']:.2f} ms; at worst {ours['most_decompressed'] / 1e6:.1f} MB decompressed",
         theirs / ours["median_ms"],
