@@ -3,7 +3,7 @@
 import math
 from html import escape
 
-_LABELS, _ONE, _PER_DECADE, _ROW, _WIDTH = 400, 510, 150, 28, 900
+_LABELS, _ONE, _PER_DECADE, _ROW, _WIDTH = 400, 510, 150, 28, 1020
 
 
 def svg(rows):
@@ -21,10 +21,12 @@ def svg(rows):
         y, length = 40 + _ROW * number, _PER_DECADE * math.log10(row.ratio)
         colour = "#2a6fb0" if length >= 0 else "#c8732b"
         label = escape(row.measure.replace("`", ""))
+        alternative = escape(row.reference.partition(":")[0].replace("`", ""))
+        value = f'{row.ratio:.3g} <tspan fill="#666">against {alternative}</tspan>'
         shapes += [
             f'<text x="{_LABELS}" y="{y + 14}" text-anchor="end">{label}</text>',
             f'<rect x="{_ONE + min(length, 0):.0f}" y="{y}" width="{abs(length):.0f}" height="18" fill="{colour}"/>',
-            f'<text x="{_ONE + max(length, 0) + 6:.0f}" y="{y + 14}">{row.ratio:.3g}</text>',
+            f'<text x="{_ONE + max(length, 0) + 6:.0f}" y="{y + 14}">{value}</text>',
         ]
     size = f'width="{_WIDTH}" height="{height}"'
     opening = (
