@@ -75,7 +75,7 @@ kernel_map(name = "strict", srcs = ["bad.ptx"], strict = True, tags = ["manual"]
     assert "ok      sm_90: 30 of 30 names" in log and "ok      sm_90: 1 of 1 files load" in log
     assert "big/k.ptx needs CUDA 12.0" in log and "_Z6gemm39Pf" not in log
     assert "_Z6gemm39Pf" in log_of(workspace, "//real_tree:gate", "--test_arg=--all", passes=False)
-    workspace.bazel("run", "//real_tree:gate.update")
+    assert "now accept 30 missing" in workspace.bazel("run", "//real_tree:gate.update").stdout
     assert "30 known to the baseline" in log_of(workspace, "//real_tree:gate")
     output = workspace.build("//real_tree:strict", status=1)
     assert "error: real_tree/bad.ptx: its compute_89 code does not load" in output

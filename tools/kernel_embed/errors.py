@@ -132,8 +132,6 @@ class Reporter:
 
 
 def from_os_error(error: OSError) -> Unreadable:
-    return Unreadable(
-        error.strerror or str(error),
-        "check the path, its permissions and the free space",
-        str(error.filename or ""),
-    )
+    is_absent = isinstance(error, FileNotFoundError)
+    fix = "check the path" if is_absent else "check the path, its permissions and the free space"
+    return Unreadable(error.strerror or str(error), fix, str(error.filename or ""))

@@ -19,7 +19,7 @@ mkdir -p "${{file%/*}}"
 trap 'rm -f "$file.$$"' EXIT
 cat >"$file.$$"
 mv -f "$file.$$" "$file"
-printf 'Wrote %s\\n' "${{file#./}}"
+printf 'Wrote %s{gaps}\\n' "${{file#./}}"
 """
 _BATCH = """@echo off\r
 if not defined BUILD_WORKSPACE_DIRECTORY (echo Start this with bazel run.& exit /b 1)\r
@@ -29,16 +29,18 @@ copy /b /y "%~f0.json" "{file}.new" >nul\r
 if errorlevel 1 exit /b 1\r
 move /y "{file}.new" "{file}" >nul\r
 if errorlevel 1 exit /b 1\r
-echo Wrote "{file}"\r
+echo Wrote "{file}"{gaps}\r
 """
 
 
 def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
     made = gate.baseline_of(gate_params.read_map(params), gate_params.read_spec(params))
     script, file = params.one("script"), params.one("file")
+    count = sum(map(len, made.known_gaps.values()))
+    gaps = f". The gate will now accept {count} missing or ambiguous kernel(s)." if count else ""
     if script.endswith(".bat"):
-        text = _BATCH.format(file=file.replace("/", "\\").replace("%", "%%"))
+        text = _BATCH.format(file=file.replace("/", "\\").replace("%", "%%"), gaps=gaps)
     else:
-        text = _SHELL.format(file=shlex.quote(file))
+        text = _SHELL.format(file=shlex.quote(file), gaps=gaps)
     outputs.write(script, encode(text))
     outputs.write(f"{script}.json", encode(baseline.dumps(made)))

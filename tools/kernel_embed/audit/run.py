@@ -117,9 +117,10 @@ def _check_device(audit: Audit, device: str) -> None:
     if waived := sum(verdict.passes and bool(verdict.waived) for _, verdict in verdicts):
         summary += f", {waived} by a waiver"
     if not verdicts:
+        summary = "no binary has code for this vendor's GPUs"
         text = f"no binary has code for {device} or any other GPU of its vendor"
         findings.append(Finding("no binary has code for the device's vendor", device, text))
-    fix = "build for the device, or waive a binary or its kernels as 'NAME@DEVICE'"
+    fix = "build the missing code, or accept the gap with --waive 'KERNEL@DEVICE' (`waivers` in Bazel)"
     audit.report.add(device, summary, findings, fix)
 
 

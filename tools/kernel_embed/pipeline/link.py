@@ -28,7 +28,11 @@ def link(
     had_input = spec.is_narrowed or members or any(listing.had_sources for listing in listings)
     is_empty = not any(map.entries for map in (index, *members))
     if is_empty and not spec.allow_empty and not (spec.devices and had_input):
-        errors.append(InputError("the map is empty", "check srcs and include, or set allow_empty"))
+        fix = (
+            "check that `srcs`, and any `include`, match your kernel files; if you want an empty "
+            "map, set `allow_empty` on the map itself (--allow-empty)"
+        )
+        errors.append(InputError("the map is empty", fix))
     size = sum(s.size for map in (index, *members) for s in map.shards if not s.file)
     if size > MAX_EMBEDDED:
         errors.append(too_large(size))
