@@ -4,7 +4,6 @@ In a cross build, nothing that is built for the target platform can run, not eve
 build action runs the checks on the execution platform, and writes a script that only reports the result.
 """
 
-
 visibility("private")
 
 _RUN_UNDER = "//command_line_option:run_under"
