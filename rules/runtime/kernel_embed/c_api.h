@@ -1,4 +1,5 @@
-/* The interface to the runtime for C99 and for any language's FFI. docs/reference/runtime.md is the manual.
+/* The interface to the runtime for C99 and for any language's FFI. docs/reference/runtime.md is the
+ * manual.
  *
  * To get a map's handle, call the function that its `c_function` attribute names. Each function
  * here wraps the C++ member of the same name, which kernel_embed.h documents. Strings are

@@ -1,5 +1,5 @@
-// Functions for maps with storage = "sidecar". docs/guides/shipping.md lists the places where the runtime
-// looks for side-car files.
+// Functions for maps with storage = "sidecar". docs/guides/shipping.md lists the places where the
+// runtime looks for side-car files.
 #ifndef KERNEL_EMBED_SIDECAR_H_
 #define KERNEL_EMBED_SIDECAR_H_
 

@@ -1,4 +1,5 @@
-// Undoes the filter that the packer applies to SPIR-V. docs/internals/pack.md defines it. Not for direct use.
+// Undoes the filter that the packer applies to SPIR-V. docs/internals/pack.md defines it. Not for
+// direct use.
 #ifndef KERNEL_EMBED_INTERNAL_SPIRV_FILTER_H_
 #define KERNEL_EMBED_INTERNAL_SPIRV_FILTER_H_
 
