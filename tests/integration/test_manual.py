@@ -71,7 +71,7 @@ int main(int, char** argv) {
 """
 
 
-def files_that_the_reader_has(page, scratch):
+def files_that_the_reader_has(page):
     """What a page assumes, besides the sample kernels."""
     name = page.rpartition("/")[2]
     if name == "aiter.md":
@@ -96,12 +96,10 @@ def files_that_the_reader_has(page, scratch):
         wider = source.replace(
             "float* sum, unsigned count", "float* sum, int stride, unsigned count"
         )
-        flags = ["--offload-arch=gfx942", "--no-gpu-bundle-output"]
+        flags = [*compilers.HIP, "--offload-arch=gfx942", "--no-gpu-bundle-output"]
         return {
             "old/gfx942/add.co": ADD_942,
-            "new/gfx942/add.co": compilers.output_of(
-                "clang-22", *compilers.HIP, *flags, write_files(scratch, {"k.hip": wider}) / "k.hip"
-            ),
+            "new/gfx942/add.co": compilers.compile_text(".hip", wider, "clang-22", *flags),
             "new/gfx942/scale.co": SCALE_942,
         }
     if name == "loading.md":
@@ -156,7 +154,7 @@ def test_the_examples_work_as_shown(page, server, from_wheel, tmp_path):
     module = MODULE + 'bazel_dep(name = "rules_pkg", version = "1.0.1")\n'
     write_files(
         server.path,
-        {"MODULE.bazel": module, **SAMPLES, **files_that_the_reader_has(page, tmp_path)},
+        {"MODULE.bazel": module, **SAMPLES, **files_that_the_reader_has(page)},
     )
     (tmp_path / "bazel").symlink_to(ROOT / "tools/bazelw")
     environment = {"PATH": f"{tmp_path}:{from_wheel}/bin:{os.environ['PATH']}", "PYTHONPATH": ""}

@@ -105,13 +105,11 @@ def test_nothing_piles_up_from_build_to_build(worker, tmp_path):
         assert worker.pack(files, "compress=1", f"zstd={helper}", "compression_level=1") == (0, "")
         assert worker.pack([*files, "absent"])[0] == 1
 
-    for number in range(45):  # Enough to fill every cache.
+    for number in range(110):  # Enough for every cache to fill, and for the allocator to settle.
         build(number)
     memory, others = worker.resident_kilobytes(), worker.descriptors_and_children()
-    for number in range(45, 75):
+    for number in range(110, 140):
         build(number)
-    assert (
-        worker.resident_kilobytes() < memory + 1024
-    )  # The allocator alone varies by half of that.
+    assert worker.resident_kilobytes() < memory + 512
     assert worker.descriptors_and_children() == others
     assert others[1] == []

@@ -36,7 +36,7 @@ echo Wrote "{file}"{gaps}\r
 def run(params: Params, outputs: files.Outputs, reporter: Reporter) -> None:
     made = gate.baseline_of(gate_params.read_map(params), gate_params.read_spec(params))
     script, file = params.one("script"), params.one("file")
-    count = sum(map(len, made.known_gaps.values()))
+    count = made.gap_count
     gaps = f". The gate will now accept {count} missing or ambiguous kernel(s)." if count else ""
     if script.endswith(".bat"):
         text = _BATCH.format(file=file.replace("/", "\\").replace("%", "%%"), gaps=gaps)

@@ -104,9 +104,8 @@ def main() -> int:
 def start() -> int:
     """Runs `main`, and then lets the process exit without freeing its objects.
 
-    The benchmark shows that freeing them is a noticeable part of a short run.
-    Our exit handler is registered first, so it runs
-    after all the others.
+    The benchmark shows that freeing them is a noticeable part of a short run. Our exit handler is
+    registered first, so it runs after all the others.
     """
     status: int | None = None
 

@@ -184,5 +184,5 @@ def _new_baseline(indexes: list[Index], spec: GateSpec, file: str) -> baseline.B
 def _write(new: baseline.Baseline, path: str, report: Report) -> None:
     with files.Outputs() as outputs:
         outputs.write(path, baseline.dumps(new).encode())
-    gaps = sum(map(len, new.known_gaps.values()))
+    gaps = new.gap_count
     report.note(f"wrote {path}" + (f", with {gaps} known gap(s)" if gaps else ""))

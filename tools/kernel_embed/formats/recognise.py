@@ -7,6 +7,7 @@ import re
 from ..errors import InputError
 from ..files import refuse_lfs_pointer
 from .binary import Bytes
+from .host import COFF_MAGICS
 from .strays import refusal
 from .text import is_text, without_comments
 
@@ -30,9 +31,7 @@ _BINARY = (
     ("host", 0, b"!<thin>\n"),
     ("host", 0, b"MZ\x90\0"),
     ("host", 0, b"MZx\0"),
-    ("host", 0, b"\x64\x86"),
-    ("host", 0, b"\x64\xaa"),
-    ("host", 0, b"\0\0\xff\xff\2\0"),
+    *(("host", 0, magic) for magic in COFF_MAGICS),
     ("tvm", 0, b"\x05\0\0\0\0\0\0\0" + b"0.1.0"),
     ("tvm", 0, b"\x05\0\0\0\0\0\0\0" + b"metal"),
     ("tvm", 0, b"\x08\0\0\0\0\0\0\0" + b"metallib"),

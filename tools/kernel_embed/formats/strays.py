@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..errors import HostBinary, InputError, Truncated
-from .host.sections import COFF_MAGICS
+from .host import COFF_MAGICS
 from .text import UTF16_BOMS, is_text
 
 _REMOVE = "take it out of the sources; plain data goes in kernel_map's data_srcs (--data)"

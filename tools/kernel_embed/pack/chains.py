@@ -104,10 +104,10 @@ class Planner:
 
     def __init__(self, level: int) -> None:
         self._effort = _effort(level)
-        # Features are numbered in the order in which they first appear, so a blob cannot have one
-        # whose number is past the count of those that had been seen by then.
-        self._numbers: dict[int, int] = {}
-        self._seen_by: list[int] = []
+        # Features get ids in the order in which they first appear. For each blob, `_id_limits` has
+        # the next free id after it was added, so the blob has no feature from that id on.
+        self._feature_ids: dict[int, int] = {}
+        self._id_limits: list[int] = []
         self._features: list[frozenset[int]] = []
         self._sizes: list[int] = []
         # For each blob, its chain (the blob and everything it depends on) and the chain's size.
@@ -117,11 +117,11 @@ class Planner:
 
     def add(self, blob: Outline) -> list[int]:
         """The numbers of the earlier blobs to compress this one against, the most similar last."""
-        numbers = self._numbers
-        features = frozenset([numbers.setdefault(each, len(numbers)) for each in blob.features])
+        ids = self._feature_ids
+        features = frozenset([ids.setdefault(each, len(ids)) for each in blob.features])
         bases, chain = self._choose(features, self._effort.budget_for(blob.size))
         number = len(self._sizes)
-        self._seen_by.append(len(numbers))
+        self._id_limits.append(len(ids))
         self._features.append(features)
         self._sizes.append(blob.size)
         self._chains.append(chain | {number})
@@ -153,7 +153,7 @@ class Planner:
             for number in reversed(candidates):
                 # A candidate that misses more features than this cannot beat the best one so far.
                 most_missing = (cost * most_weight - _FLOOR) * len(features) - novel
-                too_new = len(ordered) - bisect_left(ordered, self._seen_by[number])
+                too_new = len(ordered) - bisect_left(ordered, self._id_limits[number])
                 if too_new > most_missing:
                     break  # The remaining candidates are older still.
                 missing = len(uncovered - self._features[number])

@@ -41,6 +41,10 @@ class Baseline:
     known_gaps: dict[str, list[str]] = field(default_factory=dict)
     """For each device, the names that it is known to lack."""
 
+    @property
+    def gap_count(self) -> int:
+        return sum(map(len, self.known_gaps.values()))
+
 
 def of(entries: list[Entry]) -> Baseline:
     if entries and all(entry.is_compiled_in for entry in entries):

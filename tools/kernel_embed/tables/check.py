@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -97,7 +97,7 @@ class RowChecker:
                 )
             )
         elif found:
-            problems += self._absent_variants(file, found)
+            problems += self._absent_variants(file, found.keys)
             checked = self._link(found, name, archs, problems)
         elif self._may_have_been_dropped(archs):
             self.warnings.append(
@@ -128,11 +128,8 @@ class RowChecker:
             )
             return None
         self.used.update(key for key, _, _ in fitting)
-        present = [
-            v for v in self._variants if any(self._variant_of(k) == v for k, _, _ in fitting)
-        ]
-        absent = [variant for variant in self._variants if present and variant not in present]
-        causes = [f"'{name}' is in {present[0]}/, but not in {variant}/" for variant in absent]
+        holders = [self._variant_of(key) for key, _, _ in fitting]
+        causes = [error.cause for error in self._absent_variants(name, holders)]
         if named and not fitting:
             targets = ", ".join(sorted({kernel.target for _, _, kernel in named}))
             causes = [f"'{name}' is built for {targets}, but the row is for {' and '.join(archs)}"]
@@ -142,7 +139,8 @@ class RowChecker:
         if not self.waivers.cover(name, bool(causes)):
             fix = f"correct the row or the map, or waive '{name}'"
             self.problems += [InputError(cause, fix, where) for cause in causes]
-        links = [_dead_link(variant) for variant in absent] + self._links_by_name(fitting, archs)
+        links = [_dead_link(variant) for variant in self._lacking(holders)]
+        links += self._links_by_name(fitting, archs)
         return CheckedRow(archs[0] if archs else "", links)
 
     def _links_by_name(
@@ -203,22 +201,24 @@ class RowChecker:
         """
         return self._narrowed and not any(each in self._devices for each in archs)
 
-    def _absent_variants(self, file: str, found: _FoundFile) -> list[InputError]:
-        """A file that is in one variant's folder must be in every variant's folder."""
-        present = [variant for variant in found.keys if variant]
+    def _lacking(self, holders: Collection[str]) -> list[str]:
+        """The variants that are not among `holders`, provided that at least one variant is."""
+        return [each for each in self._variants if each not in holders] if any(holders) else []
+
+    def _absent_variants(self, what: str, holders: Collection[str]) -> list[InputError]:
+        """A file or kernel that is in one variant's folder must be in every variant's folder."""
+        first = next((each for each in self._variants if each and each in holders), "")
         return [
-            InputError(f"'{file}' is in {present[0]}/, but not in {variant}/", "add it there")
-            for variant in self._variants
-            if present and variant and variant not in present
+            InputError(f"'{what}' is in {first}/, but not in {variant}/", "add it there")
+            for variant in self._lacking(holders)
+            if variant
         ]
 
     def _link(
         self, found: _FoundFile, name: str, archs: list[str], problems: list[InputError]
     ) -> CheckedRow:
         """Finds the kernel in each variant of the file. A row with no arch gets the kernel's."""
-        links, built_for = [], ""
-        if any(found.keys):
-            links = [_dead_link(each) for each in self._variants if each not in found.keys]
+        links, built_for = [_dead_link(each) for each in self._lacking(found.keys)], ""
         for variant, key in found.keys.items():
             try:
                 fitting = self._fitting_kernels(found.folder.catalog, key, name, archs)

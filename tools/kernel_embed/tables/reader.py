@@ -137,36 +137,47 @@ def _records(
 
 def _doubt(mark: re.Match[str], separator: str, where: str) -> str:
     """Returns a warning if a comment may be data. Raises InputError if it may hide whole cells."""
-    comment = mark["block"] or mark["line"]
-    if not comment:
-        return ""
-    text, edges = mark.string, ("", " ", "\t", "\n", separator)
-    touches_start = text[mark.start() - 1 : mark.start()] not in edges
     if mark["block"]:
-        touches_end = text[mark.end() : mark.end() + 1] not in edges
-        has_no_space = not comment[2:].lstrip("*")[0].isspace()
-        hides_cells = separator in comment
-        may_be_glob = touches_start or has_no_space
-        joins_rows = may_be_glob and touches_end and "\n" in comment
-        if hides_cells and ((touches_start and has_no_space) or joins_rows):
-            cause = (
-                "has a /* that may be part of a cell, but would start a comment over several cells"
-            )
-            raise InputError(cause, "quote the cell, or put spaces around the /* and */", where)
-        is_like_data = may_be_glob and (touches_end or hides_cells)
+        may_be_data = _block_may_be_data(mark, separator, where)
     else:
-        before = text[text.rfind("\n", 0, mark.start()) + 1 : mark.start()]
-        starts_a_cell = before.rstrip(" ").endswith(separator)
-        is_numbered_row = re.match(rf"#\d.*{separator}", comment)
-        has_no_space = not re.match(r"(?:#+|//+|;)[ \t]", comment)
-        is_like_data = has_no_space and bool(touches_start or starts_a_cell or is_numbered_row)
-    if not is_like_data:
+        may_be_data = bool(mark["line"]) and _line_may_be_data(mark, separator)
+    if not may_be_data:
         return ""
-    start = comment.partition("\n")[0][:40]
+    start = mark[0].partition("\n")[0][:40]
     return (
         f"{where}: '{start}' is taken as a comment. If it is data, quote its cell. "
         "If not, put spaces around the comment's mark"
     )
+
+
+def _is_cell_text(text: str, position: int, separator: str) -> bool:
+    return text[position : position + 1] not in ("", " ", "\t", "\n", separator)
+
+
+def _block_may_be_data(mark: re.Match[str], separator: str, where: str) -> bool:
+    """Whether the /* and */ may belong to globs, such as lib/* and */fp16."""
+    comment = mark["block"]
+    touches_start = _is_cell_text(mark.string, mark.start() - 1, separator)
+    touches_end = _is_cell_text(mark.string, mark.end(), separator)
+    has_no_space = not comment[2:].lstrip("*")[0].isspace()
+    hides_cells = separator in comment
+    may_be_glob = touches_start or has_no_space
+    joins_rows = may_be_glob and touches_end and "\n" in comment
+    if hides_cells and ((touches_start and has_no_space) or joins_rows):
+        cause = "has a /* that may be part of a cell, but would start a comment over several cells"
+        raise InputError(cause, "quote the cell, or put spaces around the /* and */", where)
+    return may_be_glob and (touches_end or hides_cells)
+
+
+def _line_may_be_data(mark: re.Match[str], separator: str) -> bool:
+    """Whether the comment may be a cell such as #ff0000, the end of one, or a numbered row."""
+    comment, text = mark["line"], mark.string
+    if re.match(r"(?:#+|//+|;)[ \t]", comment):
+        return False
+    before = text[text.rfind("\n", 0, mark.start()) + 1 : mark.start()]
+    starts_a_cell = before.rstrip(" ").endswith(separator)
+    is_numbered_row = bool(re.match(rf"#\d.*{separator}", comment))
+    return _is_cell_text(text, mark.start() - 1, separator) or starts_a_cell or is_numbered_row
 
 
 def _cells(record: str, separator: str, where: str, count: int) -> list[str]:

@@ -8,12 +8,9 @@ from ...errors import malformed
 from ...model import decode
 from ..binary import Bytes, span, unpack
 from ..elf import SHT_NOBITS, Elf
+from . import BIG_COFF, COFF_MACHINES, COFF_MAGICS
 
 ELF_MAGIC = b"\x7fELF"
-# A COFF object starts with its machine type: x86-64 or Arm64. A /bigobj object has a different
-# header.
-_COFF_MACHINES, _BIG_COFF = (b"\x64\x86", b"\x64\xaa"), b"\0\0\xff\xff\2\0"
-COFF_MAGICS = (*_COFF_MACHINES, _BIG_COFF)
 MAGICS = (ELF_MAGIC, b"MZ", *COFF_MAGICS)
 
 # A linked PE file cuts each section name to eight characters, so these are prefixes.
@@ -47,11 +44,11 @@ def read(data: Bytes) -> list[HostSection] | None:
     if head.startswith(b"MZ") and len(data) >= 64:
         (at,) = unpack("<I", data, 60, "the DOS header")
         return _coff(data, at + 4) if data[at : at + 4] == b"PE\0\0" else None
-    if head.startswith(_BIG_COFF):
+    if head.startswith(BIG_COFF):
         count, symbols_at, symbols = unpack("<44xIII", data, 0, "the COFF header")
         return _coff_sections(data, 56, count, symbols_at + symbols * 20)
     # Two bytes are weak evidence, so also require that there is no optional header.
-    if head.startswith(_COFF_MACHINES) and data[16:18] == b"\0\0":
+    if head.startswith(COFF_MACHINES) and data[16:18] == b"\0\0":
         return _coff(data, 0)
     return None
 
