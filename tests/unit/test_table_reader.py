@@ -102,6 +102,7 @@ def test_damage_gives_rows_or_errors_with_a_line():
         (";name;file\n;a;b\n", [["a", "b"]]),
         ("x;name;file\n;a;b\n", [["", "a", "b"]]),
         ("name,file", []),
+        ("name,file\na,#N/A // why\nb,was #REF! here\n", [["a", "#N/A"], ["b", "was #REF! here"]]),
     ],
 )
 def test_corners(text, rows):

@@ -15,8 +15,10 @@ MAX_CELL = 16000
 MAX_FILE = 32 << 20
 
 _SEPARATORS = ",\t;"
-# A spreadsheet's error value in any language, such as #N/A, #SPILL! or #NOM?. Reading one as a
-# comment would silently drop a cell or a row.
+# Reading a spreadsheet's error value as a comment would silently drop a cell or a row. The commonest
+# values count wherever they stand. Any other, such as #SPILL! or #NOM?, must be a whole cell, since
+# a real comment such as "#NOTE! ..." starts in the same way.
+_COMMON_ERROR_VALUE = r"#(?:N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|VALUE)!)"
 _CAPITAL = "[A-ZÀ-ÞА-Я]"
 _ERROR_VALUE = (
     rf"#(?:{_CAPITAL}/{_CAPITAL}|[¡¿]?{_CAPITAL}(?:{_CAPITAL}|[0-9/_])+[!?]|NV|GETTING_DATA)"
@@ -101,9 +103,8 @@ def _marks(separator: str) -> re.Pattern[str]:
     line_comment = rf"(?P<line>(?:#|{slashes}|{semicolon}|{excel_hint})[^\n]*)"
     # A column that is too narrow shows as ####, but a line of nothing but hashes is a divider.
     whole_cell = rf"(?:{_ERROR_VALUE}|#{{3,}}){blank}*(?={separator}|$|(?<={blank})#)"
-    spreadsheet_value = (
-        rf"(?!^{blank}*#+(?:{blank}+#[^\n]*)?{blank}*$){cell_start}(?P<value>{whole_cell})"
-    )
+    divider = rf"^{blank}*#+(?:{blank}+#[^\n]*)?{blank}*$"
+    spreadsheet_value = rf"(?P<value>{_COMMON_ERROR_VALUE}|(?!{divider}){cell_start}{whole_cell})"
     line_end = r"(?P<end>\n|\Z)"
     choices = [cell_start + quoted_cell, spreadsheet_value, block_comment, line_comment, line_end]
     return re.compile("|".join(choices), re.MULTILINE | re.DOTALL)
